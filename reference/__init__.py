@@ -1,0 +1,37 @@
+"""VluxyAI's Sounds and Hearing senses in plain Python: the specification that every back end is tested against.
+
+It is brute force, in float64, on the standard library alone, and shares no code with `vluxy_jax`.
+Read it in this order: `laws`, `geometry`, `options`, `senses`, `world`.
+"""
+
+from .geometry import Box, Edge, Point, Wall, count_walls, on_ground, rectangle
+from .laws import MODES, attenuate, strength
+from .options import HearingOptions, SoundsOptions
+from .senses import Agent, Emitter, Heard, Noise, hear_noises, hear_sounds
+from .world import HearingSense, Signal, Sound, SoundsSense, World
+
+__all__ = [
+    "MODES",
+    "Agent",
+    "Box",
+    "Edge",
+    "Emitter",
+    "Heard",
+    "HearingOptions",
+    "HearingSense",
+    "Noise",
+    "Point",
+    "Signal",
+    "Sound",
+    "SoundsOptions",
+    "SoundsSense",
+    "Wall",
+    "World",
+    "attenuate",
+    "count_walls",
+    "hear_noises",
+    "hear_sounds",
+    "on_ground",
+    "rectangle",
+    "strength",
+]

@@ -1,0 +1,132 @@
+"""What stands between a listener and a source.
+
+Places along a segment are fractions of it, each from one division. Two fractions that are equal on paper are then
+equal in floating point, which a normalised direction would not give.
+"""
+
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+
+Point = Sequence[float]
+
+IDENTITY = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
+WEIGHT_STEP = 2.0**-20
+
+
+def finite(*points: Point) -> bool:
+    return all(math.isfinite(value) for point in points for value in point)
+
+
+def same(a: Hashable, b: Hashable) -> bool:
+    """Whether two ids name one thing. None names nothing."""
+    return a is not None and a == b
+
+
+@dataclass(frozen=True)
+class Box:
+    """A closed, oriented box: a wall or a safe area. The columns of `rotation` are its axes."""
+
+    position: Point
+    size: Point
+    rotation: Sequence[Point] = IDENTITY
+    weight: float = 1.0
+    owner: Hashable = None
+    active: bool = True
+    id: Hashable = None
+
+    def exists(self) -> bool:
+        return self.active and finite(self.position, *self.rotation) and not any(map(math.isnan, self.size))
+
+    def along_axes(self, start: Point, end: Point) -> list[float]:
+        """The vector from `start` to `end`, in the box's own axes."""
+        x, y, z = (b - a for a, b in zip(start, end, strict=True))
+        return [x * ax + y * ay + z * az for ax, ay, az in zip(*self.rotation, strict=True)]
+
+    def contains(self, point: Point) -> bool:
+        offsets = self.along_axes(self.position, point)
+        return self.exists() and all(abs(offset) <= size / 2 for offset, size in zip(offsets, self.size, strict=True))
+
+    def entry(self, listener: Point, source: Point) -> float | None:
+        """Where the ray from `listener` through `source` enters. None if it misses, starts inside, or is leaving."""
+        enter, leave = -math.inf, math.inf
+        starts, steps = self.along_axes(self.position, listener), self.along_axes(listener, source)
+        for start, step, size in zip(starts, steps, self.size, strict=True):
+            if step != 0:
+                first, last = sorted([(-size / 2 - start) / step, (size / 2 - start) / step])
+                enter, leave = max(enter, first), min(leave, last)
+            elif abs(start) > size / 2:
+                return None
+        return enter if 0 <= enter <= leave and leave > 0 and self.exists() else None
+
+
+@dataclass(frozen=True)
+class Edge:
+    """A directed edge of a floor plan's outline, in (x, z), of unlimited height. The solid is on its left."""
+
+    start: Point
+    end: Point
+    weight: float = 1.0
+    active: bool = True
+
+    def entry(self, listener: Point, source: Point) -> float | None:
+        """Where the ray from `listener` through `source` passes this edge from open into solid, or None."""
+        x, z = listener[0], listener[2]
+        dx, dz = source[0] - x, source[2] - z
+        ax, az, bx, bz = self.start[0] - x, self.start[1] - z, self.end[0] - x, self.end[1] - z
+        # A vertex on the ray is to its right for both edges that share it, so a corner neither leaks nor doubles.
+        a_left, b_left = dx * az - dz * ax, dx * bz - dz * bx
+        if not (self.active and finite(self.start, self.end) and a_left > 0 >= b_left):
+            return None
+        crossing = (az * bx - ax * bz) / (a_left - b_left)
+        return crossing if crossing >= 0 else None
+
+
+Wall = Box | Edge
+
+
+def on_ground(point: Point) -> Point:
+    """The place in space of a two-dimensional position."""
+    return (point[0], 0.0, point[1])
+
+
+def rectangle(position: Point, size: Point, angle: float = 0.0) -> Box:
+    """A two-dimensional wall, of unlimited height, whose first axis is turned from x towards z by `angle`."""
+    cos, sin = (math.cos(angle), math.sin(angle)) if math.isfinite(angle) else (math.nan, math.nan)
+    return Box(on_ground(position), (size[0], math.inf, size[1]), ((cos, 0.0, -sin), (0.0, 1.0, 0.0), (sin, 0.0, cos)))
+
+
+def fixed_point(weight: float) -> float:
+    """A weight as it is counted. Sums of these are exact, so the order of adding cannot matter."""
+    if not weight > 0:
+        return 0.0
+    return weight if weight == math.inf else round(weight / WEIGHT_STEP) * WEIGHT_STEP
+
+
+def count_walls(
+    listener: Point,
+    source: Point,
+    walls: Iterable[Wall],
+    *,
+    margin: float = 1.0,
+    outline_margin: float = 0.001,
+    limit: float = math.inf,
+    owner: Hashable = None,
+    part: Hashable = None,
+) -> float:
+    """The summed weight, up to `limit`, of the walls that the segment enters short of its last `margin` studs.
+
+    Boxes that belong to `owner`, the listener, do not count; nor does `part`, the box that the source is parented to.
+    """
+    distance = math.dist(listener, source)
+    if not finite(listener, source) or distance == 0:
+        return 0.0
+    total = 0.0
+    for wall in walls:
+        if isinstance(wall, Box) and (same(wall.owner, owner) or same(wall.id, part)):
+            continue
+        free = margin if isinstance(wall, Box) else outline_margin
+        entry = wall.entry(listener, source)
+        if entry is not None and entry < (distance - free) / distance:
+            total += fixed_point(wall.weight)
+    return min(total, limit)
