@@ -1,0 +1,62 @@
+"""The container of a binary file: a header, then compressed chunks."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import lz4.block
+import zstandard
+
+from vluxy_jax.io.roblox import limits
+from vluxy_jax.io.roblox.cursor import Cursor
+from vluxy_jax.io.roblox.limits import UnreadableError
+
+MAGIC = b"<roblox!"
+_SIGNATURE = b"\x89\xff\r\n\x1a\n"
+
+
+class Chunk(NamedTuple):
+    body: bytes
+    compressed: bool
+    size: int  # when unpacked
+    offset: int
+
+    def unpack(self) -> Cursor:
+        what = f"the chunk at byte {self.offset:,}"
+        try:
+            data = _decompress(self.body, self.size) if self.compressed else self.body
+        except (lz4.block.LZ4BlockError, zstandard.ZstdError) as error:
+            raise UnreadableError(f"{what} cannot be decompressed: its data or its length is wrong") from error
+        if len(data) != self.size:
+            raise UnreadableError(f"{what} does not decompress to its stated length of {self.size:,} bytes")
+        return Cursor(data, what)
+
+
+def _decompress(body: bytes, size: int) -> bytes:
+    if body.startswith(zstandard.FRAME_HEADER):
+        # A stream, because the one-shot call trusts the length inside the frame. The extra byte shows an overrun.
+        return zstandard.ZstdDecompressor().stream_reader(body).read(size + 1)
+    return lz4.block.decompress(body, uncompressed_size=size)
+
+
+def split(data: bytes) -> tuple[int, dict[bytes, list[Chunk]]]:
+    """The number of instances that the header states, and the chunks by name, still packed."""
+    file = Cursor(data, "the file")
+    _, signature, version, _, instance_count = file.unpack("8s6sHII8x")
+    if signature != _SIGNATURE:
+        raise UnreadableError("the binary signature is damaged, as happens when a file is copied or saved as text")
+    if version != 0:
+        raise UnreadableError(f"unknown version {version} of the binary format")
+    limits.check(instance_count, limits.INSTANCES, "instances")
+
+    chunks = defaultdict(list)
+    count = total_size = 0
+    while b"END\0" not in chunks:
+        offset = len(data) - file.left
+        name, packed_size, size = file.unpack("4sII4x")
+        chunks[name].append(Chunk(file.take(packed_size or size), packed_size > 0, size, offset))
+        count += 1
+        total_size += size
+        limits.check(count, limits.CHUNKS, "chunks")
+        limits.check(size, limits.CHUNK_BYTES, "bytes for the length of a chunk")
+        limits.check(total_size, limits.UNPACKED_BYTES, "bytes for the length of all chunks")
+    return instance_count, chunks

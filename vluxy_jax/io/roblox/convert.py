@@ -1,0 +1,171 @@
+"""Turns a tree of instances into a Level."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vluxy_jax.io.level import Level, Part, Sound
+from vluxy_jax.io.roblox import schema
+from vluxy_jax.io.roblox.attributes import read_attributes
+from vluxy_jax.io.roblox.limits import UnreadableError
+from vluxy_jax.io.roblox.tree import Instance, decode, walk
+
+_SHAPE_BY_NUMBER = {0: "Ball", 1: "Block", 2: "Cylinder", 3: "Wedge", 4: "CornerWedge"}
+_SHAPE_BY_CLASS = {"WedgePart": "Wedge", "CornerWedgePart": "CornerWedge"}
+_BOXED_SHAPES = {
+    "wedges": {"Wedge", "CornerWedge"},
+    "balls": {"Ball"},
+    "cylinders": {"Cylinder"},
+    "meshes": {"MeshPart"},
+    "unions": schema.UNIONS,
+}
+_MODES = range(4)
+_EMPTY_VOXEL_BYTES = 2  # every place has a Terrain, and an unused one saves only a header
+
+
+class _Context(NamedTuple):
+    """What an instance hands down to its children."""
+
+    path: str
+    class_name: str | None
+    in_workspace: bool
+    carrier: int
+    part: int
+    cframe: NDArray[np.float64] | None  # in the world; parts and attachments have one
+
+
+def to_level(roots: list[Instance]) -> Level:
+    is_model = not any(root.class_name in schema.SERVICES for root in roots)
+    builder = _Builder()
+    ancestors = [_Context("", None, is_model, -1, -1, None)]
+    for depth, instance in walk(roots):
+        ancestors[depth + 1 :] = [builder.add(instance, ancestors[depth])]
+    return Level(tuple(builder.parts), tuple(builder.sounds), tuple(builder.carriers), tuple(builder.warnings()))
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self.parts: list[Part] = []
+        self.sounds: list[Sound] = []
+        self.carriers: list[str] = []
+        self._voxel_bytes: list[int] = []
+        self._audio_emitters = 0
+        self._attribute_faults: list[str] = []
+
+    def add(self, instance: Instance, parent: _Context) -> _Context:
+        class_name = instance.class_name
+        at_top = parent.class_name is None
+        path = instance.name if at_top else f"{parent.path}.{instance.name}"
+        in_workspace = parent.in_workspace or (at_top and class_name == "Workspace")
+        carrier, part = parent.carrier, -1
+        if class_name == "Sound":
+            self.sounds.append(self._sound(instance, path, parent))
+        elif class_name == "AudioEmitter":
+            self._audio_emitters += 1
+        elif in_workspace and class_name in schema.PARTS:
+            part = len(self.parts)
+            self.parts.append(self._part(instance, path, carrier))
+        elif in_workspace and class_name in schema.MODELS and _has_humanoid(instance):
+            carrier = len(self.carriers)
+            self.carriers.append(path)
+        elif in_workspace and len(instance.get(schema.VOXELS)) > _EMPTY_VOXEL_BYTES:
+            self._voxel_bytes.append(len(instance.get(schema.VOXELS)))
+        return _Context(path, class_name, in_workspace, carrier, part, _world_cframe(instance, parent.cframe))
+
+    def _part(self, instance: Instance, path: str, carrier: int) -> Part:
+        cframe = instance.get(schema.CFRAME)
+        return Part(
+            path=path,
+            class_name=instance.class_name,
+            shape=_shape(instance),
+            position=cframe[0],
+            size=instance.get(schema.SIZE),
+            rotation=cframe[1:],
+            blocks=instance.get(schema.CAN_QUERY) or instance.get(schema.CAN_COLLIDE),
+            carrier=carrier,
+            tags=instance.tags,
+            attributes=self._attributes(instance, path),
+            transparency=instance.get(schema.TRANSPARENCY),
+            collision_group=decode(instance.get(schema.GROUP_NAME)) or str(instance.get(schema.GROUP_ID) or "Default"),
+        )
+
+    def _sound(self, instance: Instance, path: str, parent: _Context) -> Sound:
+        mode = instance.get(schema.MODE)
+        return Sound(
+            path=path,
+            position=None if parent.cframe is None else parent.cframe[0],
+            volume=instance.get(schema.VOLUME),
+            min_distance=instance.get(schema.MIN_DISTANCE),
+            max_distance=instance.get(schema.MAX_DISTANCE),
+            mode=mode if mode in _MODES else schema.MODE.default,
+            playing=instance.get(schema.PLAYING),
+            looped=instance.get(schema.LOOPED),
+            in_workspace=parent.in_workspace,
+            tags=instance.tags,
+            attributes=self._attributes(instance, path),
+            part=parent.part,
+            carrier=parent.carrier,
+            parent_class=parent.class_name,
+        )
+
+    def _attributes(self, instance: Instance, path: str) -> dict[str, Any]:
+        attributes = {}
+        try:
+            for name, value in read_attributes(instance.get(schema.ATTRIBUTES)):
+                attributes[name] = value
+        except UnreadableError as error:
+            self._attribute_faults.append(f"{path!r:.200}: {error}")
+        return attributes
+
+    def warnings(self) -> Iterator[str]:
+        shapes = Counter(part.shape for part in self.parts)
+        boxed = {label: sum(shapes[shape] for shape in group) for label, group in _BOXED_SHAPES.items()}
+        if total := sum(boxed.values()):
+            counts = ", ".join(f"{label}: {count}" for label, count in boxed.items() if count)
+            yield f"{_count(total, 'part')} approximated by the bounding box ({counts})"
+        if self._voxel_bytes:
+            yield (
+                f"{_count(len(self._voxel_bytes), 'Terrain')} left out ({sum(self._voxel_bytes):,} bytes of voxels): "
+                "hills and caves block no sound"
+            )
+        if self._audio_emitters:
+            yield f"{_count(self._audio_emitters, 'AudioEmitter')} left out: only Sound instances are heard"
+        if grouped := sum(part.blocks and part.collision_group != "Default" for part in self.parts):
+            yield f"{_count(grouped, 'part')} in a collision group other than Default: groups are ignored"
+        if broken := sum(not _is_finite(part) for part in self.parts):
+            yield f"{_count(broken, 'part')} with a position, size or rotation that is not finite"
+        if faults := self._attribute_faults:
+            yield f"{_count(len(faults), 'instance')} with attributes that could not all be read (first {faults[0]})"
+
+
+def _has_humanoid(model: Instance) -> bool:
+    return any(child.class_name == "Humanoid" for child in model.children)
+
+
+def _shape(part: Instance) -> str:
+    if part.class_name in schema.SHAPED_PARTS:
+        return _SHAPE_BY_NUMBER.get(part.get(schema.SHAPE), part.class_name)
+    return _SHAPE_BY_CLASS.get(part.class_name, part.class_name)
+
+
+def _world_cframe(instance: Instance, parent: NDArray[np.float64] | None) -> NDArray[np.float64] | None:
+    """Parts are saved in world coordinates, and attachments relative to their parent."""
+    cframe = instance.get(schema.CFRAME)
+    if instance.class_name in schema.PARTS or instance.class_name == "Terrain":
+        return cframe
+    if instance.class_name not in schema.ATTACHMENTS:
+        return None
+    if parent is None:
+        return cframe
+    return schema.frozen_array(np.vstack([parent[0] + parent[1:] @ cframe[0], parent[1:] @ cframe[1:]]))
+
+
+def _is_finite(part: Part) -> bool:
+    return bool(np.isfinite(np.concatenate([part.position, part.size, part.rotation], axis=None)).all())
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"

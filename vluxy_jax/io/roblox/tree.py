@@ -1,0 +1,57 @@
+"""The tree of instances that both formats describe."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from vluxy_jax.io.roblox import limits, schema
+
+
+def decode(data: bytes) -> str:
+    """Roblox strings are bytes, and a stray one in a name is no reason to refuse a level."""
+    return data.decode(errors="replace")
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Instance:
+    class_name: str
+    properties: dict[str, Any] = field(default_factory=dict)  # by the names that they are saved under
+    children: list["Instance"] = field(default_factory=list)
+
+    def get(self, wanted: schema.Property) -> Any:
+        for name in wanted.saved_as:
+            if name in self.properties:
+                return self.properties[name]
+        return wanted.default
+
+    @property
+    def name(self) -> str:
+        name = self.get(schema.NAME)
+        return self.class_name if name is None else decode(name)
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        return tuple(tag for tag in decode(self.get(schema.TAGS)).split("\0") if tag)
+
+
+def walk(roots: list[Instance]) -> Iterator[tuple[int, Instance]]:
+    """Each instance with its depth (0 for a root), parents first and siblings in order."""
+    pending = [(0, root) for root in reversed(roots)]
+    while pending:
+        depth, instance = pending.pop()
+        yield depth, instance
+        if instance.children:
+            pending.extend((depth + 1, child) for child in reversed(instance.children))
+
+
+def check_limits(roots: list[Instance]) -> None:
+    """Refuses a tree that would be too costly to turn into a level."""
+    path_lengths = [0]
+    path_bytes = tag_and_attribute_bytes = 0
+    for depth, instance in walk(roots):
+        limits.check(depth + 1, limits.DEPTH, "levels of nesting")
+        path_lengths[depth + 1 :] = [path_lengths[depth] + len(instance.get(schema.NAME) or instance.class_name) + 1]
+        path_bytes += path_lengths[-1] + len(instance.get(schema.GROUP_NAME))
+        tag_and_attribute_bytes += len(instance.get(schema.TAGS)) + len(instance.get(schema.ATTRIBUTES))
+    limits.check(path_bytes, limits.PATH_BYTES, "bytes of names and paths")
+    limits.check(tag_and_attribute_bytes, limits.TAG_AND_ATTRIBUTE_BYTES, "bytes of tags and attributes")

@@ -1,0 +1,189 @@
+"""Parses .rbxlx and .rbxmx as a stream, because nearly all of their elements are of no use to a level."""
+
+import base64
+import re
+from dataclasses import dataclass, field
+from typing import Any
+from xml.parsers import expat
+
+from vluxy_jax.io.roblox import limits, schema
+from vluxy_jax.io.roblox.limits import UnreadableError
+from vluxy_jax.io.roblox.schema import Kind, frozen_array
+from vluxy_jax.io.roblox.tree import Instance
+
+_NOT_ROBLOX = "not a Roblox place or model (.rbxl, .rbxm, .rbxlx or .rbxmx)"
+_BLOCK_BYTES = 1 << 18
+_PROPERTY_DEPTH = 8  # room for the elements of a property, under the deepest instance
+_VECTOR_FIELDS = ("X", "Y", "Z")
+_CFRAME_FIELDS = (*_VECTOR_FIELDS, "R00", "R01", "R02", "R10", "R11", "R12", "R20", "R21", "R22")
+
+# Roblox strings may hold control characters, such as the zero between tags, and XML forbids them even as
+# references. They pass through expat as private-use characters.
+_CONTROL_REFERENCE = re.compile(rb"&#([0-8]|1[124-9]|2[0-9]|3[01]);")
+_PRIVATE_USE = 0x10FF00
+_RESTORE_CONTROLS = {_PRIVATE_USE + code: code for code in range(32)}
+
+
+def parse_xml(data: bytes) -> list[Instance]:
+    """The roots of the tree."""
+    data = _CONTROL_REFERENCE.sub(
+        lambda match: b"&#%d;" % (_PRIVATE_USE + int(match[1])), data, count=limits.XML_CONTROL_CHARACTERS
+    )
+    return _Reader().read(data)
+
+
+@dataclass(slots=True)
+class _Saved:
+    """A wanted property, or a shared string, as it is written."""
+
+    tag: str
+    name: str
+    line: int
+    text: list[str] = field(default_factory=list)
+    fields: dict[str, list[str]] = field(default_factory=dict)  # the text of each child element
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self._parser = expat.ParserCreate()
+        self._parser.buffer_text = True
+        self._parser.StartDoctypeDeclHandler = self._refuse_doctype
+        self._parser.StartElementHandler = self._start_root
+        self._parser.EndElementHandler = self._end
+        self._top = Instance("DataModel")
+        self._items = [self._top]  # the open instances
+        self._wanted: dict[str, Kind] = {}
+        # The open elements: the tag of a container, a _Saved, or None for one that is skipped.
+        self._open: list[str | _Saved | None] = []
+        self._element_count = self._instance_count = 0
+        self._shared: dict[str, _Saved] = {}
+        self._shared_uses: list[tuple[Instance, _Saved]] = []
+
+    def read(self, data: bytes) -> list[Instance]:
+        try:
+            for start in range(0, len(data), _BLOCK_BYTES):
+                self._parser.Parse(data[start : start + _BLOCK_BYTES])
+                # expat scans an unfinished tag again with each block, which takes quadratic time.
+                unfinished = start - self._parser.CurrentByteIndex
+                limits.check(unfinished, limits.XML_TAG_BYTES, "bytes in one XML tag or comment")
+                limits.check(self._element_count, limits.XML_ELEMENTS, "XML elements")
+        except (expat.ExpatError, LookupError, ValueError) as error:  # the last two are for unknown encodings
+            raise UnreadableError(f"damaged XML: {error}" if self._element_count else _NOT_ROBLOX) from error
+        try:
+            self._parser.Parse(b"", True)
+        except expat.ExpatError as error:
+            started = self._element_count or data.startswith(b"<roblox")
+            raise UnreadableError(f"the file is cut short: {error}" if started else _NOT_ROBLOX) from error
+        self._resolve_shared_strings()
+        return self._top.children
+
+    def _refuse_doctype(self, *_: object) -> None:
+        raise UnreadableError("it has a DOCTYPE, which Roblox files never do; DTDs and XML entities are refused")
+
+    def _start_root(self, tag: str, _: dict[str, str]) -> None:
+        if tag != "roblox":
+            raise UnreadableError(_NOT_ROBLOX)
+        self._element_count = 1
+        self._open.append(tag)
+        self._parser.StartElementHandler = self._start
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        self._element_count += 1
+        parent = self._open[-1]
+        element: str | _Saved | None = None
+        if parent == "Properties":
+            if attributes.get("name") in self._wanted:
+                element = self._start_saved(tag, attributes["name"])
+        elif isinstance(parent, _Saved):
+            parent.fields[tag] = []
+            self._parser.CharacterDataHandler = parent.fields[tag].append
+        elif parent is None:
+            limits.check(len(self._open) - _PROPERTY_DEPTH, limits.DEPTH, "levels of nesting")
+        elif parent == "SharedStrings":
+            limits.check(len(self._shared) + 1, limits.INSTANCES, "shared strings")
+            element = self._start_saved(tag, "SharedString")
+            self._shared[attributes.get("md5", "")] = element
+        elif tag == "Item":
+            element = tag
+            self._start_item(attributes)
+        elif (parent, tag) == ("Item", "Properties"):
+            element = tag
+            self._wanted = schema.wanted(self._items[-1].class_name)
+        elif (parent, tag) == ("roblox", "SharedStrings"):
+            element = tag
+        self._open.append(element)
+
+    def _start_item(self, attributes: dict[str, str]) -> None:
+        if "class" not in attributes:
+            raise UnreadableError(f"line {self._parser.CurrentLineNumber}: an Item has no class")
+        self._instance_count += 1
+        limits.check(self._instance_count, limits.INSTANCES, "instances")
+        limits.check(len(self._items), limits.DEPTH, "levels of nesting")
+        instance = Instance(attributes["class"])
+        self._items[-1].children.append(instance)
+        self._items.append(instance)
+
+    def _start_saved(self, tag: str, name: str) -> _Saved:
+        saved = _Saved(tag, name, self._parser.CurrentLineNumber)
+        self._parser.CharacterDataHandler = saved.text.append
+        return saved
+
+    def _end(self, _: str) -> None:
+        element = self._open.pop()
+        if element is None:
+            return
+        if element == "Item":
+            self._items.pop()
+        elif isinstance(element, _Saved):
+            self._parser.CharacterDataHandler = None
+            if self._open[-1] == "Properties":
+                self._store(self._items[-1], element)
+
+    def _store(self, instance: Instance, saved: _Saved) -> None:
+        kind = self._wanted[saved.name]
+        if kind is Kind.STRING and saved.tag == "SharedString":
+            self._shared_uses.append((instance, saved))  # they are defined at the end of the file
+        else:
+            instance.properties[saved.name] = _value(saved, kind)
+
+    def _resolve_shared_strings(self) -> None:
+        decoded: dict[str, bytes] = {}
+        for instance, use in self._shared_uses:
+            key = "".join(use.text).strip()
+            if key not in self._shared:
+                raise UnreadableError(f"line {use.line}: {use.name} names a shared string that is not in the file")
+            if key not in decoded:
+                decoded[key] = _value(self._shared[key], Kind.STRING)
+            instance.properties[use.name] = decoded[key]
+
+
+def _value(saved: _Saved, kind: Kind) -> Any:
+    text = "".join(saved.text)
+    try:
+        match kind:
+            case Kind.STRING if saved.tag in ("BinaryString", "SharedString"):
+                return base64.b64decode("".join(text.split()), validate=True)
+            case Kind.STRING:
+                return text.translate(_RESTORE_CONTROLS).encode()
+            case Kind.BOOL:
+                return {"true": True, "false": False}[text.strip().lower()]
+            case Kind.INTEGER:
+                return int(text)
+            case Kind.NUMBER:
+                return float(frozen_array(float(text)))
+            case Kind.VECTOR:
+                return frozen_array([_field(saved, name) for name in _VECTOR_FIELDS])
+            case Kind.CFRAME:
+                return frozen_array([_field(saved, name) for name in _CFRAME_FIELDS]).reshape(4, 3)
+    except (KeyError, ValueError) as error:
+        expected = "base64" if kind is Kind.STRING else f"a {kind.value}"
+        raise UnreadableError(f"line {saved.line}: {saved.name} is {text.strip()[:40]!r}, not {expected}") from error
+
+
+def _field(saved: _Saved, name: str) -> float:
+    text = "".join(saved.fields.get(name, ()))
+    try:
+        return float(text)
+    except ValueError as error:
+        found = repr(text.strip()[:40]) if name in saved.fields else "missing"
+        raise UnreadableError(f"line {saved.line}: {saved.name}.{name} is {found}; it must be a number") from error
