@@ -12,6 +12,7 @@ from vluxy_jax.io.roblox.limits import UnreadableError
 
 MAGIC = b"<roblox!"
 _SIGNATURE = b"\x89\xff\r\n\x1a\n"
+_LZ4_BEST_RATIO = 255
 
 
 class Chunk(NamedTuple):
@@ -32,10 +33,16 @@ class Chunk(NamedTuple):
 
 
 def _decompress(body: bytes, size: int) -> bytes:
+    """Memory follows what the body can hold, since the stated size may be false."""
     if body.startswith(zstandard.FRAME_HEADER):
-        # A stream, because the one-shot call trusts the length inside the frame. The extra byte shows an overrun.
-        return zstandard.ZstdDecompressor().stream_reader(body).read(size + 1)
-    return lz4.block.decompress(body, uncompressed_size=size)
+        # A stream, because the one-shot call trusts the length inside the frame.
+        data = bytearray()
+        for piece in zstandard.ZstdDecompressor().read_to_iter(body):
+            data += piece
+            if len(data) > size:
+                break
+        return bytes(data)
+    return lz4.block.decompress(body, uncompressed_size=min(size, _LZ4_BEST_RATIO * len(body)))
 
 
 def split(data: bytes) -> tuple[int, dict[bytes, list[Chunk]]]:

@@ -67,17 +67,23 @@ class _Reader:
                 unfinished = start - self._parser.CurrentByteIndex
                 limits.check(unfinished, limits.XML_TAG_BYTES, "bytes in one XML tag or comment")
                 limits.check(self._element_count, limits.XML_ELEMENTS, "XML elements")
-        except (expat.ExpatError, LookupError, ValueError) as error:  # the last two are for unknown encodings
-            raise UnreadableError(f"damaged XML: {error}" if self._element_count else _NOT_ROBLOX) from error
+        except expat.ExpatError as error:
+            raise UnreadableError(f"damaged XML: {error}" if self._seems_roblox(data) else _NOT_ROBLOX) from error
+        except (LookupError, ValueError) as error:
+            raise UnreadableError("the XML declares an encoding that cannot be read; save it as UTF-8") from error
         try:
             self._parser.Parse(b"", True)
         except expat.ExpatError as error:
-            started = self._element_count or data.startswith(b"<roblox")
-            raise UnreadableError(f"the file is cut short: {error}" if started else _NOT_ROBLOX) from error
+            raise UnreadableError(f"cut short: {error}" if self._seems_roblox(data) else _NOT_ROBLOX) from error
         self._resolve_shared_strings()
         return self._top.children
 
-    def _refuse_doctype(self, *_: object) -> None:
+    def _seems_roblox(self, data: bytes) -> bool:
+        return self._element_count > 0 or b"<roblox" in data[:_BLOCK_BYTES]
+
+    def _refuse_doctype(self, root_tag: str, *_: object) -> None:
+        if root_tag.lower() == "html":
+            raise UnreadableError("this is a web page, not a Roblox file; download the raw file")
         raise UnreadableError("it has a DOCTYPE, which Roblox files never do; DTDs and XML entities are refused")
 
     def _start_root(self, tag: str, _: dict[str, str]) -> None:
