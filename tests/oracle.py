@@ -1,0 +1,383 @@
+"""Holds the array API's answers to the reference's.
+
+    oracle = Oracle(sense, agents, emitters, walls, rows=range(0, 100_000, 5_000))
+    oracle.check(sense.perceive(agents, emitters, walls))
+
+Arguments are the API's objects, or anything with the same fields. An oracle remembers the reference's answers, so one
+serves every back end. float32 may decide a close call the other way, so a different answer is excused when it would be
+right after moving each deciding quantity by `TOLERANCE`, and then only for a few agents. `exact=True` excuses nothing.
+"""
+
+import bisect
+import itertools
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+import reference as ref
+from reference.laws import reach
+
+TOLERANCE = 1e-4
+SILENCE = {"mask": False, "index": -1, "loudness": 0, "distance": math.inf, "walls": 0, "strength": 0}
+
+
+def _points(position):
+    position = np.asarray(position, np.float64)
+    return np.insert(position, 1, 0.0, axis=-1) if position.shape[-1] == 2 else position
+
+
+def _id(value):
+    return None if value < 0 else int(value)
+
+
+def _per_row(value, count):
+    return np.broadcast_to(np.asarray(value), count)
+
+
+def _records(thing, make, *names):
+    """A reference object for each row."""
+    position = _points(thing.position)
+    columns = {name: _per_row(getattr(thing, name), len(position)).tolist() for name in (*names, "active", "channels")}
+    for name in columns.keys() & {"id", "focus", "owner", "part", "source"}:
+        columns[name] = map(_id, columns[name])
+    rows = zip(position.tolist(), *columns.values(), strict=True)
+    return [make(point, **dict(zip(columns, values, strict=True))) for point, *values in rows]
+
+
+def _nudges(shape, length=0.0):
+    """Small moves, towards each corner of a cube, within which a geometric decision may go either way."""
+    size = math.dist(shape.start, shape.end) if isinstance(shape, ref.Edge) else _diagonal(shape.size)
+    step = TOLERANCE * (length + size) / math.sqrt(3)
+    return [np.zeros(3), *map(np.array, itertools.product((-step, step), repeat=3))]
+
+
+def _diagonal(size):
+    return math.hypot(*filter(math.isfinite, size))
+
+
+def _assert_rare(excused, total):
+    assert len(excused) <= max(1, total // 100), f"{len(excused)} of {total} needed an excuse: rows {excused[:20]}"
+
+
+class _Shapes:
+    """Walls, an outline or safe areas. Reference objects are made on demand, since a level may hold 200,000."""
+
+    def __init__(self, shapes):
+        self.is_outline = hasattr(shapes, "start")
+        names = ("start", "end", "position", "size", "rotation", "weight", "owner", "active")
+        self.columns = {n: np.asarray(getattr(shapes, n)) for n in names if getattr(shapes, n, None) is not None}
+        self.made = {}
+        with np.errstate(invalid="ignore"):
+            if self.is_outline:
+                start, end = _points(shapes.start), _points(shapes.end)
+                self.centre, size = (start + end) / 2, end - start
+            elif shapes is None:
+                self.centre = size = np.zeros((0, 3))
+            else:
+                self.centre, size = _points(shapes.position), _points(shapes.size)
+        self.radius = np.linalg.norm(size, axis=-1) / 2
+        self.is_flat = self.is_outline or (shapes is not None and np.shape(shapes.size)[-1] == 2)
+
+    def __len__(self):
+        return len(self.centre)
+
+    def __getitem__(self, row):
+        if row not in self.made:
+            self.made[row] = self._make(row, **{name: column[row].tolist() for name, column in self.columns.items()})
+        return self.made[row]
+
+    def _make(self, row, weight=1.0, active=True, owner=-1, rotation=None, **place):
+        if self.is_outline:
+            return ref.Edge(place["start"], place["end"], weight, active)
+        box = (ref.rectangle if self.is_flat else ref.Box)(
+            place["position"], place["size"], *([] if rotation is None else [rotation])
+        )
+        return replace(box, weight=weight, owner=_id(owner), active=active, id=row)
+
+    def near(self, listener, source):
+        """All but those whose bounding sphere is well clear of the segment. This only saves the reference time."""
+        axes = np.array([1.0, not self.is_flat, 1.0])
+        with np.errstate(invalid="ignore"):
+            offset, step = (self.centre - listener) * axes, np.subtract(source, listener) * axes
+            along = np.clip(offset @ step / (step @ step or 1), 0, 1)
+            gap = np.linalg.norm(offset - along[:, None] * step, axis=-1)
+        clear = gap > 1.01 * self.radius + 10 * TOLERANCE * math.dist(listener, source)
+        return [self[row] for row in np.flatnonzero(~clear).tolist()]
+
+    def count_range(self, listener, source, limit, **options):
+        """The fewest and the most walls that the segment can be said to cross."""
+        fewest = most = 0.0
+        for wall in self.near(listener, source):
+            nudges = _nudges(wall, math.dist(listener, source))
+            segments = [((nudge + listener).tolist(), (nudge + source).tolist()) for nudge in nudges]
+            counts = [ref.count_walls(*segment, [wall], **options) for segment in segments]
+            fewest, most = fewest + min(counts), most + max(counts)
+        return min(fewest, limit), min(most, limit)
+
+
+class _SoundsLaw:
+    result_fields = tuple(name for name in SILENCE if name != "strength")
+    option_names = ("threshold",)
+    options = ref.SoundsOptions
+
+    def __init__(self, emitters):
+        fields = ("volume", "min_distance", "max_distance", "mode", "owner", "multiplier", "part")
+        self.sources = _records(emitters, ref.Emitter, *fields)
+
+    def hear(self, agent, sources, options, walls=(), safe_areas=()):
+        return ref.hear_sounds(agent, sources, options, walls)
+
+    def is_judged(self, agent, source, options):
+        return bool(self.hear(agent, [source], replace(options, threshold=0)))
+
+    def open_air(self, source, distance):
+        return source.open_air(distance)
+
+    def passes(self, loudness, distance, options):
+        return loudness >= options.threshold
+
+
+class _HearingLaw:
+    result_fields = tuple(SILENCE)
+    option_names = ("range", "min_strength", "hear_own")
+    options = ref.HearingOptions
+
+    def __init__(self, noises):
+        self.sources = _records(noises, ref.Noise, "loudness", "source")
+
+    def hear(self, agent, sources, options, walls=(), safe_areas=()):
+        return ref.hear_noises(agent, sources, options, walls, safe_areas)
+
+    def is_judged(self, agent, source, options):
+        return bool(self.hear(agent, [source], replace(options, range=math.inf, min_strength=0)))
+
+    def open_air(self, source, distance):
+        return source.loudness
+
+    def passes(self, loudness, distance, options):
+        strength = ref.strength(loudness, distance, options.range)
+        return distance <= reach(loudness, options.range) and strength >= options.min_strength
+
+
+@dataclass
+class _Leeway:
+    """What can be said of one agent and one source, when every deciding quantity may move by the tolerance."""
+
+    may_be_heard: bool
+    must_be_heard: bool
+    quietest: float
+    loudest: float
+    distance: float
+    walls: tuple[float, float]
+    source: object  # Equal for sources that are identical in all that decides how loud they are.
+    level: float
+    turn: int
+
+    def must_beat(self, other):
+        if self.quietest > other.loudest * (1 + TOLERANCE):
+            return True
+        same_walls = len({*self.walls, *other.walls}) == 1
+        if same_walls and self.source == other.source:
+            return self.turn < other.turn
+        # Two sources at full volume, or faded to nothing, tie in any precision, so the nearer has to win.
+        steady = self.quietest == self.loudest == other.quietest == other.loudest
+        tied = steady and (self.loudest == 0 or (same_walls and self.level == other.level))
+        return tied and self.distance < other.distance * (1 - TOLERANCE)
+
+
+class Oracle:
+    """The reference's view of one call to a sense. `rows` picks the agents to check; the default is all of them."""
+
+    def __init__(
+        self, sense, agents, sources, walls=None, *, mask=None, safe_areas=None, serials=None, rows=None, exact=False
+    ):
+        self.law = (_SoundsLaw if hasattr(sense, "threshold") else _HearingLaw)(sources)
+        self.sources, self.walls, self.exact = self.law.sources, _Shapes(walls), exact
+        self.agents = _records(agents, ref.Agent, "id", "focus")
+        count = len(self.agents)
+        self.rows = list(map(int, range(count) if rows is None else rows))
+
+        names = ("occlusion", "occlusion_walls", "margin", "outline_margin", *self.law.option_names)
+        options = {name: _per_row(getattr(sense, name), count) for name in names}
+        options = {name: value.astype(bool if name == "hear_own" else float) for name, value in options.items()}
+        self.options = {row: self.law.options(**{n: v[row].item() for n, v in options.items()}) for row in self.rows}
+
+        self.mask = None if mask is None else np.asarray(mask)
+        areas = _Shapes(safe_areas)
+        self.safe_areas = [areas[row] for row in range(len(areas))]
+        self.serials = None if serials is None else [_per_row(bound, count) for bound in serials]
+        serial = getattr(sources, "serial", None)
+        self.serial = np.arange(len(self.sources)) if serial is None else np.asarray(serial)
+        self.turn = np.argsort(np.argsort(self.serial, kind="stable")).tolist()
+        self._in_open_air, self._verdicts = {}, {}
+
+    def ranked(self, row, k=math.inf):
+        """The best `k` of the sources that the reference hears at an agent, as `reference.Heard`."""
+        best = []
+        for unblocked in self._candidates(row):
+            # Walls never make a source louder, so a large scene need not cast every ray.
+            if len(best) >= k and self._rank(unblocked) > self._rank(best[k - 1]):
+                break
+            if heard := self._verdict(row, unblocked.index):
+                bisect.insort(best, heard, key=self._rank)
+        return best[: min(k, len(best))]
+
+    def check(self, heard):
+        """Assert that a result of `perceive` or `loudest` is right. Returns the rows that had to be excused."""
+        shape = np.shape(heard.mask)
+        assert shape[0] == len(self.agents)
+        return self._check(heard, k=shape[1] if len(shape) == 2 else 1)
+
+    def check_pairwise(self, heard):
+        """The same, for a result of `pairwise`."""
+        assert np.shape(heard.mask) == (len(self.agents), len(self.sources))
+        return self._check(heard, k=None)
+
+    def _rank(self, heard):
+        return replace(heard, index=self.turn[heard.index]).rank()
+
+    def _is_offered(self, row, index):
+        in_range = self.serials is None or self.serials[0][row] <= self.serial[index] < self.serials[1][row]
+        return in_range and (self.mask is None or self.mask[row, index])
+
+    def _candidates(self, row):
+        if row not in self._in_open_air:
+            heard = self.law.hear(self.agents[row], self.sources, self.options[row])
+            self._in_open_air[row] = sorted((h for h in heard if self._is_offered(row, h.index)), key=self._rank)
+        return self._in_open_air[row]
+
+    def _verdict(self, row, index):
+        if (row, index) not in self._verdicts:
+            agent, source, options = self.agents[row], self.sources[index], self.options[row]
+            walls = self.walls.near(agent.position, source.position) if options.occlusion < 1 else ()
+            heard = self.law.hear(agent, [source], options, walls, self.safe_areas)
+            self._verdicts[row, index] = replace(heard[0], index=index) if heard else None
+        return self._verdicts[row, index]
+
+    def _check(self, heard, k):
+        arrays = {name: np.asarray(getattr(heard, name)) for name in self.law.result_fields}
+        mask = arrays["mask"]
+        for name, array in arrays.items():
+            assert array.shape == mask.shape, f"{name} has shape {array.shape}"
+            assert (array[~mask] == SILENCE[name]).all(), f"{name} is not {SILENCE[name]} where nothing is heard"
+        assert ((arrays["index"][mask] >= 0) & (arrays["index"][mask] < len(self.sources))).all(), "index out of range"
+        if k is None:
+            assert (arrays["index"][mask] == np.nonzero(mask)[1]).all(), "a pair's index is not its column"
+        elif k > 1:
+            assert (mask[:, :-1] >= mask[:, 1:]).all(), "a silent place comes before one that is heard"
+
+        excused = []
+        for row in self.rows:
+            entries = zip(*(np.atleast_1d(array[row]).tolist() for array in arrays.values()), strict=True)
+            got = [ref.Heard(*values) for is_heard, *values in entries if is_heard]
+            expected = self.ranked(row, k) if k is not None else sorted(self.ranked(row), key=lambda h: h.index)
+            if [(h.index, h.walls) for h in got] != [(h.index, h.walls) for h in expected]:
+                fault = "nothing is excused in this scene" if self.exact else self._fault(row, got, k)
+                assert not fault, f"agent {row}: {fault}\n{self._differences(got, expected, k)}\n{self.agents[row]}"
+                excused.append(row)
+            for entry in got:
+                self._check_values(row, entry)
+        _assert_rare(excused, len(self.rows))
+        return excused
+
+    @staticmethod
+    def _differences(got, expected, k):
+        if k is None:
+            shared = {(h.index, h.walls) for h in got} & {(h.index, h.walls) for h in expected}
+            got, expected = ([h for h in side if (h.index, h.walls) not in shared] for side in (got, expected))
+        return f"     got {got}\nexpected {expected}"
+
+    def _check_values(self, row, got):
+        source, options = self.sources[got.index], self.options[row]
+        distance = math.dist(self.agents[row].position, source.position)
+        loudness = self.law.open_air(source, distance) * options.occlusion**got.walls
+        floor = 1e-6 * self.law.open_air(source, 0.0)
+        wanted = [("distance", distance, 0.0), ("loudness", loudness, floor)]
+        if got.strength is not None:
+            wanted.append(("strength", ref.strength(loudness, distance, options.range), floor))
+        for name, value, slack in wanted:
+            close = getattr(got, name) == value or abs(getattr(got, name) - value) <= 1e-5 * value + slack
+            assert close, f"agent {row}: {name} should be {value} in {got}\n{source}"
+
+    def _fault(self, row, got, k):
+        """Why rounding cannot account for this answer, or None if it can."""
+        listed = {heard.index: self._leeway(row, heard.index) for heard in got}
+        if len(listed) < len(got):
+            return "a source is listed twice"
+        for heard, leeway in zip(got, listed.values(), strict=True):
+            if leeway is None or not leeway.may_be_heard:
+                return f"source {heard.index} cannot be heard"
+            if not leeway.walls[0] <= heard.walls <= leeway.walls[1]:
+                return f"source {heard.index} has the wrong wall count"
+        if k is not None and any(late.must_beat(early) for early, late in itertools.combinations(listed.values(), 2)):
+            return "the order is wrong"
+        is_full = len(got) == k
+        weakest = min(leeway.quietest for leeway in listed.values()) if is_full else 0.0
+        for rival in self._candidates(row):
+            if rival.index in listed or rival.loudness < weakest:
+                continue
+            leeway = self._leeway(row, rival.index)
+            if leeway.must_be_heard and (not is_full or any(map(leeway.must_beat, listed.values()))):
+                return f"source {rival.index} is missing"
+        return None
+
+    def _leeway(self, row, index):
+        law, agent, source, options = self.law, self.agents[row], self.sources[index], self.options[row]
+        if not (self._is_offered(row, index) and law.is_judged(agent, source, options)):
+            return None
+        part = getattr(source, "part", None)
+        margins = {"margin": options.margin, "outline_margin": options.outline_margin}
+        limit = options.occlusion_walls if options.occlusion < 1 else 0
+        walls = self.walls.count_range(agent.position, source.position, limit, owner=agent.id, part=part, **margins)
+        safe = [[area.contains(nudge + source.position) for nudge in _nudges(area)] for area in self.safe_areas]
+
+        up, down = 1 + TOLERANCE, 1 - TOLERANCE
+        distance = math.dist(agent.position, source.position)
+        quietest = law.open_air(source, distance * up) * options.occlusion ** walls[1]
+        loudest = law.open_air(source, distance * down) * options.occlusion ** walls[0]
+        labels = vars(source).keys() & {"owner", "source", "part", "channels"}
+        return _Leeway(
+            may_be_heard=law.passes(loudest * up, distance * down, options) and not any(map(all, safe)),
+            must_be_heard=law.passes(quietest * down, distance * up, options) and not any(map(any, safe)),
+            quietest=quietest,
+            loudest=loudest,
+            distance=distance,
+            walls=walls,
+            source=replace(source, **dict.fromkeys(labels)),
+            level=law.open_air(source, 0.0),
+            turn=self.turn[index],
+        )
+
+
+class WallOracle:
+    """The reference's view of one call to `count_walls`, with the same arguments."""
+
+    def __init__(self, listener, source, walls, margin=None, limit=math.inf, owner=-1, part=-1, *, exact=False):
+        self.walls, self.exact = _Shapes(walls), exact
+        if margin is None:
+            margin = 0.001 if self.walls.is_outline else 1.0
+        ends = _points(listener), _points(source)
+        extras = margin, limit, owner, part
+        self.shape = np.broadcast_shapes(*(end.shape[:-1] for end in ends), *map(np.shape, extras))
+        columns = [np.broadcast_to(end, (*self.shape, 3)).reshape(-1, 3).tolist() for end in ends]
+        columns += [np.broadcast_to(extra, self.shape).ravel().tolist() for extra in extras]
+        self.rays = [
+            (segment, {"margin": free, "outline_margin": free, "limit": cap, "owner": _id(body), "part": _id(parent)})
+            for *segment, free, cap, body, parent in zip(*columns, strict=True)
+        ]
+        self.expected = [ref.count_walls(*ends, self.walls.near(*ends), **options) for ends, options in self.rays]
+
+    def check(self, counts):
+        """Assert that `counts` is right. Returns the segments, counted in row-major order, that had to be excused."""
+        assert np.shape(counts) == self.shape
+        counts = np.asarray(counts).ravel()
+        # A sum above 16 has more digits than float32.
+        excused = np.flatnonzero(counts != np.float32(self.expected)).tolist()
+        for ray in excused:
+            segment, options = self.rays[ray]
+            fewest, most = self.walls.count_range(*segment, **options)
+            close = not self.exact and np.float32(fewest) <= counts[ray] <= np.float32(most)
+            assert close, f"segment {segment}, {options}: got {counts[ray]} walls, expected {self.expected[ray]}"
+        _assert_rare(excused, len(self.rays))
+        return excused
