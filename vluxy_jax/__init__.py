@@ -1,0 +1,34 @@
+"""Hearing for a million agents: VluxyAI's Sounds and Hearing senses as batched JAX kernels."""
+
+import importlib
+from types import ModuleType
+
+from .kernels.backends import available_backends
+from .scene import Agents, Emitters, Noises, Outline, SafeAreas, Walls
+from .senses import Heard, HeardNoise, Hearing, Memory, NoiseMemory, Sounds, attenuate, count_walls, strength
+
+__all__ = [
+    "Agents",
+    "Emitters",
+    "Heard",
+    "HeardNoise",
+    "Hearing",
+    "Memory",
+    "NoiseMemory",
+    "Noises",
+    "Outline",
+    "SafeAreas",
+    "Sounds",
+    "Walls",
+    "attenuate",
+    "available_backends",
+    "count_walls",
+    "strength",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """These subpackages bring heavy libraries with them, so each is imported on first use."""
+    if name in ("envs", "io", "plot", "tuning"):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,41 @@
+# Builds the native kernel as plain shared libraries, one per instruction set. Without a compiler it builds nothing,
+# and the package runs on its XLA back end.
+cmake_minimum_required(VERSION 3.20)
+project(vluxy_jax LANGUAGES NONE)
+
+include(CheckLanguage)
+check_language(CXX)
+if(CMAKE_CXX_COMPILER)
+  enable_language(CXX)
+endif()
+if(MSVC OR NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  message(WARNING "Found neither g++ nor clang++: vluxy_jax will run on its slower xla back end.")
+  return()
+endif()
+
+if(NOT XLA_INCLUDE_DIR)
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+  execute_process(
+    COMMAND "${Python_EXECUTABLE}" -c "import importlib.util as u; print(u.find_spec('jaxlib').submodule_search_locations[0])"
+    OUTPUT_VARIABLE JAXLIB_DIR OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  set(XLA_INCLUDE_DIR "${JAXLIB_DIR}/include")
+endif()
+find_package(Threads REQUIRED)
+
+# Separate libraries, so that the linker can never give a portable caller an AVX copy of an inline function.
+function(add_kernel name)
+  add_library(${name} MODULE vluxy_jax/kernels/cpu/handlers.cc)
+  set_target_properties(${name} PROPERTIES
+    PREFIX "vluxy_" SUFFIX ".so" CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_include_directories(${name} SYSTEM PRIVATE "${XLA_INCLUDE_DIR}")
+  # Fusing is spelled out in the source, so that an expression rounds the same way wherever it is inlined.
+  target_compile_options(${name} PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math -Wall -Wextra -Wno-psabi ${ARGN})
+  target_link_libraries(${name} PRIVATE Threads::Threads)
+  install(TARGETS ${name} LIBRARY DESTINATION vluxy_jax/kernels)
+endfunction()
+
+add_kernel(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
+  add_kernel(avx2 -mavx2 -mfma -mbmi -mpopcnt)
+  add_kernel(avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mbmi -mpopcnt)
+endif()

@@ -1,0 +1,100 @@
+// Whether rays enter walls, as in xla/crossing.py. The lanes may be rays or walls: the bits are the same.
+#pragma once
+
+#include "simd.h"
+
+namespace vluxy {
+
+struct Points {
+  Floats axis[3];
+};
+
+struct Rays {
+  Points origin;
+  Floats length;
+  Floats counted;  // the length less the margin
+};
+
+// Fields 0 and 1 of a leaf are its weights, and the wall's shape follows.
+enum LeafField { kCoarseWeight, kFineWeight, kShape };
+
+// Reads the fields of all sixteen walls in a leaf.
+struct WholeLeaf {
+  const float* fields;
+  Floats operator[](int field) const { return Floats::load(fields + field * kLanes); }
+};
+
+// Reads the fields of one wall into every lane.
+struct OneWall {
+  const float* fields;
+  Floats operator[](int field) const { return fields[field * kLanes]; }
+};
+
+struct BoxShape {
+  static constexpr int kCenter = kShape, kAxes = kCenter + 3, kHalf = kAxes + 9, kFields = kHalf + 3;
+
+  // Points in the frame of the walls.
+  template <class Walls>
+  static Points localize(Walls walls, const Points& points) {
+    const Floats x = points.axis[0] - walls[kCenter];
+    const Floats y = points.axis[1] - walls[kCenter + 1];
+    const Floats z = points.axis[2] - walls[kCenter + 2];
+    Points local;
+    for (int k = 0; k < 3; ++k) {
+      const int axis = kAxes + 3 * k;
+      local.axis[k] = mul_add(z, walls[axis + 2], mul_add(y, walls[axis + 1], x * walls[axis]));
+    }
+    return local;
+  }
+
+  // `target` is the end of the rays, localized.
+  template <class Walls>
+  static Mask is_entered(Walls walls, const Rays& rays, const Points& target) {
+    const Points origin = localize(walls, rays.origin);
+    // A ray is within slab k from near[k] / speed[k] to far[k] / speed[k].
+    Floats near[3], far[3], speed[3];
+    for (int k = 0; k < 3; ++k) {
+      const Floats step = target.axis[k] - origin.axis[k];
+      const Floats to_center = flip(0.0f - origin.axis[k], step);
+      near[k] = to_center - walls[kHalf + k];
+      far[k] = to_center + walls[kHalf + k];
+      speed[k] = abs(step);
+    }
+    Mask overlaps = Mask::from_bits(0xFFFF);
+    Mask starts_outside = Mask::from_bits(0);
+    for (int i = 0; i < 3; ++i) {
+      const int j = (i + 1) % 3;
+      const Mask moves = speed[i] > 0.0f;
+      const Mask in_time = (far[i] > 0.0f) & (near[i] * rays.length < rays.counted * speed[i]);
+      overlaps = overlaps & (near[i] * speed[j] <= far[j] * speed[i]) & (near[j] * speed[i] <= far[i] * speed[j]);
+      overlaps = overlaps & (in_time | !moves);
+      starts_outside = starts_outside | (moves & (near[i] >= 0.0f));
+    }
+    return overlaps & starts_outside;
+  }
+};
+
+// An edge of a floor plan, with the solid on its left.
+struct EdgeShape {
+  static constexpr int kStart = kShape, kEnd = kStart + 2, kFields = kEnd + 2;
+
+  template <class Walls>
+  static Points localize(Walls, const Points& points) {
+    return points;
+  }
+
+  template <class Walls>
+  static Mask is_entered(Walls walls, const Rays& rays, const Points& target) {
+    const Floats x = rays.origin.axis[0], z = rays.origin.axis[2];
+    const Floats step_x = target.axis[0] - x, step_z = target.axis[2] - z;
+    const Floats start_x = walls[kStart] - x, start_z = walls[kStart + 1] - z;
+    const Floats end_x = walls[kEnd] - x, end_z = walls[kEnd + 1] - z;
+    const Mask straddles = (step_x * start_z > step_z * start_x) & (step_x * end_z <= step_z * end_x);
+    const Floats along_x = walls[kEnd] - walls[kStart], along_z = walls[kEnd + 1] - walls[kStart + 1];
+    const Floats gap = along_x * start_z - along_z * start_x;
+    const Floats speed = along_x * step_z - along_z * step_x;
+    return straddles & (gap >= 0.0f) & (gap * rays.length < rays.counted * speed);
+  }
+};
+
+}  // namespace vluxy

@@ -1,0 +1,58 @@
+"""How loudness falls with distance and with walls. No value or gradient here is ever NaN."""
+
+from __future__ import annotations
+
+import jax.numpy as jnp
+from jax import Array
+
+from ..scene.rows import VAST, clamp
+
+INVERSE, LINEAR, LINEAR_SQUARE, INVERSE_TAPERED = range(4)
+LOUDEST = float(jnp.finfo(jnp.float32).max)
+
+
+def length(offset: list[Array]) -> Array:
+    """The length of a vector given by components. Its gradient at zero is zero."""
+    square = offset[0] * offset[0] + offset[1] * offset[1] + offset[2] * offset[2]
+    return jnp.where(square > 0, jnp.sqrt(jnp.where(square > 0, square, 1)), 0)
+
+
+def roll_off_span(min_distance: Array, max_distance: Array) -> tuple[Array, Array]:
+    """Finite distances with `0 <= near <= far`, which `roll_off` needs."""
+    near, far = clamp(min_distance, 0, VAST), clamp(max_distance, 0, VAST)
+    return near, jnp.where(far > near, far, near)
+
+
+def roll_off(distance: Array, near: Array, far: Array, mode: Array) -> Array:
+    """The share of a sound's volume that is left at a distance."""
+    held = jnp.where(distance > far, far, jnp.where(distance > near, distance, near))
+    inverse = jnp.where(held > 0, near / jnp.where(held > 0, held, 1), 1)
+    linear = (far - held) / jnp.where(far > near, far - near, 1)
+    square = linear * linear
+    factor = jnp.where(mode == INVERSE_TAPERED, jnp.minimum(inverse, square), inverse)
+    factor = jnp.where(mode == LINEAR, linear, jnp.where(mode == LINEAR_SQUARE, square, factor))
+    return jnp.where(distance > near, factor, 1)
+
+
+def fades_out(mode: Array) -> Array:
+    """Whether a sound of this mode is silent beyond `far`."""
+    return (mode >= LINEAR) & (mode <= INVERSE_TAPERED)
+
+
+def reach(loudness: Array, hearing_range: Array) -> Array:
+    """How far a noise carries. Both arguments are finite, so that this is never `0 * inf`."""
+    return hearing_range * loudness
+
+
+def strength(loudness: Array, distance: Array, hearing_range: Array) -> Array:
+    """What is left of a noise at a distance."""
+    carries = reach(loudness, hearing_range)
+    fading = (carries > 0) & (carries < VAST) & (distance < carries)
+    share = 1 - jnp.where(fading, distance, 0) / jnp.where(fading, carries, 1)
+    return jnp.where((carries > 0) & (distance >= carries), 0, loudness * share)
+
+
+def muffle(occlusion: Array, walls: Array) -> Array:
+    """`occlusion ** walls`."""
+    sealed = jnp.where(walls == 0, 1, jnp.where(walls == 1, occlusion, 0))
+    return jnp.where(occlusion > 0, jnp.where(occlusion > 0, occlusion, 1) ** walls, sealed)

@@ -1,0 +1,10 @@
+"""What there is to hear and who hears it, as fixed-size pytrees with a row per object."""
+
+from .agents import Agents
+from .index import WallIndex
+from .outline import Outline
+from .safe_areas import SafeAreas
+from .sources import MODES, Emitters, Noises
+from .walls import Walls
+
+__all__ = ["MODES", "Agents", "Emitters", "Noises", "Outline", "SafeAreas", "WallIndex", "Walls"]

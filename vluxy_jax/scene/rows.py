@@ -1,0 +1,110 @@
+"""Turns what users pass into arrays of a fixed shape and type, or says what is wrong with it."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, Self, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike, DTypeLike
+
+Values: TypeAlias = ArrayLike | Sequence[Any]
+
+ALL_CHANNELS = 0xFFFFFFFF
+NOBODY = -1
+# Stands in for an infinite length. Its square still fits in float32.
+VAST = 1e18
+
+
+class Rows:
+    """A table of objects whose dataclass fields are the arguments of its `create`."""
+
+    active: Array
+
+    @property
+    def count(self) -> int:
+        """The number of rows, active or not."""
+        return self.active.shape[-1]
+
+    def update(self, **changes: Values | None) -> Self:
+        """Returns a copy with the named fields replaced. They are checked and broadcast as by `create`."""
+        return self.create(**self._merged(changes))  # type: ignore[attr-defined]
+
+    def _merged(self, changes: dict[str, Any]) -> dict[str, Any]:
+        names = [field.name for field in dataclasses.fields(self) if field.name != "index"]  # type: ignore[arg-type]
+        for name in changes.keys() - names:
+            raise TypeError(f"{type(self).__name__}.update: unknown field {name!r}; the fields are {', '.join(names)}")
+        return {name: getattr(self, name) for name in names} | changes
+
+
+def is_traced(value: Any) -> bool:
+    """Whether any part of `value` is unknown until compiled code runs."""
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
+
+
+def numbers(name: str, value: Values, dtype: DTypeLike) -> Array:
+    """`value` as a strongly typed array."""
+    try:
+        array = jnp.asarray(value) if isinstance(value, Array) or is_traced(value) else np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} must be a regular array of numbers: {error}") from None
+    if array.dtype.kind not in "biuf" and not jnp.issubdtype(array.dtype, jnp.floating):
+        raise TypeError(f"{name} must hold numbers, not {value!r:.60}")
+    if jnp.issubdtype(dtype, jnp.integer) and array.size:
+        if jnp.issubdtype(array.dtype, jnp.floating):
+            raise TypeError(f"{name} must hold integers, not {array.dtype}")
+        # A bit mask may be written signed (-1, ~4) or unsigned.
+        if isinstance(array, np.ndarray) and (array.min() < -(2**31) or array.max() > np.iinfo(dtype).max):
+            raise ValueError(f"{name} must fit in 32 bits, but runs from {array.min()} to {array.max()}")
+    with np.errstate(over="ignore"):
+        return jnp.asarray(array.astype(dtype), dtype)
+
+
+def points(name: str, value: Values) -> Array:
+    """Positions `[N, 3]`, or `[N, 2]` on the ground plane."""
+    array = numbers(name, value, jnp.float32)
+    if array.shape == (0,):
+        return array.reshape(0, 3)
+    if array.ndim != 2 or array.shape[1] not in (2, 3):
+        remedy = "; use jax.vmap for a batch of worlds" if array.ndim > 2 else ""
+        raise ValueError(f"{name} must have shape [N, 3] or [N, 2], not {list(array.shape)}{remedy}")
+    return array
+
+
+def column(name: str, value: Values, shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
+    """`value` with a row per object. A scalar, or one row, serves them all."""
+    shape = (shape,) if isinstance(shape, int) else shape
+    array = numbers(name, value, dtype)
+    if array.size == 0 == shape[0]:
+        return array.reshape(shape)
+    if array.shape not in ((), shape[1:], (1, *shape[1:]), shape):
+        single = f"have shape {list(shape[1:])}" if shape[1:] else "be a scalar"
+        raise ValueError(f"{name} must {single} or have shape {list(shape)}, not {list(array.shape)}")
+    return jnp.broadcast_to(array, shape)
+
+
+def refuse_negative(name: str, value: Values) -> None:
+    """Checks values that are known now. The kernels clamp the others."""
+    if not is_traced(value) and np.any(np.asarray(value) < 0):
+        raise ValueError(f"{name} must be zero or more, not {np.nanmin(np.asarray(value)):g}")
+
+
+def clamp(value: Array, low: float, high: float) -> Array:
+    """Like `clip`, but NaN becomes `low`, and a value on a bound keeps its whole gradient."""
+    return jnp.where(value > high, high, jnp.where(value >= low, value, low))
+
+
+def in_space(position: Array) -> Array:
+    """Positions as x, y, z. Two coordinates are x and z on the ground."""
+    if position.shape[-1] == 3:
+        return position
+    return jnp.stack([position[..., 0], jnp.zeros_like(position[..., 0]), position[..., 1]], -1)
+
+
+def is_finite(position: Array) -> Array:
+    """Whether each `[..., 3]` position is a real place."""
+    return jnp.isfinite(position[..., 0]) & jnp.isfinite(position[..., 1]) & jnp.isfinite(position[..., 2])

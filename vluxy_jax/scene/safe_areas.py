@@ -1,0 +1,43 @@
+"""Places where noises are not heard."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from .boxes import Boxes, as_boxes, box_fields, dot
+from .rows import Rows, Values, column, in_space
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class SafeAreas(Rows):
+    """Oriented boxes that mute the noises fired inside them. They block nothing. Make them with `create`."""
+
+    position: Array
+    size: Array
+    rotation: Array
+    active: Array
+
+    @classmethod
+    def create(cls, position: Values, size: Values, rotation: Values | None = None, active: Values = True) -> SafeAreas:
+        """The arguments are those of `Walls.create`."""
+        position, size, rotation = box_fields("SafeAreas", position, size, rotation)
+        return cls(position, size, rotation, column("SafeAreas: active", active, len(position), bool))
+
+    def contains(self, position: Array) -> Array:
+        """Whether each of `[N, 3]` or `[N, 2]` positions is inside an active area, or on its surface."""
+        position = jax.lax.stop_gradient(in_space(position))
+
+        def add_area(found: Array, area: Boxes) -> tuple[Array, None]:
+            offset = [position[:, i] - area.center[i] for i in range(3)]
+            inside = area.real
+            for axis, half in zip(area.axes, area.half, strict=True):
+                inside &= jnp.abs(dot(offset, axis)) <= half
+            return found | inside, None
+
+        areas = as_boxes(*jax.lax.stop_gradient((self.position, self.size, self.rotation)), self.active)
+        return jax.lax.scan(add_area, jnp.zeros(len(position), bool), areas)[0]

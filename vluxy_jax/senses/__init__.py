@@ -1,0 +1,8 @@
+"""The two senses: pure functions over pytrees, for one world."""
+
+from .functions import attenuate, count_walls, strength
+from .hearing import Hearing
+from .results import Heard, HeardNoise, Memory, NoiseMemory
+from .sounds import Sounds
+
+__all__ = ["Heard", "HeardNoise", "Hearing", "Memory", "NoiseMemory", "Sounds", "attenuate", "count_walls", "strength"]

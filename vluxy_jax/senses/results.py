@@ -1,0 +1,110 @@
+"""What the senses return: this tick's hearing, and what agents remember."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from ..scene.rows import NOBODY, Values, column
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Heard:
+    """What agents hear. Each field is `[A]`, or `[A, k]` from `loudest`, or `[A, S]` from `pairwise`.
+
+    Attributes:
+        index: The source's row, or -1 for silence.
+        loudness: After roll-off and walls, or 0.
+        distance: To the source, or infinity.
+        walls: The summed weight of the walls in the way, up to `occlusion_walls`. 0 where `occlusion` is 1.
+    """
+
+    index: Array
+    loudness: Array
+    distance: Array
+    walls: Array
+
+    @property
+    def mask(self) -> Array:
+        """Whether anything is heard."""
+        return self.index >= 0
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class HeardNoise(Heard):
+    """`Heard`, for noises. `loudness` is lowered by walls alone, and `strength` by distance too."""
+
+    strength: Array
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Memory:
+    """The last thing that each agent heard, for as long as it remembers.
+
+    Attributes:
+        index: The row that the source had then, or -1 when nothing is remembered.
+        position: Where the source was, in as many dimensions as the agents have, or zeros.
+        loudness: As it was heard, or 0.
+        age: Seconds since it was heard, or infinity.
+        age_error: What rounding has added to `age`. Carrying it keeps a float32 age right for months.
+    """
+
+    index: Array
+    position: Array
+    loudness: Array
+    age: Array
+    age_error: Array
+
+    @property
+    def mask(self) -> Array:
+        """Whether anything is remembered."""
+        return self.index >= 0
+
+    @classmethod
+    def _empty(cls, position: Array) -> Self:
+        zeros = jnp.zeros(len(position), jnp.float32)
+        nobody = jnp.full(len(position), NOBODY, jnp.int32)
+        special = {
+            "index": nobody,
+            "source": nobody,
+            "kind": jnp.zeros_like(nobody),
+            "position": jnp.zeros(position.shape, jnp.float32),
+            "age": jnp.full_like(zeros, jnp.inf),
+        }
+        return cls(**{field.name: special.get(field.name, jnp.zeros_like(zeros)) for field in fields(cls)})
+
+    def clear(self, which: Values = True) -> Self:
+        """Makes the agents in the mask `which` forget."""
+        if self.index.ndim != 1:
+            raise ValueError("clear: this is the memory of a batch of worlds; use jax.vmap")
+        which = column("clear: which (a mask)", which, len(self.index), bool)
+        return self._select(which, self._empty(self.position))
+
+    def _select(self, which: Array, other: Self) -> Self:
+        """`other` in the rows of `which`, and this memory in the rest."""
+        return jax.tree.map(lambda a, b: jnp.where(which[:, None] if a.ndim > 1 else which, b, a), self, other)
+
+    def _aged(self, dt: Array, keep_for: Array) -> Self:
+        """This memory `dt` later. The sum is Kahan's."""
+        age = jnp.where(self.mask, self.age, 0)
+        step = dt - self.age_error
+        older = age + step
+        later = replace(self, age=older, age_error=(older - age) - step)
+        return later._select(~self.mask | (older > keep_for), self._empty(self.position))
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class NoiseMemory(Memory):
+    """`Memory`, with the noise's `strength` (or 0), `kind` (or 0) and `source` (or -1)."""
+
+    strength: Array
+    kind: Array
+    source: Array
