@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 import pytest
 from oracle import Oracle, WallOracle
-from scenes import Layout, make_scene, oracle_arguments, recipes_for
+from recipes import Layout, make_scene, oracle_arguments, recipes_for
 
 import vluxy_jax as vx
 

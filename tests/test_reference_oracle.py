@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from oracle import SILENCE, Oracle, WallOracle
-from scenes import Layout, make_scene, oracle_arguments
+from recipes import Layout, make_scene, oracle_arguments
 
 import reference as ref
 
