@@ -1,0 +1,115 @@
+"""The flags that the commands share, and the senses that they describe."""
+
+import argparse
+import math
+import os
+from typing import Any
+
+from ..io.scene import MULTIPLIER_ATTRIBUTE, TAG
+from ..scene import MODES
+from ..senses import Hearing, Sounds
+from .terminal import UsageError
+
+SHARED_OPTIONS = ("occlusion", "occlusion_walls", "margin", "memory", "backend")
+
+
+def point(text: str) -> tuple[float, ...]:
+    """The type of a flag that takes `X,Y,Z` or `X,Y`."""
+    try:
+        coordinates = tuple(map(float, text.split(",")))
+    except ValueError:
+        coordinates = ()
+    if len(coordinates) not in (2, 3) or not all(map(math.isfinite, coordinates)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a point: give finite numbers as X,Y,Z, or X,Y on a plan")
+    return coordinates
+
+
+def amount(text: str) -> float:
+    """The type of a flag that takes a number that is not negative."""
+    if not float(text) >= 0:
+        raise argparse.ArgumentTypeError(f"must be zero or more, not {text}")
+    return float(text)
+
+
+def _mode(text: str) -> int:
+    for number, name in enumerate(MODES):
+        if text.lower() in (name.lower(), str(number)):
+            return number
+    raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(MODES)}")
+
+
+def add_backend_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--backend", default="auto", metavar="NAME", help="auto (the default), native or xla")
+
+
+def add_sense_flags(parser: argparse.ArgumentParser) -> None:
+    """The options of `Sounds`, and `--backend`. An option that is not given is None."""
+    add_backend_flag(parser)
+    add = parser.add_argument_group("the sense").add_argument
+    add("--threshold", type=float, metavar="N", help="the least loudness that is heard (0.05)")
+    add("--occlusion", type=float, metavar="N", help="the share of loudness that passes a wall (1: walls are ignored)")
+    add("--occlusion-walls", type=float, metavar="N", help="the most walls that are counted (3)")
+    add("--margin", type=float, metavar="N", help="walls this near a source do not count (1; noises 2; plans 0.001)")
+    add("--memory", type=float, metavar="SECONDS", help="how long what was heard is remembered (5)")
+
+
+def add_level_flags(parser: argparse.ArgumentParser, metavar: str = "LEVEL") -> None:
+    """The level itself, as `args.level`, and the flags that choose and add sounds."""
+    kinds = "a floor plan (.map, .npy, .wkt) or a Roblox file (.rbxl, .rbxm, .rbxlx, .rbxmx)"
+    parser.add_argument("level", metavar=metavar, help=kinds)
+    add = parser.add_argument_group("the level").add_argument
+    paths: dict[str, Any] = {"action": "append", "default": [], "metavar": "PATH"}
+    add("--all-sounds", action="store_true", help="treat every 3D sound in Workspace as tagged and playing")
+    add("--only-sound", **paths, help="judge only the sounds at or under this path, tagged and playing or not")
+    add("--ignore-part", **paths, help="let sound through the parts at or under this path")
+    add("--tag", default=TAG, help=f"the tag that a sound must have ({TAG})")
+    add("--multiplier-attribute", default=MULTIPLIER_ATTRIBUTE, metavar="NAME", help="scales a sound (%(default)s)")
+    add("--open-boundary", action="store_true", help="a plan's outer boundary is not a wall")
+    add = parser.add_argument_group("added sounds").add_argument
+    add("--sound", type=point, action="append", default=[], metavar="X,Y,Z", help="add a sound; X,Y on a plan")
+    add("--volume", type=amount, metavar="N", help="their volume (0.5; 1 on a plan)")
+    add("--min-distance", type=amount, metavar="N", help="where their roll-off starts (10; 1 on a plan)")
+    add("--max-distance", type=amount, metavar="N", help="where it ends (10000)")
+    add("--mode", type=_mode, metavar="NAME", help=f"{', '.join(MODES)} (Inverse)")
+
+
+def add_noise_flags(parser: argparse.ArgumentParser) -> None:
+    """The flags that put the `Hearing` sense in the place of `Sounds`."""
+    add = parser.add_argument_group("noises, for the Hearing sense").add_argument
+    add("--noise", type=point, action="append", default=[], metavar="X,Y,Z", help="judge this noise, and no sounds")
+    add("--loudness", type=amount, metavar="N", help="the loudness of the noises (1)")
+    add("--range", type=float, metavar="N", help="how far a noise of loudness 1 carries (30)")
+    add("--min-strength", type=float, metavar="N", help="the least strength that is heard (0)")
+
+
+def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """Those of the named flags that were passed."""
+    return {name: getattr(args, name) for name in names if getattr(args, name, None) is not None}
+
+
+def refuse(args: argparse.Namespace, names: tuple[str, ...], reason: str) -> None:
+    """Refuses flags that would otherwise be ignored in silence."""
+    for name in given(args, *names):
+        raise UsageError(f"--{name.replace('_', '-')} {reason}")
+
+
+def refuse_overwrite(output: str | os.PathLike[str], *inputs: str | os.PathLike[str] | None) -> None:
+    for path in inputs:
+        if path is not None and os.path.exists(output) and os.path.exists(path) and os.path.samefile(output, path):
+            raise UsageError(f"{output} is an input, and would be overwritten; name another output")
+
+
+def sounds_from(args: argparse.Namespace, **defaults: Any) -> Sounds:
+    """The `Sounds` sense that the flags describe."""
+    try:
+        return Sounds(**defaults | given(args, "threshold", *SHARED_OPTIONS))
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+
+
+def hearing_from(args: argparse.Namespace, **defaults: Any) -> Hearing:
+    """The `Hearing` sense that the flags describe."""
+    try:
+        return Hearing(**defaults | given(args, "range", "min_strength", *SHARED_OPTIONS))
+    except ValueError as error:
+        raise UsageError(str(error)) from None

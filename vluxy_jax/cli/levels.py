@@ -1,0 +1,71 @@
+"""Loads the level that the flags describe, and says what a user should know about it."""
+
+import argparse
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..io import Scene, load_level
+from ..io.text import counted
+from ..senses import Hearing, Sounds
+from .flags import given, refuse
+from .terminal import UsageError, show_point, warn
+
+_SHAPE = ("volume", "min_distance", "max_distance", "mode")
+
+
+def axes_of(scene: Scene) -> tuple[str, ...]:
+    """The names of a point's coordinates, which are also its columns in a table."""
+    return ("x", "y", "z") if scene.plan is None else ("x", "y")
+
+
+def points_in(scene: Scene, flag: str, points: Sequence[Sequence[float]]) -> NDArray[np.float64]:
+    """The points of a flag as an array, still in the file's coordinates."""
+    axes = axes_of(scene)
+    for point in points:
+        if len(point) != len(axes):
+            kind = "in a Roblox level" if scene.plan is None else "on a floor plan"
+            raise UsageError(f"{flag} {show_point(point)}: a point {kind} is {','.join(axes).upper()}")
+    return np.array(points, np.float64).reshape(-1, len(axes))
+
+
+def scene_from(args: argparse.Namespace, quiet: bool = False) -> Scene:
+    """The level with its added sounds. Unless `quiet`, warns of what was approximated or left out."""
+    if not args.sound:
+        refuse(args, _SHAPE, "shapes added sounds, but there is no --sound")
+    scene = load_level(
+        args.level,
+        all_sounds=args.all_sounds,
+        only_sounds=args.only_sound,
+        ignore_parts=args.ignore_part,
+        tag=args.tag,
+        multiplier_attribute=args.multiplier_attribute,
+        open_boundary=args.open_boundary,
+    )
+    if scene.level is not None and not quiet:
+        for line in scene.level.warnings:
+            warn(line)
+    return scene.add_sounds(points_in(scene, "--sound", args.sound), **given(args, *_SHAPE)) if args.sound else scene
+
+
+def why_no_sounds(scene: Scene) -> str | None:
+    """Why there is nothing to hear and what to pass, or None if there is something."""
+    if scene.emitters.count:
+        return None
+    add = f"add a sound with --sound {','.join(axes_of(scene)).upper()}"
+    if not scene.silenced:
+        return f"{'this level' if scene.plan is None else 'a floor plan'} has no sounds; {add}"
+    tally = Counter(str(reason) for reason in scene.silenced)
+    reasons = "; ".join(f"{reason}: {count:,}" for reason, count in tally.items())
+    can_play = any(reason.startswith(("not tagged", "not playing")) for reason in tally)
+    remedy = f"pass --all-sounds to treat them as tagged and playing, or {add}" if can_play else add
+    return f"nothing can be heard of this level's {counted(len(scene.silenced), 'sound')} ({reasons}); {remedy}"
+
+
+def warn_if_walls_are_ignored(sense: Sounds | Hearing, scene: Scene) -> None:
+    if scene.walls.count and sense.occlusion == 1:
+        warn("Occlusion is 1, so walls are ignored; pass --occlusion 0.5, say, to let each wall halve the loudness")
+    elif scene.walls.count and sense.occlusion_walls == 0:
+        warn("OcclusionWalls is 0, so walls are ignored; pass --occlusion-walls 3, say")

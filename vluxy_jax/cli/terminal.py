@@ -1,0 +1,57 @@
+"""Prints results to standard output and all else to standard error. Names from files stay text."""
+
+import json
+import math
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..io.text import printable
+
+
+class UsageError(ValueError):
+    """The flags make no sense. The exit status is 2."""
+
+
+def say(line: str = "") -> None:
+    """Prints one line of the result."""
+    print(printable(line))
+
+
+def report(line: str) -> None:
+    """Prints one line that is not part of the result."""
+    print(printable(line), file=sys.stderr)
+
+
+def warn(line: str) -> None:
+    report(f"warning: {line}")
+
+
+def say_table(header: Sequence[str], rows: Iterable[Sequence[str]], indent: int = 0) -> None:
+    """Prints aligned columns."""
+    lines = [[printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [min(max(map(len, column)), 80) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print(" " * indent + "  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def say_json(value: Any) -> None:
+    """Prints strict JSON, in which a number that is not finite is null."""
+    print(json.dumps(_plain(value), indent=2))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_plain(each) for each in value]
+    if isinstance(value, float | np.floating):
+        return float(str(value)) if math.isfinite(value) else None  # by way of text, so float32's 0.05 stays 0.05
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def show_point(point: Iterable[float]) -> str:
+    """A point as it would be typed."""
+    return ",".join(f"{round(float(coordinate), 3) + 0:.12g}" for coordinate in point)

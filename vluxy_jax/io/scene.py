@@ -1,0 +1,177 @@
+"""From a file to the arrays that the senses take."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..scene import Agents, Emitters, Outline, Walls
+from ..scene.rows import NOBODY
+from .level import Level, Part, Sound
+from .paths import pick
+
+if TYPE_CHECKING:
+    from .plans import Plan
+
+TAG = "VLUXYAI_SOUND"
+MULTIPLIER_ATTRIBUTE = "VLUXYAI_SOUND/Multiplier"
+# Lengths on a plan are metres, so an added sound has loudness 1 at 1 m, and 1 / distance beyond.
+PLAN_SOUND = {"volume": 1.0, "min_distance": 1.0}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scene:
+    """A Roblox level or a floor plan as arrays, with the names of their rows. Make it with `load_level`.
+
+    Attributes:
+        walls: The parts that block sound, or a plan's outline. None has an owner.
+        emitters: The sounds that can be heard, then the added ones.
+        wall_names: A path for each row of `walls`. Empty for a plan.
+        sound_names: A path for each row of `emitters`.
+        silenced: For each of `level.sounds`, why it is not among `emitters`, or None if it is.
+        level: What was read from a Roblox file, or None.
+        plan: What was read from a floor plan, or None.
+    """
+
+    walls: Walls | Outline
+    emitters: Emitters
+    wall_names: tuple[str, ...] = ()
+    sound_names: tuple[str, ...] = ()
+    silenced: tuple[str | None, ...] = ()
+    level: Level | None = None
+    plan: Plan | None = None
+
+    def __repr__(self) -> str:
+        return f"Scene(walls={self.walls.count}, sounds={self.emitters.count})"
+
+    def to_local(self, points: ArrayLike) -> NDArray[np.floating]:
+        """Points in the file's coordinates, `[N, 3]` or on a plan `[N, 2]`, in those of the arrays."""
+        points = np.asarray(points, np.float64)
+        axes = self.emitters.position.shape[1]
+        if points.size and (points.ndim != 2 or points.shape[1] != axes):
+            raise ValueError(f"points in this level must have shape [N, {axes}], not {list(points.shape)}")
+        points = points.reshape(-1, axes)
+        return points if self.plan is None else self.plan.to_local(points)
+
+    def agents(self, points: ArrayLike) -> Agents:
+        """Listeners at points in the file's coordinates."""
+        return Agents.create(self.to_local(points))
+
+    def add_sounds(self, points: ArrayLike, **properties: Any) -> Scene:
+        """Returns a scene with sounds at points in the file's coordinates, shaped as by `Emitters.create`.
+
+        On a plan, `volume` and `min_distance` default to 1.
+        """
+        added = Emitters.create(self.to_local(points), **({} if self.plan is None else PLAN_SOUND) | properties)
+        before = self.emitters.count - self.silenced.count(None)
+        return replace(
+            self,
+            emitters=jax.tree.map(lambda *columns: jnp.asarray(np.concatenate(columns)), self.emitters, added),
+            sound_names=(*self.sound_names, *(f"Added sound {before + row + 1}" for row in range(added.count))),
+        )
+
+
+def load_level(
+    path: str | os.PathLike[str],
+    *,
+    all_sounds: bool = False,
+    only_sounds: str | Iterable[str] = (),
+    ignore_parts: str | Iterable[str] = (),
+    tag: str = TAG,
+    multiplier_attribute: str = MULTIPLIER_ATTRIBUTE,
+    open_boundary: bool = False,
+) -> Scene:
+    """Reads a Roblox place or model, or a floor plan, into arrays. Raises `FileError` if it cannot.
+
+    Args:
+        path: A floor plan is known by its suffix. Anything else is read as a Roblox file.
+        all_sounds: Treats every 3D sound in Workspace as tagged and playing.
+        only_sounds: Paths of the only sounds to keep, tagged and playing or not. A path may be cut at its dots,
+            so `Radio` names all that is or is inside something of that name; `*` stands for any text.
+        ignore_parts: Paths of parts that are not to block sound.
+        tag: The tag that a sound must have.
+        multiplier_attribute: The attribute that scales a sound's loudness.
+        open_boundary: Whether a plan's outer boundary lets sound through.
+    """
+    from .plans import PLAN_SUFFIXES, read_plan
+    from .roblox import read_roblox
+
+    if not tag:
+        raise ValueError("Tag must not be empty")
+    if Path(path).suffix.lower() in PLAN_SUFFIXES:
+        if only_sounds or ignore_parts:
+            raise ValueError(f"{path} is a floor plan, which has no named sounds or parts to pick")
+        plan = read_plan(path, open_boundary=open_boundary)
+        return Scene(plan.outline, Emitters.create(np.zeros((0, 2))), plan=plan)
+
+    level = read_roblox(path)
+    ignored = pick(ignore_parts, [part.path for part in level.parts], "part")
+    picked = pick(only_sounds, [sound.path for sound in level.sounds], "sound")
+    blocking = [row for row, part in enumerate(level.parts) if part.blocks and row not in ignored]
+    silenced = tuple(
+        "not picked"
+        if picked and row not in picked
+        else _why_silent(sound, None if all_sounds or picked else tag, multiplier_attribute)
+        for row, sound in enumerate(level.sounds)
+    )
+    parts = [level.parts[row] for row in blocking]
+    sounds = [sound for sound, reason in zip(level.sounds, silenced, strict=True) if reason is None]
+    wall_of_part = {part: wall for wall, part in enumerate(blocking)}
+    emitters = Emitters.create(
+        np.reshape([sound.position for sound in sounds], (-1, 3)),  # type: ignore[arg-type]
+        volume=[sound.volume for sound in sounds],
+        min_distance=[sound.min_distance for sound in sounds],
+        max_distance=[sound.max_distance for sound in sounds],
+        mode=[sound.mode for sound in sounds],
+        multiplier=[multiplier_of(sound, multiplier_attribute) for sound in sounds],
+        part=[wall_of_part.get(sound.part, NOBODY) for sound in sounds],
+    )
+    names = tuple(part.path for part in parts), tuple(sound.path for sound in sounds)
+    return Scene(_walls(parts), emitters, *names, silenced, level)
+
+
+def multiplier_of(sound: Sound, attribute: str) -> float:
+    """An attribute may be of any type. One that is missing, negative or not a number means 1."""
+    value = sound.attributes.get(attribute)
+    return float(value) if isinstance(value, int | float) and not isinstance(value, bool) and value >= 0 else 1.0
+
+
+def _why_silent(sound: Sound, tag: str | None, attribute: str) -> str | None:
+    """The first reason that nobody can hear a sound. With no `tag`, it counts as tagged and playing."""
+    if not sound.in_workspace:
+        return "not in Workspace"
+    if sound.position is None:
+        return "2D, as it is not directly under a part or an attachment"
+    if not np.isfinite(sound.position).all() or np.isnan([sound.min_distance, sound.max_distance]).any():
+        return "its position or roll-off is not a number"
+    if not sound.volume > 0:
+        return "its volume is 0"
+    if multiplier_of(sound, attribute) == 0:
+        return "its multiplier is 0"
+    if tag is None:
+        return None
+    faults = [f"not tagged {tag}"] * (tag not in sound.tags) + ["not playing"] * (not sound.playing)
+    return " and ".join(faults) or None
+
+
+def _walls(parts: list[Part]) -> Walls:
+    rotation = np.reshape([part.rotation for part in parts], (-1, 3, 3))
+    # Scripts and exporters can save a CFrame that is scaled or skewed, and one such part must not sink the level.
+    usable = np.isfinite(rotation).all((1, 2))
+    rotation = np.where(usable[:, None, None], rotation, np.eye(3))
+    left, stretch, right = np.linalg.svd(rotation)
+    distorted = np.abs(stretch - 1).max(1) > 1e-3
+    return Walls.create(
+        np.reshape([part.position for part in parts], (-1, 3)),
+        np.abs(np.reshape([part.size for part in parts], (-1, 3))),
+        np.where(distorted[:, None, None], left @ right, rotation),
+        active=usable,
+    )
