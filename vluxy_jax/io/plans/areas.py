@@ -1,0 +1,80 @@
+"""Plans that are walkable areas: polygons, whose holes are solid."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .plan import Plan, Points
+
+DEPTH = 50
+FARTHEST = 1e12
+
+
+def plan_from_area(area: Any, open_boundary: bool = False) -> Plan:
+    """A plan from a shapely polygon, multi-polygon or collection, or from its WKT. Polygons that meet are one floor."""
+    import shapely
+
+    parts = np.array([from_wkt(area) if isinstance(area, str) else area])
+    if parts.shape != (1,) or not shapely.is_geometry(parts[0]):
+        raise TypeError(f"area must be a shapely geometry or WKT, not {type(area).__name__}")
+    while (shapely.get_type_id(parts) >= shapely.GeometryType.MULTIPOINT).any():
+        parts = shapely.get_parts(parts)
+    parts = parts[~shapely.is_empty(parts)]
+    polygons = shapely.force_2d(parts[shapely.get_type_id(parts) == shapely.GeometryType.POLYGON])
+    if not len(polygons):
+        raise ValueError("there is no polygon; a plan is the area in which people can walk")
+    if not (np.abs(shapely.get_coordinates(polygons)) < FARTHEST).all():
+        raise ValueError(f"every coordinate must be a number between -{FARTHEST:g} and {FARTHEST:g}")
+    for polygon in polygons[~shapely.is_valid(polygons)]:
+        raise ValueError(f"a polygon is not valid: {shapely.is_valid_reason(polygon)}; shapely.make_valid may mend it")
+    others = len(parts) - len(polygons)
+    warnings = (f"points and lines are not walls, and {others:,} were left out",) if others else ()
+    return _AreaPlan(shapely.union_all(polygons), open_boundary, warnings)
+
+
+def from_wkt(text: str) -> Any:
+    import shapely
+
+    # GEOS parses by recursion, and would overflow the stack.
+    depth = 0
+    for bracket in re.finditer(r"[()]", text):
+        depth += 1 if bracket[0] == "(" else -1
+        if depth > DEPTH:
+            raise ValueError(f"past the limit of {DEPTH} nested brackets")
+    try:
+        with np.errstate(all="ignore"):
+            return shapely.from_wkt(text)
+    except (shapely.errors.ShapelyError, NotImplementedError) as error:
+        raise ValueError(f"not readable as WKT: {str(error).strip():.200}") from error
+
+
+class _AreaPlan(Plan):
+    def __init__(self, walkable: Any, open_boundary: bool, warnings: tuple[str, ...]) -> None:
+        import shapely
+
+        self._walkable = walkable
+        rooms = shapely.get_parts(walkable)
+        self._footprint = shapely.union_all(shapely.polygons(shapely.get_exterior_ring(rooms)))
+        if open_boundary:
+            oriented = shapely.orient_polygons(shapely.difference(self._footprint, walkable))
+        else:
+            oriented = shapely.orient_polygons(walkable, exterior_cw=True)
+        shapely.prepare([walkable, self._footprint])
+        corners, ring = shapely.get_coordinates(shapely.get_rings(shapely.get_parts(oriented)), return_index=True)
+        edges = np.stack([corners[:-1], corners[1:]], 1)
+        real = (ring[:-1] == ring[1:]) & (edges[:, 0] != edges[:, 1]).any(1)
+        super().__init__(edges[real], walkable.bounds, open_boundary, warnings)
+
+    @property
+    def walkable(self) -> Any:
+        return self._walkable
+
+    def _is_open(self, x: Points, y: Points) -> NDArray[np.bool_]:
+        import shapely
+
+        on_floor = shapely.intersects_xy(self._walkable, x, y)
+        return on_floor | ~shapely.contains_xy(self._footprint, x, y) if self.open_boundary else on_floor

@@ -1,0 +1,93 @@
+"""Reads a plan from a file, by its suffix."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..opening import SQLITE_SUFFIXES, AnyPath, jupedsim_database, lines_of, open_text, reading
+from .areas import from_wkt, plan_from_area
+from .grids import plan_from_grid
+from .plan import Plan
+
+PLAN_SUFFIXES = (".map", ".npy", ".wkt", *SQLITE_SUFFIXES)
+TEXT_BYTES = 128 << 20
+
+_OPEN, _SOLID = ".GSW", "@OT"  # water stops walkers, but not sound
+
+
+def read_plan(path: AnyPath, open_boundary: bool = False, *, cell_size: float = 1) -> Plan:
+    """Reads a MovingAI grid (.map), an occupancy grid (.npy), or a walkable area (.wkt, or JuPedSim's .sqlite).
+
+    Args:
+        open_boundary: Whether what lies outside the plan is open, so that its outer boundary is no wall.
+        cell_size: The width of a grid's cells.
+
+    Raises FileError, naming the cause, for a file that cannot be read.
+    """
+    suffix = Path(path).suffix.lower()
+    with reading(path, TEXT_BYTES if suffix in (".map", ".wkt") else None) as file:
+        if suffix not in PLAN_SUFFIXES:
+            raise ValueError(f"not a floor plan; the name of one ends in {', '.join(PLAN_SUFFIXES)}")
+        if suffix in (".map", ".npy"):
+            grid = _read_movingai(file) if suffix == ".map" else _read_npy(file)
+            return plan_from_grid(grid, open_boundary, cell_size=cell_size)
+        if cell_size != 1:
+            raise ValueError("only a grid has a cell size, and this is a walkable area")
+        return plan_from_area(_read_wkt(file) if suffix == ".wkt" else _read_jupedsim(file), open_boundary)
+
+
+def _read_movingai(path: Path) -> NDArray[np.bool_]:
+    with open_text(path) as file:
+        lines = ((number, text) for number, line in enumerate(lines_of(file), 1) if (text := line.strip()))
+        size = {}
+        for _, text in lines:
+            if text.lower() == "map":
+                break
+            if field := re.fullmatch(r"(height|width)\s+(\d{1,9})", text.lower()):
+                size[field[1]] = int(field[2])
+        if len(size) != 2:
+            raise ValueError("not a MovingAI map, which starts with the lines `type`, `height N`, `width N` and `map`")
+        cells = bytearray()
+        for number, text in lines:
+            if unknown := text.strip(_OPEN + _SOLID):
+                raise ValueError(f"line {number}: unknown cell {unknown[0]!r}; {_OPEN} are open and {_SOLID} solid")
+            if len(text) != size["width"]:
+                raise ValueError(f"line {number} has {len(text)} cells, but the header says width {size['width']}")
+            cells += text.encode()
+    rows = len(cells) // max(size["width"], 1)
+    if rows != size["height"]:
+        raise ValueError(f"there are {rows} rows, but the header says height {size['height']}")
+    is_solid = np.isin(np.arange(256), list(_SOLID.encode()))
+    return is_solid[np.frombuffer(cells, np.uint8)].reshape(rows, size["width"])
+
+
+def _read_npy(path: Path) -> NDArray[Any]:
+    try:
+        # Mapped, so that a header that lies about the shape allocates nothing.
+        return np.lib.format.open_memmap(path, mode="r")
+    except (ValueError, TypeError, OverflowError, SyntaxError, TokenError) as error:
+        raise ValueError(f"not a whole array of numbers, as numpy.save writes: {error!s:.200}") from error
+
+
+def _read_wkt(path: Path) -> str:
+    with open_text(path) as file:
+        text = file.read()
+    if "\0" in text:
+        raise ValueError("this is not UTF-8 text")
+    return text
+
+
+def _read_jupedsim(path: Path) -> Any:
+    """As in PedPy, a geometry that changes during the run gives the floor that was ever walkable."""
+    import shapely
+
+    with jupedsim_database(path, "geometry") as database:
+        return shapely.GeometryCollection(
+            [from_wkt(str(wkt)) for (wkt,) in database.execute("select wkt from geometry")]
+        )

@@ -1,0 +1,79 @@
+"""Plans that are grids of solid and open cells."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .plan import Plan, Points, check_edge_count
+
+CELLS = 1 << 26
+
+
+def plan_from_grid(solid: ArrayLike, open_boundary: bool = False, *, cell_size: float = 1) -> Plan:
+    """A plan from an occupancy grid `[rows, columns]`, in which 0 is open and any other whole number solid.
+
+    The cell in column c and row r covers x from c to c + 1 and y from r to r + 1, times `cell_size`.
+    """
+    cells = np.asarray(solid)
+    if cells.ndim != 2 or not cells.size:
+        raise ValueError(f"a grid must have shape [rows, columns], not {list(cells.shape)}")
+    if cells.size > CELLS:
+        raise ValueError(f"past the limit of {CELLS:,} cells in a grid")
+    if cells.dtype.kind not in "biuf":
+        raise ValueError(f"a grid must hold booleans or numbers, not {cells.dtype}")
+    unclear = ~(cells >= 0) | (cells != np.floor(cells) if cells.dtype.kind == "f" else False)
+    if unclear.any():
+        fix = "choose which cells are solid, as with `grid > 0.5`"
+        raise ValueError(f"a grid must hold 0 for open and 1 for solid, not {cells.flat[unclear.argmax()]:g}; {fix}")
+    if not 0 < cell_size < math.inf:
+        raise ValueError(f"the cell size must be above zero, not {cell_size:g}")
+    if cells.all():
+        raise ValueError("every cell of the grid is solid; 0 is open, and anything else is solid")
+    return _GridPlan(cells != 0, open_boundary, cell_size)
+
+
+class _GridPlan(Plan):
+    def __init__(self, solid: NDArray[np.bool_], open_boundary: bool, cell_size: float) -> None:
+        self._ringed = np.pad(solid, 1, constant_values=not open_boundary)
+        self._cell_size = float(cell_size)
+        bounds = np.array([0, 0, *solid.shape[::-1]]) * self._cell_size
+        super().__init__(_edges(self._ringed) * self._cell_size, bounds, open_boundary)
+
+    @cached_property
+    def walkable(self) -> Any:
+        import shapely
+
+        # Far quicker than a union of cells. Edges meet only at their ends, as `polygonize` needs.
+        edges = _edges(np.pad(self._ringed[1:-1, 1:-1], 1, constant_values=True)) * self._cell_size
+        faces = shapely.get_parts(shapely.polygonize(shapely.linestrings(edges)))
+        return shapely.multipolygons(faces[self.is_open(shapely.get_coordinates(shapely.point_on_surface(faces)))])
+
+    def _is_open(self, x: Points, y: Points) -> NDArray[np.bool_]:
+        def touched(coordinate: Points, count: int) -> list[NDArray[np.intp]]:
+            """The cells of the ringed grid on either side of a coordinate. They differ only on a grid line."""
+            cell = np.nan_to_num(coordinate / self._cell_size)
+            return [np.clip(side, 0, count - 1).astype(np.intp) for side in (np.ceil(cell), np.floor(cell) + 1)]
+
+        rows, columns = touched(y, self._ringed.shape[0]), touched(x, self._ringed.shape[1])
+        return ~np.all([self._ringed[row, column] for row in rows for column in columns], axis=0)
+
+
+def _edges(ringed: NDArray[np.bool_]) -> Points:
+    """The longest straight edges between solid and open, in cells."""
+    # Swapping x and y mirrors the plan, so each edge must turn round to keep the solid on its left.
+    return np.concatenate([_edges_along_x(ringed), _edges_along_x(ringed.T)[:, ::-1, ::-1]]).astype(np.float64)
+
+
+def _edges_along_x(ringed: NDArray[np.bool_]) -> NDArray[np.intp]:
+    step = np.diff(ringed.astype(np.int8), axis=0)  # 1 where the solid is above, and -1 where it is below
+    runs = []
+    for side in (1, -1):
+        ends = np.diff(step == side, axis=1)
+        check_edge_count(int(np.count_nonzero(ends)) // 2)
+        runs.append(np.argwhere(ends)[:, ::-1].reshape(-1, 2, 2)[:, ::side])
+    return np.concatenate(runs)

@@ -1,0 +1,223 @@
+"""The one reader and writer of CSV-like tables, which takes them as people save them."""
+
+from __future__ import annotations
+
+import csv
+import itertools
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.dtypes import StringDType
+from numpy.typing import NDArray
+
+from .errors import FileError
+from .numerals import decimal_marks, readings
+from .opening import UNDECODED, AnyPath, lines_of, open_text, reading
+from .output import atomic_write
+
+__all__ = ["Table", "read_table", "write_table"]
+
+HEADER_LINES = 100  # the header is among the first of these
+_DELIMITERS = ",;\t| "
+# The decimal mark that goes with a delimiter, for a file whose numbers do not show theirs.
+_USUAL_MARKS = {",": ".", ";": ",", "\t": ".", "|": ".", " ": "."}
+_TITLE = re.compile(r"([^(\[/]*)(?:[(\[/]([^)\]]*)[)\]]?)?")  # x, x (m), x [m] or x/m
+_PLAIN_UNITS = ("", "m", "stud", "studs")
+_MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none")
+_YES, _NO = ("1", "1.0", "1,0", "yes", "y", "true", "t"), ("0", "0.0", "0,0", "no", "n", "false", "f")
+_ROWS_AT_ONCE = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The wanted columns of a file. A cell that cannot be read raises a FileError that names its line."""
+
+    path: AnyPath
+    lines: NDArray[np.int64]  # where in the file each row is
+    units: Mapping[str, str]  # by column, as in "x (cm)"; empty where none is given
+    preamble: tuple[str, ...]  # the lines above the header
+    _cells: Mapping[str, NDArray[Any]]
+    _delimiter: str
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def has(self, name: str) -> bool:
+        """Whether the file has this optional column."""
+        return name in self._cells
+
+    def texts(self, name: str) -> NDArray[Any]:
+        """A column as an array of strings, without the spaces around them."""
+        cells = self._cells[name]
+        for row in np.flatnonzero(np.strings.find(cells, UNDECODED) >= 0):
+            raise self._error(name, row, "is not UTF-8 text; save the file as CSV UTF-8")
+        return cells
+
+    def flags(self, name: str) -> NDArray[np.bool_]:
+        """A column of yes and no, true and false, or 1 and 0."""
+        words = [cell.lower() for cell in self._cells[name]]
+        for row, word in enumerate(words):
+            if word not in _YES + _NO:
+                raise self._error(name, row, "must be yes or no, true or false, or 1 or 0")
+        return np.array([word in _YES for word in words], bool)
+
+    def numbers(self, name: str, gaps: bool = False) -> NDArray[np.float64]:
+        """A column of finite numbers. With `gaps`, a cell that is empty or says NaN or NA gives NaN."""
+        cells = self._cells[name]
+        values = np.full(len(cells), np.nan)
+        if self._plainly_written:
+            with suppress(ValueError):
+                values = cells.astype(np.float64)
+        for row in np.flatnonzero(~np.isfinite(values)):
+            values[row] = math.nan if gaps and cells[row].lower() in _MISSING else self._number(name, row)
+        return values
+
+    @cached_property
+    def _plainly_written(self) -> bool:
+        marked = (np.strings.find(cells, mark).max() >= 0 for cells in self._cells.values() for mark in ",_")
+        return self._delimiter != ";" and not any(marked)
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        return decimal_marks(itertools.chain(*self._cells.values()))
+
+    def _number(self, name: str, row: int) -> float:
+        text = self._cells[name][row]
+        found = readings(text)
+        if len(set(found.values())) > 1:
+            marks = self._marks or {_USUAL_MARKS[self._delimiter]} & set(text)
+            if len(marks) != 1:
+                fix = "write every number with the same decimal mark, four decimals and no thousands separator"
+                raise self._error(name, row, f"could be {min(found.values()):g} or {max(found.values()):g}; {fix}")
+            return found[min(marks)]
+        value = next(iter(found.values()), math.nan)
+        if not math.isfinite(value):
+            raise self._error(name, row, "must be a finite number")
+        return value
+
+    def _error(self, name: str, row: int, problem: str) -> FileError:
+        text = self._cells[name][row]
+        shown = repr(text[:40]) if text else "an empty cell"
+        return FileError(self.path, f"line {self.lines[row]}, column {name}: {shown} {problem}")
+
+
+class _Header(NamedTuple):
+    line: int
+    delimiter: str
+    cells: list[str]
+    names: list[str]
+    units: list[str]
+
+
+def read_table(
+    path: AnyPath,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    *,
+    aliases: Mapping[str, str] | None = None,
+    any_unit: bool = False,
+) -> Table:
+    """Reads the named columns, which may come in any order or case, below a title and among others.
+
+    Args:
+        required: Names in lower case. The header is the first line that has them all.
+        optional: Columns to read if they are there.
+        aliases: Other names for columns, such as `{"pos_x": "x"}`.
+        any_unit: Whether the caller converts `Table.units`. If not, a column such as "x (cm)" is refused.
+    """
+    with reading(path) as file_path, open_text(file_path) as file:
+        lines = lines_of(file)
+        top = list(itertools.islice(lines, HEADER_LINES))
+        header = _find_header(top, required, aliases or {})
+        places = {name: header.names.index(name) for name in (*required, *optional) if name in header.names}
+        for name, place in places.items():
+            if header.names.count(name) > 1:
+                raise ValueError(f"line {header.line}: more than one column is called {name}")
+            if not any_unit and header.units[place] not in _PLAIN_UNITS:
+                raise ValueError(f"column {name} is in {header.units[place]!r}; give it in the level's own unit")
+        rows = _rows(itertools.chain(top[header.line :], lines), header, list(places.values()))
+        numbers, *columns = _columns(rows)
+    units = {name: header.units[place] for name, place in places.items()}
+    cells = dict(zip(places, columns, strict=True))
+    return Table(path, numbers, units, tuple(top[: header.line - 1]), cells, header.delimiter)
+
+
+def _split(lines: Iterable[str], delimiter: str) -> Any:
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+
+
+def _candidates(top: list[str], aliases: Mapping[str, str]) -> Iterator[_Header]:
+    # Spaces come last, so that a title such as "Points by x y z" does not pass for the header.
+    for delimiter, (number, line) in itertools.product(_DELIMITERS, enumerate(top, 1)):
+        with suppress(csv.Error):
+            cells = [cell.strip() for cell in next(_split([line.lstrip("#")], delimiter), [])]
+            titles = [match.groups("") if (match := _TITLE.fullmatch(cell.lower())) else (cell, "") for cell in cells]
+            names = [re.sub(r"[\s_]+", "_", name.strip()) for name, _ in titles]
+            names = [aliases.get(name, name) for name in names]
+            yield _Header(number, delimiter, cells, names, [unit.strip() for _, unit in titles])
+
+
+def _find_header(top: list[str], required: Sequence[str], aliases: Mapping[str, str]) -> _Header:
+    def missing(header: _Header) -> list[str]:
+        return [name for name in required if name not in header.names]
+
+    best = min(_candidates(top, aliases), key=lambda header: len(missing(header)), default=None)
+    if best is None or len(missing(best)) == len(required):
+        raise ValueError(f"no header was found; add a first line that names the columns {', '.join(required)}")
+    if missing(best):
+        found = ", ".join(best.cells)
+        raise ValueError(f"line {best.line}: no column is called {' or '.join(missing(best))}; it has {found!r:.200}")
+    return best
+
+
+def _rows(lines: Iterable[str], header: _Header, places: list[int]) -> Iterator[tuple[Any, ...]]:
+    """The line number and wanted cells of each row that holds data."""
+    reader = _split(lines, header.delimiter)
+    width, needed = len(header.cells), max(places) + 1
+    try:
+        for cells in reader:
+            cells = [cell.strip() for cell in cells]
+            if not any(cells) or cells == header.cells or (cells[0].startswith("#") and not any(cells[1:needed])):
+                continue
+            line = header.line + reader.line_num
+            if len(cells) < needed or any(cells[width:]):
+                hint = "; with decimal commas, separate cells by semicolons" * (len(cells) > width)
+                raise ValueError(f"line {line} has {len(cells)} cells, but the header has {width}{hint}")
+            yield line, *(cells[place] for place in places)
+    except csv.Error as error:
+        raise ValueError(f"line {header.line + reader.line_num}: {error}; is a quotation mark unmatched?") from error
+
+
+def _columns(rows: Iterator[tuple[Any, ...]]) -> list[NDArray[Any]]:
+    """Packs rows a batch at a time, since Python's own strings are four times the size."""
+    batches = []
+    while batch := list(itertools.islice(rows, _ROWS_AT_ONCE)):
+        lines, *cells = zip(*batch, strict=True)
+        batches.append([np.array(lines, np.int64), *(np.array(column, StringDType()) for column in cells)])
+    if not batches:
+        raise ValueError("there are no rows below the header")
+    return [np.concatenate([batch.pop(0) for batch in batches]) for _ in range(len(batches[0]))]
+
+
+def write_table(path: AnyPath, columns: Mapping[str, Iterable[Any]]) -> None:
+    """Writes a CSV file, whole or not at all. None and NaN are empty cells, and text is never a formula."""
+    with atomic_write(path) as temporary, open(temporary, "w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(_written, columns))
+        writer.writerows(map(_written, row) for row in zip(*columns.values(), strict=True))
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, str):
+        return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+    if isinstance(value, float | np.floating):
+        return "" if math.isnan(value) else str(value).removesuffix(".0")
+    return "" if value is None else str(value)
