@@ -9,7 +9,6 @@ import re
 import sys
 import warnings
 from collections.abc import Sequence
-from importlib import metadata
 from typing import NoReturn
 
 from ..io.text import printable
@@ -29,7 +28,6 @@ class _Parser(argparse.ArgumentParser):
 
 def _parser(first_word: str | None) -> argparse.ArgumentParser:
     parser = _Parser(prog="vluxy", description="Who hears what, in Roblox levels and on floor plans.")
-    parser.add_argument("--version", action="version", version=f"vluxy {metadata.version('vluxy-jax')}")
     choices = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command")
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     for name in [first_word] if first_word in names else names:
