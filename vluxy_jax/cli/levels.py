@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from ..io import Scene, load_level
 from ..io.text import counted
+from ..scene import Noises
 from ..senses import Hearing, Sounds
-from .flags import given, refuse
+from .flags import given, hearing_from, refuse, sounds_from
 from .terminal import UsageError, show_point, warn
 
 _SHAPE = ("volume", "min_distance", "max_distance", "mode")
@@ -44,10 +45,27 @@ def scene_from(args: argparse.Namespace, quiet: bool = False) -> Scene:
         multiplier_attribute=args.multiplier_attribute,
         open_boundary=args.open_boundary,
     )
-    if scene.level is not None and not quiet:
-        for line in scene.level.warnings:
+    if not quiet:
+        for line in scene.warnings:
             warn(line)
     return scene.add_sounds(points_in(scene, "--sound", args.sound), **given(args, *_SHAPE)) if args.sound else scene
+
+
+def sense_from(args: argparse.Namespace) -> Sounds | Hearing:
+    """`Hearing` if there is a `--noise`, and otherwise `Sounds`."""
+    if not args.noise:
+        refuse(args, ("loudness", "range", "min_strength"), "is for noises, but there is no --noise")
+        return sounds_from(args)
+    refuse(args, ("threshold",), "is for sounds; for a --noise pass --range or --min-strength")
+    if args.sound:
+        raise UsageError("--sound and --noise are for different senses; pass one or the other")
+    return hearing_from(args)
+
+
+def noises_from(args: argparse.Namespace, scene: Scene) -> Noises | None:
+    if not args.noise:
+        return None
+    return Noises.create(scene.to_local(points_in(scene, "--noise", args.noise)), **given(args, "loudness"))
 
 
 def why_no_sounds(scene: Scene) -> str | None:
@@ -59,7 +77,7 @@ def why_no_sounds(scene: Scene) -> str | None:
         return f"{'this level' if scene.plan is None else 'a floor plan'} has no sounds; {add}"
     tally = Counter(str(reason) for reason in scene.silenced)
     reasons = "; ".join(f"{reason}: {count:,}" for reason, count in tally.items())
-    can_play = any(reason.startswith(("not tagged", "not playing")) for reason in tally)
+    can_play = any(map(_could_play, tally))
     remedy = f"pass --all-sounds to treat them as tagged and playing, or {add}" if can_play else add
     return f"nothing can be heard of this level's {counted(len(scene.silenced), 'sound')} ({reasons}); {remedy}"
 
@@ -69,3 +87,21 @@ def warn_if_walls_are_ignored(sense: Sounds | Hearing, scene: Scene) -> None:
         warn("Occlusion is 1, so walls are ignored; pass --occlusion 0.5, say, to let each wall halve the loudness")
     elif scene.walls.count and sense.occlusion_walls == 0:
         warn("OcclusionWalls is 0, so walls are ignored; pass --occlusion-walls 3, say")
+
+
+def left_out(scene: Scene) -> list[tuple[str, str]]:
+    """The path of each sound that is not judged, and why."""
+    sounds = () if scene.level is None else scene.level.sounds
+    return [(sound.path, reason) for sound, reason in zip(sounds, scene.silenced, strict=True) if reason]
+
+
+def warn_of_unplayed_sounds(scene: Scene) -> None:
+    """Says why there is nothing to hear, or how much more `--all-sounds` would bring."""
+    if reason := why_no_sounds(scene):
+        warn(reason)
+    elif unplayed := sum(map(_could_play, scene.silenced)):
+        warn(f"{counted(unplayed, 'sound')} left out as untagged or not playing; pass --all-sounds to hear them")
+
+
+def _could_play(reason: str | None) -> bool:
+    return reason is not None and reason.startswith(("not tagged", "not playing"))

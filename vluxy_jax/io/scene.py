@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -17,19 +17,21 @@ from ..scene import Agents, Emitters, Outline, Walls
 from ..scene.rows import NOBODY
 from .level import Level, Part, Sound
 from .paths import pick
-
-if TYPE_CHECKING:
-    from .plans import Plan
+from .plans import PLAN_SUFFIXES, Plan, read_plan
+from .roblox import read_roblox
 
 TAG = "VLUXYAI_SOUND"
 MULTIPLIER_ATTRIBUTE = "VLUXYAI_SOUND/Multiplier"
 # Lengths on a plan are metres, so an added sound has loudness 1 at 1 m, and 1 / distance beyond.
 PLAN_SOUND = {"volume": 1.0, "min_distance": 1.0}
+_ADDED = "Added sound "
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scene:
-    """A Roblox level or a floor plan as arrays, with the names of their rows. Make it with `load_level`.
+    """A Roblox level or a floor plan as arrays, with the names of their rows.
+
+    Make it with `load_level`, or as `Scene(walls, emitters)` to plot arrays of your own.
 
     Attributes:
         walls: The parts that block sound, or a plan's outline. None has an owner.
@@ -52,6 +54,12 @@ class Scene:
     def __repr__(self) -> str:
         return f"Scene(walls={self.walls.count}, sounds={self.emitters.count})"
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What was approximated or left out, with counts."""
+        source = self.level or self.plan
+        return () if source is None else source.warnings
+
     def to_local(self, points: ArrayLike) -> NDArray[np.floating]:
         """Points in the file's coordinates, `[N, 3]` or on a plan `[N, 2]`, in those of the arrays."""
         points = np.asarray(points, np.float64)
@@ -71,11 +79,12 @@ class Scene:
         On a plan, `volume` and `min_distance` default to 1.
         """
         added = Emitters.create(self.to_local(points), **({} if self.plan is None else PLAN_SOUND) | properties)
-        before = self.emitters.count - self.silenced.count(None)
+        names = self.sound_names or tuple(f"Sound {row + 1}" for row in range(self.emitters.count))
+        before = sum(name.startswith(_ADDED) for name in names)
         return replace(
             self,
             emitters=jax.tree.map(lambda *columns: jnp.asarray(np.concatenate(columns)), self.emitters, added),
-            sound_names=(*self.sound_names, *(f"Added sound {before + row + 1}" for row in range(added.count))),
+            sound_names=(*names, *(f"{_ADDED}{before + row + 1}" for row in range(added.count))),
         )
 
 
@@ -101,9 +110,6 @@ def load_level(
         multiplier_attribute: The attribute that scales a sound's loudness.
         open_boundary: Whether a plan's outer boundary lets sound through.
     """
-    from .plans import PLAN_SUFFIXES, read_plan
-    from .roblox import read_roblox
-
     if not tag:
         raise ValueError("Tag must not be empty")
     if Path(path).suffix.lower() in PLAN_SUFFIXES:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,7 +15,8 @@ from ..kernels import laws
 from ..kernels.backends import judge
 from ..kernels.query import Query, Sources, take_all
 from ..scene import Agents, Noises, Outline, SafeAreas, WallIndex, Walls
-from ..scene.rows import NOBODY, Values, clamp, in_space, is_finite, numbers
+from ..scene.rows import ALL_CHANNELS, NOBODY, Values, clamp, in_space, is_finite, numbers
+from .explain import Facts, Verdict, at_true_positions, explain
 from .options import OUTLINE_MARGIN, per_agent
 from .results import HeardNoise, NoiseMemory
 from .sense import (
@@ -117,6 +119,22 @@ class Hearing(Sense):
         """How each agent hears each noise: `[A, S]`. For small worlds."""
         return _judge(self, None, _checked(agents, noises, walls, mask, safe_areas, serials))
 
+    def explain(
+        self,
+        agents: Agents,
+        noises: Noises,
+        walls: Walls | Outline | None = None,
+        *,
+        mask: Values | None = None,
+        safe_areas: SafeAreas | None = None,
+        serials: tuple[Values, Values] | None = None,
+        names: Sequence[str] | None = None,
+        wall_names: Sequence[str] | None = None,
+    ) -> list[list[Verdict]]:
+        """Why each agent hears each noise or not: a `Verdict` at `[agent][noise]`. For a few agents, outside `jit`."""
+        scene = _checked(agents, noises, walls, mask, safe_areas, serials)
+        return explain(self.backend, *_to_explain(self, scene), _perceive(self, scene), walls, names, wall_names)
+
     def init(self, agents: Agents) -> NoiseMemory:
         """The state for `tick`, in which nobody remembers anything."""
         expect("agents", agents, Agents)
@@ -195,6 +213,15 @@ def _query(sense: Hearing, scene: _Scene) -> Query:
         first, stop = (per_agent("serials", end, agents.count) for end in scene.serials)
         listeners = listeners._replace(first=first, stop=stop)
     return Query(listeners, _sources(scene.noises, scene.safe_areas), scene.walls, scene.mask, noises=True)
+
+
+@jax.jit
+def _to_explain(sense: Hearing, scene: _Scene) -> tuple[Query, Facts]:
+    noises = scene.noises.update(channels=ALL_CHANNELS)
+    fired, exposed = (_sources(noises, areas).channels != 0 for areas in (None, scene.safe_areas))
+    serial = jnp.arange(noises.count) if noises.serial is None or scene.serials is None else noises.serial
+    facts = Facts(noises.loudness, jnp.ones_like(noises.loudness), fired, ~exposed, serial)
+    return at_true_positions(_query(sense, scene), noises.position), facts
 
 
 def _in_firing_order(query: Query, serial: Array, has_ranges: bool) -> tuple[Query, Array]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,7 +15,8 @@ from ..kernels import laws
 from ..kernels.backends import judge
 from ..kernels.query import Query, Sources
 from ..scene import Agents, Emitters, Outline, WallIndex, Walls
-from ..scene.rows import Values, clamp, in_space, is_finite
+from ..scene.rows import ALL_CHANNELS, Values, clamp, in_space, is_finite
+from .explain import Facts, Verdict, at_true_positions, explain
 from .options import OUTLINE_MARGIN
 from .results import Heard, Memory
 from .sense import Sense, check_k, check_pair_mask, clock, expect, fresh_memory, index_of, only, pair_mask, register
@@ -79,6 +81,21 @@ class Sounds(Sense):
         """How each agent hears each sound: `[A, S]`. For small worlds."""
         return _judge(self, None, *_checked(agents, emitters, walls, mask))
 
+    def explain(
+        self,
+        agents: Agents,
+        emitters: Emitters,
+        walls: Walls | Outline | None = None,
+        *,
+        mask: Values | None = None,
+        names: Sequence[str] | None = None,
+        wall_names: Sequence[str] | None = None,
+    ) -> list[list[Verdict]]:
+        """Why each agent hears each sound or not: a `Verdict` at `[agent][sound]`. For a few agents, outside `jit`."""
+        heard = self.perceive(agents, emitters, walls, mask=mask)
+        query, facts = _to_explain(self, *_checked(agents, emitters, walls, mask))
+        return explain(self.backend, query, facts, heard, walls, names, wall_names)
+
     def init(self, agents: Agents) -> Memory:
         """The state for `tick`, in which nobody remembers anything."""
         expect("agents", agents, Agents)
@@ -109,9 +126,13 @@ def _checked(agents: Agents, emitters: Emitters, walls: Walls | Outline | None, 
     return agents, emitters, index_of(walls), pair_mask(mask)
 
 
+def _multiplier(emitters: Emitters) -> Array:
+    return jnp.where(emitters.multiplier >= 0, clamp(emitters.multiplier, 0, laws.LOUDEST), 1)
+
+
 def _sources(emitters: Emitters) -> Sources:
     position = in_space(emitters.position)
-    multiplier = jnp.where(emitters.multiplier >= 0, clamp(emitters.multiplier, 0, laws.LOUDEST), 1)
+    multiplier = _multiplier(emitters)
     has_span = ~jnp.isnan(emitters.min_distance) & ~jnp.isnan(emitters.max_distance)
     playing = emitters.active & is_finite(position) & (emitters.volume > 0) & (multiplier > 0) & has_span
     near, far = laws.roll_off_span(emitters.min_distance, emitters.max_distance)
@@ -127,13 +148,24 @@ def _sources(emitters: Emitters) -> Sources:
     )
 
 
+def _query(sense: Sounds, agents: Agents, emitters: Emitters, walls: WallIndex | None, mask: Array | None) -> Query:
+    check_pair_mask(mask, agents, emitters)
+    return Query(sense._listeners(agents, walls, "threshold"), _sources(emitters), walls, mask, noises=False)
+
+
+@jax.jit
+def _to_explain(sense: Sounds, agents: Agents, emitters: Emitters, *rest: Any) -> tuple[Query, Facts]:
+    playing = _sources(emitters.update(channels=ALL_CHANNELS)).channels != 0
+    rows = jnp.arange(emitters.count)
+    facts = Facts(emitters.volume, _multiplier(emitters), playing, jnp.zeros_like(playing), rows)
+    return at_true_positions(_query(sense, agents, emitters, *rest), emitters.position), facts
+
+
 @partial(jax.jit, static_argnames="k")
 def _judge(
     sense: Sounds, k: int | None, agents: Agents, emitters: Emitters, walls: WallIndex | None, mask: Array | None
 ) -> Heard:
-    check_pair_mask(mask, agents, emitters)
-    query = Query(sense._listeners(agents, walls, "threshold"), _sources(emitters), walls, mask, noises=False)
-    return Heard(*judge(sense.backend, k, query))
+    return Heard(*judge(sense.backend, k, _query(sense, agents, emitters, walls, mask)))
 
 
 @jax.jit

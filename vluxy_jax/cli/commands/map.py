@@ -1,0 +1,73 @@
+"""Draw where a level's sounds are heard, from above.
+
+vluxy map town.rbxl --all-sounds --occlusion 0.5 -o town.png
+vluxy map town.rbxl --only-sound Radio --sweep occlusion=1,0.5,0.2 -o radio.png
+vluxy map town.rbxl --noise 10,3,-20 --loudness 2 --occlusion 0.5 -o gunshot.png
+"""
+
+import argparse
+from pathlib import Path
+
+from .. import flags, levels
+from ..terminal import UsageError, say, warn
+
+_MOST_PANELS = 12
+
+
+def _sweep(text: str) -> tuple[str, list[float]]:
+    option, _, listing = text.partition("=")
+    try:
+        values = [float(value) for value in listing.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form occlusion=1,0.5,0.2") from None
+    if len(values) > _MOST_PANELS:
+        raise argparse.ArgumentTypeError(f"a row has room for {_MOST_PANELS} values, not {len(values)}")
+    return option.lower().replace("-", "_"), values
+
+
+def extent(text: str) -> list[float]:
+    return [float(value) for value in text.split(",")]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_level_flags(parser)
+    add = parser.add_argument
+    add("-o", "--output", required=True, metavar="PNG", help="the picture to write; also .svg, .pdf, .jpg or .webp")
+    add("--height", type=float, metavar="Y", help="where to listen and cut walls (4.5 above the sounds' floor)")
+    add("--extent", type=extent, metavar="X0,X1,Z0,Z1", help="the area to draw (fitted to what is heard)")
+    add("--by", choices=("loudness", "winner"), default="loudness", help="what the colours show (loudness)")
+    add("--sweep", type=_sweep, metavar="OPTION=A,B,C", help="a panel for each value of a sense's option, or of height")
+    add("--resolution", type=int, default=800, metavar="N", help="listeners along the longer side (800)")
+    flags.add_sense_flags(parser)
+    flags.add_noise_flags(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from ...plot import files, maps
+    from ...plot.survey import Survey
+
+    files.picture_format(args.output)
+    flags.refuse_overwrite(args.output, args.level)
+    sense = levels.sense_from(args)
+    scene = levels.scene_from(args)
+    noises = levels.noises_from(args, scene)
+    swept = None if args.sweep is None else args.sweep[0]
+    if scene.plan is not None and (args.height is not None or swept == "height"):
+        raise UsageError("a floor plan has no heights")
+    if noises is None:
+        levels.warn_of_unplayed_sounds(scene)
+    if swept != "occlusion":
+        levels.warn_if_walls_are_ignored(sense, scene)
+    if args.sweep is None:
+        surveys = [Survey.create(sense, scene, noises, args.height)]
+    else:
+        surveys = maps.swept(sense, scene, noises, args.height, *args.sweep)
+    grids = maps.listen(surveys, args.extent, args.resolution)
+    files.save(files.map_figure(Path(args.level).name, surveys, grids, args.by == "winner", args.sweep), args.output)
+
+    view = ",".join(f"{round(edge, 1):.12g}" for edge in grids[0].extent)
+    height = "" if scene.plan is not None or swept == "height" else f" --height {surveys[0].height:g}"
+    say(f"Wrote {args.output} with{height} --extent {view}")
+    if surveys[0].sources.count and not any((grid.winner >= 0).any() for grid in grids):
+        knob = "a lower --threshold" if noises is None else "a longer --range"
+        warn(f"nothing is heard in this view; try {knob}, or another{' --height or' if height else ''} --extent")

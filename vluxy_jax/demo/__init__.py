@@ -1,0 +1,1 @@
+"""What `vluxy demo` shows: a crowd in a museum, hearing its exhibits and its guards."""

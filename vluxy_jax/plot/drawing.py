@@ -1,0 +1,125 @@
+"""What every picture has: walls, named sources, axes and a scale."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import to_rgba
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar  # type: ignore[import-untyped]
+
+from ..io import Scene
+from ..io.plans import Plan
+from ..scene import Outline
+from .geometry import Floats, blocking, cut, ear_height, from_above, is_flat
+from .labels import label
+from .survey import Extent
+
+INK = "#1d2433"
+SILENCE = "#eef1f5"
+SOLID = "#4a5468"
+_MOST_LABELS = 30
+
+
+def axes_or_new(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    import matplotlib.pyplot as plt
+
+    return plt.subplots(figsize=(7.5, 6), layout="compressed")[1]
+
+
+def walls(scene: Scene, *, ax: Axes | None = None, height: float | None = None, color: str = SOLID) -> Axes:
+    """Draws a plan's walls, or a level's where they are cut at `height`, which is by default that of ears.
+
+    Walls that weigh less than 1 are paler. One that covers much of the view is only outlined.
+    """
+    ax = axes_or_new(ax)
+    fixed = not ax.get_autoscale_on()
+    if isinstance(scene.walls, Outline):
+        ends = np.stack([from_above(scene, scene.walls.start), from_above(scene, scene.walls.end)], 1)
+        ax.add_collection(LineCollection(list(ends[blocking(scene.walls)]), colors=color, linewidths=0.8, zorder=3))
+        if scene.plan is not None:
+            ax.add_patch(PathPatch(_solid_parts(scene.plan), facecolor=color, linewidth=0, zorder=3))
+    else:
+        polygons, rows = cut(scene.walls, ear_height(scene, scene.emitters.position) if height is None else height)
+        opacity = np.clip(np.asarray(scene.walls.weight)[rows], 0.25, 1)
+        if fixed:
+            x, z = polygons[..., 0], polygons[..., 1]
+            area = np.abs((x * np.roll(z, 1, 1) - z * np.roll(x, 1, 1)).sum(1)) / 2
+            opacity = np.where(area > 0.1 * abs(np.ptp(ax.get_xlim()) * np.ptp(ax.get_ylim())), 0, opacity)
+        faces = [to_rgba(color, float(alpha)) for alpha in opacity]
+        ax.add_collection(PolyCollection(list(polygons), facecolors=faces, edgecolors=color, linewidths=0.6, zorder=3))
+    if not fixed:
+        ax.autoscale_view()
+        _orient(ax, scene)
+    return ax
+
+
+def _solid_parts(plan: Plan) -> Path:
+    """What is solid within a plan's bounds."""
+    import shapely
+
+    pieces = shapely.get_parts(shapely.box(*plan.bounds).difference(plan.walkable))
+    pieces = pieces[~shapely.is_empty(pieces)]
+    solid = pieces[~plan.is_open(shapely.get_coordinates(shapely.point_on_surface(pieces)))]
+    rings = shapely.get_rings(shapely.orient_polygons(solid))
+    return Path.make_compound_path(*(Path(shapely.get_coordinates(ring), closed=True) for ring in rings))
+
+
+def _orient(ax: Axes, scene: Scene) -> None:
+    """From above, Roblox's z runs down the page."""
+    ax.set_aspect("equal")
+    ax.yaxis.set_inverted(not is_flat(scene))
+    ax.set(xlabel="x", ylabel="y" if is_flat(scene) else "z")
+    ax.ticklabel_format(useOffset=False, style="plain")
+    ax.locator_params(nbins=6)
+    ax.tick_params(labelsize=8)
+
+
+def frame(ax: Axes, scene: Scene, extent: Extent) -> None:
+    """Fixes the view, and adds a scale."""
+    ax.set(xlim=extent[:2], ylim=extent[2:], facecolor=SILENCE)
+    _orient(ax, scene)
+    room = (extent[1] - extent[0]) / 4
+    decade = 10 ** np.floor(np.log10(room))
+    length = max((step * decade for step in (2, 5) if step * decade <= room), default=decade)
+    unit = " m" if scene.plan is not None else "" if is_flat(scene) else " studs"
+    text = f"{length:,.12g}{unit.removesuffix('s') if length == 1 else unit}"
+    font = font_manager.FontProperties(size=8)
+    bar = AnchoredSizeBar(ax.transData, length, text, "lower left", 0.4, 0.6, 3, color=INK, fontproperties=font)
+    bar.patch.set(alpha=0.85, facecolor="white", linewidth=0)
+    ax.add_artist(bar).set_zorder(6)
+
+
+def mark_sources(ax: Axes, spots: Floats, names: Sequence[str], extent: Extent) -> None:
+    """Marks sources, and names as many as fit. Those on one spot share a label."""
+    ax.scatter(spots[:, 0], spots[:, 1], s=36, facecolor="white", edgecolor=INK, linewidth=1.3, zorder=5)
+    span = np.diff(extent)[::2]
+    place = (spots - extent[::2]) / span
+    # Sizes in points, as near as they can be known before the layout is settled.
+    box = ax.get_position(original=True).size * ax.figure.bbox.size * 72 / ax.figure.dpi
+    size = span * (box / span).min()
+    at = np.where([False, ax.yaxis_inverted()], 1 - place, place) * size
+    waiting = ((place >= 0) & (place <= 1)).all(1)
+    taken: list[tuple[float, float, float]] = []
+    while waiting.any() and len(taken) < _MOST_LABELS:
+        row = int(waiting.argmax())
+        group = waiting & (np.abs(at - at[row]).max(1) < 4)
+        waiting &= ~group
+        text = label(names[row]) + (f" +{group.sum() - 1}" if group.sum() > 1 else "")
+        width = 5.2 * len(text)
+        x = float(np.clip(at[row, 0], width / 2, size[0] - width / 2))
+        for rise in (12, -12, 25, -25):
+            y = at[row, 1] + rise
+            if 5 < y < size[1] - 5 and all(abs(x - u) > (width + w) / 2 or abs(y - v) > 12 for u, v, w in taken):
+                taken.append((x, y, width))
+                note = ax.annotate(text, tuple(spots[row]), (x - at[row, 0], rise), textcoords="offset points")
+                note.set(ha="center", va="center", size=8.5, color=INK, zorder=7, in_layout=False)
+                note.set_bbox({"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.8, "linewidth": 0})
+                break

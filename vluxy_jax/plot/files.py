@@ -1,0 +1,50 @@
+"""Pictures as files, with no window and no pyplot."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from ..io.errors import FileError
+from ..io.output import atomic_write
+from . import maps
+from .labels import label
+from .survey import Grid, Survey
+
+_FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp")
+
+
+def picture_format(path: str | os.PathLike[str]) -> str:
+    suffix = Path(path).suffix[1:].lower() or "png"
+    if suffix not in _FORMATS:
+        raise FileError(path, f"a picture's name must end in one of .{', .'.join(_FORMATS)}")
+    return suffix
+
+
+def save(figure: Figure, path: str | os.PathLike[str], dpi: int = 150) -> None:
+    with atomic_write(path) as draft:
+        figure.savefig(draft, format=picture_format(path), dpi=dpi, bbox_inches="tight", pad_inches=0.15)
+
+
+def map_figure(
+    name: str,
+    surveys: Sequence[Survey],
+    grids: Sequence[Grid],
+    by_winner: bool,
+    sweep: tuple[str, Sequence[float]] | None,
+) -> Figure:
+    """A titled map, or a row of them, in a figure of the right shape."""
+    rows, columns = grids[0].winner.shape
+    side = 8 if len(grids) == 1 else 4.8
+    width, height = (max(side * cells / max(rows, columns), 2.5) for cells in (columns, rows))
+    figure = Figure((width * len(grids) + 2, height + 1.2), layout="compressed")
+    axes = list(figure.subplots(1, len(grids), squeeze=False)[0])
+    maps.draw(surveys, grids, axes, by_winner, None if sweep is None else maps.titles_of(*sweep))
+    if sweep is None:
+        axes[0].set_title(f"{label(name)}\n{axes[0].get_title()}", size=10)
+    else:
+        figure.suptitle(f"{label(name)}: {maps.describe(surveys[0], without=sweep[0])}", size=11)
+    return figure

@@ -1,0 +1,201 @@
+"""Maps of what a listener would hear at each spot."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps, ticker
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap, LogNorm, Normalize
+from matplotlib.patches import Patch
+
+from ..io import Scene
+from ..scene import Noises
+from ..senses import Hearing, Sounds
+from . import drawing
+from .geometry import is_flat
+from .labels import label
+from .survey import Grid, Survey, common_extent
+
+_HEAT = ListedColormap(colormaps["YlOrRd"](np.linspace(0.06, 0.92, 256)))
+_TINTS = [*colormaps["tab20"].colors[1:14:2], *colormaps["tab20"].colors[17::2], *colormaps["tab20b"].colors[2::4]]  # type: ignore[attr-defined]
+_RESOLUTION = 600
+
+
+def loudness(
+    sense: Sounds | Hearing,
+    scene: Scene,
+    *,
+    noises: Noises | None = None,
+    ax: Axes | None = None,
+    height: float | None = None,
+    extent: Sequence[float] | None = None,
+    resolution: int = _RESOLUTION,
+) -> Axes:
+    """Draws the loudness of the winning sound, with a line at the edge of hearing.
+
+    Args:
+        sense: `Sounds`, or `Hearing` with `noises`. Its options must be scalars.
+        scene: From `vx.io.load_level`, or `vx.io.Scene(walls, emitters)` for arrays of your own.
+        noises: Draws the strength and reach of these, and not the scene's sounds.
+        ax: Where to draw. By default a new pyplot figure.
+        height: The y at which to listen and to cut walls. By default, 4.5 above the floor under most sources.
+        extent: `(least x, greatest x, least z, greatest z)`. By default it is fitted to what is heard.
+        resolution: The number of listeners along the longer side.
+    """
+    survey = Survey.create(sense, scene, noises, height)
+    return draw([survey], listen([survey], extent, resolution), [drawing.axes_or_new(ax)])[0]
+
+
+def winners(
+    sense: Sounds | Hearing,
+    scene: Scene,
+    *,
+    noises: Noises | None = None,
+    ax: Axes | None = None,
+    height: float | None = None,
+    extent: Sequence[float] | None = None,
+    resolution: int = _RESOLUTION,
+) -> Axes:
+    """Colours each spot by the source that wins there. The arguments are those of `loudness`."""
+    survey = Survey.create(sense, scene, noises, height)
+    return draw([survey], listen([survey], extent, resolution), [drawing.axes_or_new(ax)], by_winner=True)[0]
+
+
+def sweep(
+    sense: Sounds | Hearing,
+    scene: Scene,
+    option: str,
+    values: Sequence[float],
+    *,
+    by_winner: bool = False,
+    noises: Noises | None = None,
+    axes: Sequence[Axes] | None = None,
+    height: float | None = None,
+    extent: Sequence[float] | None = None,
+    resolution: int = _RESOLUTION,
+) -> list[Axes]:
+    """Draws a panel for each value of one of the sense's options, or of `"height"`, with one extent and one key.
+
+    `axes` has an entry per value, and is by default a new row. The other arguments are those of `loudness`.
+    """
+    surveys = swept(sense, scene, noises, height, option, values)
+    if axes is None:
+        import matplotlib.pyplot as plt
+
+        figure = plt.figure(figsize=(4 * len(values) + 1, 4.4), layout="compressed")
+        axes = list(figure.subplots(1, len(values), squeeze=False)[0])
+    panels = list(np.ravel(np.array(axes, object)))
+    if len(panels) != len(values):
+        raise ValueError(f"axes must have {len(values)} entries, one per value, not {len(panels)}")
+    return draw(surveys, listen(surveys, extent, resolution), panels, by_winner, titles_of(option, values))
+
+
+def swept(
+    sense: Sounds | Hearing,
+    scene: Scene,
+    noises: Noises | None,
+    height: float | None,
+    option: str,
+    values: Sequence[float],
+) -> list[Survey]:
+    if not len(values):
+        raise ValueError(f"values must hold at least one value of {option}")
+    if option == "height":
+        return [Survey.create(sense, scene, noises, value) for value in values]
+    return [Survey.create(sense.configure(**{option: value}), scene, noises, height) for value in values]
+
+
+def titles_of(option: str, values: Sequence[float]) -> list[str]:
+    return [f"{option} = {value:g}" for value in values]
+
+
+def listen(surveys: Sequence[Survey], extent: Sequence[float] | None, resolution: int) -> list[Grid]:
+    if not 2 <= resolution <= 4096:
+        raise ValueError(f"resolution must be from 2 to 4096, not {resolution}")
+    view = common_extent(surveys, extent)
+    return [survey.listen(view, resolution) for survey in surveys]
+
+
+def draw(
+    surveys: Sequence[Survey],
+    grids: Sequence[Grid],
+    axes: list[Axes],
+    by_winner: bool = False,
+    titles: Sequence[str] | None = None,
+) -> list[Axes]:
+    """Draws a panel per survey, and one key for them all."""
+    images = _by_winner(surveys[0], grids, axes[-1]) if by_winner else _by_level(surveys, grids, axes[-1])
+    for panel, (survey, grid, image, ax) in enumerate(zip(surveys, grids, images, axes, strict=True)):
+        ax.imshow(**image, extent=grid.extent, origin="lower", interpolation="antialiased")
+        heard = grid.winner >= 0
+        if heard.any() and not heard.all():
+            ax.contour(_softened(heard), [0.5], extent=grid.extent, origin="lower", colors=drawing.INK, linewidths=0.8)
+        if not heard.any():
+            ax.text(0.5, 0.95, "Nothing is heard here", transform=ax.transAxes, ha="center", va="top", zorder=8)
+        drawing.frame(ax, survey.scene, grid.extent)
+        drawing.walls(survey.scene, ax=ax, height=survey.height)
+        drawing.mark_sources(ax, survey.spots, [survey.names[row] for row in survey.rows], grid.extent)
+        ax.set_title(describe(survey) if titles is None else titles[panel], size=10)
+        if panel:
+            ax.set_ylabel("")
+    return axes
+
+
+def describe(survey: Survey, without: str = "") -> str:
+    """The settings that shape a map."""
+    sense = survey.sense
+    names = ("range", "min_strength") if isinstance(sense, Hearing) else ("threshold",)
+    settings = {name: float(getattr(sense, name)) for name in (*names, "occlusion")}
+    settings |= {} if is_flat(survey.scene) else {"height": survey.height}
+    notes = {"occlusion": " (walls are ignored)" if settings["occlusion"] == 1 else ""}
+    return ", ".join(f"{name} {value:g}{notes.get(name, '')}" for name, value in settings.items() if name != without)
+
+
+def _softened(mask: np.ndarray) -> np.ndarray:
+    """A mask whose contour does not follow the cells' steps."""
+    padded = np.pad(mask.astype(np.float32), 1, mode="edge")
+    rows = padded[:-2] + 2 * padded[1:-1] + padded[2:]
+    return (rows[:, :-2] + 2 * rows[:, 1:-1] + rows[:, 2:]) / 16
+
+
+def _by_level(surveys: Sequence[Survey], grids: Sequence[Grid], beside: Axes) -> list[dict[str, Any]]:
+    noises = isinstance(surveys[0].sense, Hearing)
+    top = max(float(grid.level.max()) for grid in grids) or 1.0
+    if noises:
+        norm = Normalize(0, top)
+    else:
+        least = min(float(survey.sense.threshold) for survey in surveys)  # type: ignore[union-attr]
+        lowest = 0.999 * min(least or top / 1000, top / 2)  # a hair less, so that Threshold gets its tick
+        norm = LogNorm(lowest, top)
+    bar = beside.figure.colorbar(ScalarMappable(norm, _HEAT), cax=beside.inset_axes((1.03, 0, 0.035, 1)))
+    bar.set_label(f"{'Strength' if noises else 'Loudness'} (grey: not heard)")
+    if not noises:
+        bar.set_ticks(ticker.LogLocator(subs=(1, 2, 5) if top < 1000 * lowest else (1,)))
+        bar.minorticks_off()
+        bar.formatter = ticker.FormatStrFormatter("%g")
+    bar.ax.tick_params(labelsize=8)
+    levels = (np.ma.array(grid.level.clip(norm.vmin or 0), mask=grid.winner < 0) for grid in grids)
+    return [{"X": level, "cmap": _HEAT, "norm": norm} for level in levels]
+
+
+def _by_winner(survey: Survey, grids: Sequence[Grid], beside: Axes) -> list[dict[str, Any]]:
+    """The sources that win the most ground get a colour each. Further ones use the colours again."""
+    cells = sum(np.bincount(grid.winner[grid.winner >= 0], minlength=survey.sources.count) for grid in grids)
+    ranked = np.argsort(-np.asarray(cells), kind="stable")[: np.count_nonzero(cells)]
+    palette = np.zeros((survey.sources.count + 1, 4))  # the last row, which -1 reads, stays clear
+    for rank, row in enumerate(ranked):
+        palette[row] = (*_TINTS[rank % len(_TINTS)], 1)
+    named = ranked[: len(_TINTS)]
+    handles = [Patch(facecolor=palette[row]) for row in named]
+    handles.append(Patch(facecolor=drawing.SILENCE, edgecolor=drawing.INK, linewidth=0.8))
+    title = "Winner" if len(named) == len(ranked) else f"{len(named)} of {len(ranked):,} winners"
+    names = [*(label(survey.names[row]) for row in named), "Nothing heard"]
+    legend = beside.legend(handles, ["."] * len(names), title=title, loc="upper left", bbox_to_anchor=(1.01, 1))
+    legend.set_frame_on(False)
+    for text, name in zip(legend.get_texts(), names, strict=True):  # a label that starts with _ would be dropped
+        text.set(text=name, size=8.5)
+    return [{"X": palette[grid.winner]} for grid in grids]

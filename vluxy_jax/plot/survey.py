@@ -1,0 +1,134 @@
+"""Listens on a grid, and finds the part of a level that is worth showing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import jax
+import numpy as np
+from numpy.typing import NDArray
+
+from ..io import Scene
+from ..scene import Agents, Emitters, Noises, Outline
+from ..senses import Hearing, Sounds
+from .geometry import Floats, cut, ear_height, from_above, origin
+from .labels import short_names
+
+Extent: TypeAlias = tuple[float, float, float, float]  # least and greatest x, then the same of the other axis
+
+_COARSE = 128
+_BATCH = _COARSE**2  # one shape for every grid, so that nothing compiles twice
+_SURROUNDINGS = 250  # a Roblox sound of volume 1 is heard for 200 studs
+
+
+class Grid(NamedTuple):
+    """What is heard in each cell. Rows run along the second axis."""
+
+    winner: NDArray[np.int32]
+    level: NDArray[np.float32]  # a sound's loudness, or a noise's strength
+    extent: Extent
+
+
+@dataclass(frozen=True)
+class Survey:
+    """One sense listening to one scene, at one height."""
+
+    sense: Sounds | Hearing
+    scene: Scene
+    sources: Emitters | Noises
+    names: Sequence[str]
+    height: float
+
+    @classmethod
+    def create(cls, sense: Sounds | Hearing, scene: Scene, noises: Noises | None, height: float | None) -> Survey:
+        if not isinstance(scene, Scene):
+            raise TypeError("scene must come from vx.io.load_level(path) or vx.io.Scene(walls, emitters)")
+        if not isinstance(sense, Sounds if noises is None else Hearing):
+            raise TypeError("sense must be vx.Sounds, or vx.Hearing together with noises=")
+        sources = scene.emitters if noises is None else noises
+        noun, names = ("Sound", scene.sound_names) if noises is None else ("Noise", ())
+        names = names or tuple(f"{noun} {row + 1}" for row in range(sources.count))
+        if any(option.ndim for option in jax.tree.leaves(sense)):
+            raise ValueError("a map needs a sense whose options are scalars, not a row per agent")
+        if height is None:
+            height = ear_height(scene, np.asarray(sources.position)[_present(sources)])
+        if not np.isfinite(height):
+            raise ValueError(f"height must be finite, not {height}")
+        return cls(sense, scene, sources, short_names(names), height)
+
+    @property
+    def rows(self) -> NDArray[np.intp]:
+        """The sources that are there to be drawn, loudest first."""
+        rows, sources = _present(self.sources), self.sources
+        volume = sources.loudness if isinstance(sources, Noises) else sources.volume
+        return rows[np.argsort(-np.asarray(volume)[rows], kind="stable")]
+
+    @property
+    def spots(self) -> Floats:
+        return from_above(self.scene, self.sources.position)[self.rows]
+
+    def listen(self, extent: Extent, resolution: int) -> Grid:
+        """`resolution` is the number of cells along the longer side."""
+        low, span = np.array(extent[::2]), np.diff(extent)[::2]
+        columns, rows = np.maximum(np.round(span / span.max() * resolution), 2).astype(int)
+        x, z = np.meshgrid((np.arange(columns) + 0.5) / columns, (np.arange(rows) + 0.5) / rows)
+        ground = low - origin(self.scene) + np.stack([x.ravel(), z.ravel()], 1) * span
+        position = np.pad(np.insert(ground, 1, self.height, 1), ((0, -len(ground) % _BATCH), (0, 0)), mode="edge")
+        winner, level = [], []
+        for batch in position.reshape(-1, _BATCH, 3):
+            # With no id, no listener is taken for the owner of a sound or a wall.
+            heard: Any = self.sense.perceive(Agents.create(batch, id=-1), self.sources, self.scene.walls)  # type: ignore[arg-type]
+            winner.append(heard.index)
+            level.append(heard.strength if isinstance(self.sense, Hearing) else heard.loudness)
+        fields = [np.concatenate(field)[: len(ground)].reshape(rows, columns) for field in (winner, level)]
+        return Grid(fields[0], fields[1], extent)
+
+    def find_extent(self) -> Extent:
+        """All of a plan. Of a level, the part where something is heard, but not miles of empty baseplate."""
+        scene, spots = self.scene, self.spots
+        if scene.plan is not None:
+            return _around(np.vstack([np.reshape(scene.plan.bounds, (2, 2)), spots]), 0.03)
+        if isinstance(scene.walls, Outline):
+            built = np.asarray(scene.walls.start, np.float64)
+        else:
+            built = cut(scene.walls, self.height)[0].mean(1)
+        built = built[np.isfinite(built).all(1)]
+        if len(built):  # a few parts are often parked far away
+            built = np.quantile(built, [0.02, 0.98], axis=0, method="nearest")
+        content = np.vstack([built, spots])
+        if not len(spots):
+            return _around(content if len(content) else np.zeros((1, 2)), 0.15, least=10)
+        extent = _around(content, 0.25, least=_SURROUNDINGS)
+        if isinstance(self.sense, Hearing):  # a noise's reach is known, and is what the picture is for
+            reach = float(np.max(self.sense.range)) * np.fmax.reduce(np.asarray(self.sources.loudness))  # type: ignore[union-attr]
+            extent = _around(content, 0.25, least=1.2 * reach) if _SURROUNDINGS < 1.2 * reach < 1e5 else extent
+        audible = spots
+        for _ in range(3):
+            winner = self.listen(extent, _COARSE).winner
+            cell = np.diff(extent)[::2] / winner.shape[::-1]
+            centers = np.vstack([extent[::2] + (np.argwhere(winner >= 0)[:, ::-1] + 0.5) * cell, spots])
+            audible = np.vstack([centers.min(0) - cell, centers.max(0) + cell]).clip(extent[::2], extent[1::2])
+            extent = _around(audible, 0)
+        return _around(audible, 0.1, least=10)
+
+
+def _present(sources: Emitters | Noises) -> NDArray[np.intp]:
+    return np.flatnonzero(np.asarray(sources.active) & np.isfinite(np.asarray(sources.position)).all(1))
+
+
+def _around(points: Floats, share: float, least: float = 0) -> Extent:
+    """The bounds of points, with a border that is a share of the longer side."""
+    low, high = points.min(0), points.max(0)
+    border = max(share * (high - low).max(), least, 1e-6 * np.abs(points).max() * (high == low).any())
+    return low[0] - border, high[0] + border, low[1] - border, high[1] + border
+
+
+def common_extent(surveys: Sequence[Survey], extent: Sequence[float] | None) -> Extent:
+    """The extent that was asked for, or one that suits every survey."""
+    if extent is None:
+        return _around(np.vstack([np.reshape(survey.find_extent(), (2, 2)).T for survey in surveys]), 0)
+    if len(extent) != 4 or not np.isfinite(extent).all() or not (extent[0] < extent[1] and extent[2] < extent[3]):
+        raise ValueError(f"extent must be the least and greatest x, then those of the other axis, not {extent}")
+    return extent[0], extent[1], extent[2], extent[3]

@@ -1,0 +1,205 @@
+"""Why each source was heard or not, from the same laws and back end as the answer itself."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from ..kernels import backends, laws
+from ..kernels.query import Query, distance_between, is_audible, is_judged, open_air, segments_between, take_all
+from ..scene import Outline, Walls
+from ..scene.rows import in_space, is_finite, is_traced
+from .crossed import WallFinder
+from .results import Heard
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How one agent fares with one source. The numbers are given whether it is heard or not.
+
+    Attributes:
+        index: The source's row.
+        name: Its name.
+        reason: `"heard"`; or how it lost: `"quieter"`, `"farther"`, `"later"`; or why it is inaudible: `"faint"`
+            (even in open air), `"walls"`; or why it was not judged: `"not listening"`, `"inactive"`, `"own"`,
+            `"channels"`, `"focus"`, `"serials"`, `"masked"`, `"safe area"`.
+        why: The reason in words, with the numbers that decided it.
+        distance: From the agent.
+        volume: A sound's volume, or the loudness at which a noise was fired.
+        roll_off: The share that is left at this distance. For a noise it lowers the strength, not the loudness.
+        multiplier: A sound's multiplier, or 1.
+        walls: The weight of the walls that count: at most `occlusion_walls`, and 0 where `occlusion` is 1.
+        crossed: The rows of all the walls in the way, nearest first, whether they count or not.
+        crossed_names: Their names.
+        loudness: At the agent.
+    """
+
+    index: int
+    name: str
+    reason: str
+    why: str
+    distance: float
+    volume: float
+    roll_off: float
+    multiplier: float
+    walls: float
+    crossed: tuple[int, ...]
+    crossed_names: tuple[str, ...]
+    loudness: float
+
+
+class Facts(NamedTuple):
+    """What a sense knows of its sources that a `Query` has folded away. Each has a row per source."""
+
+    volume: Array
+    multiplier: Array
+    active: Array  # whether anybody could hear it, but for channels and safe areas
+    sheltered: Array
+    serial: Array
+
+
+def at_true_positions(query: Query, position: Array) -> Query:
+    """A query parks unheard sources at the origin, but their distance and walls are worth telling too."""
+    return replace(query, sources=query.sources._replace(position=in_space(position)))
+
+
+_NOT_JUDGED = {
+    "not listening": "the agent is inactive, has no channel or has no finite position",
+    "inactive": "it is inactive or silent, or one of its numbers is not valid",
+    "safe area": "it was fired in a safe area",
+    "own": "it is the agent's own",
+    "channels": "it shares no channel with the agent",
+    "focus": "the agent's focus is on another source",
+    "serials": "it is outside the agent's range of serial numbers",
+    "masked": "the mask hides it from the agent",
+}
+
+
+class _Pair(NamedTuple):
+    """As arrays, `[A, S]`."""
+
+    excuse: Array  # the first row of _NOT_JUDGED that applies, or -1
+    distance: Array
+    roll_off: Array
+    walls: Array
+    in_open_air: Array
+    loudness: Array
+    audible_in_open_air: Array
+    audible: Array
+    threshold: Array
+    range: Array
+
+
+@partial(jax.jit, static_argnames="backend")
+def _measure(backend: str, query: Query, facts: Facts) -> _Pair:
+    listeners = take_all(query.listeners, jnp.arange(len(query.listeners.position))[:, None])
+    sources = take_all(query.sources, jnp.arange(len(query.sources.position))[None])
+    distance = distance_between(listeners.position, sources.position)
+    serial = facts.serial[None]
+    faults = [
+        (listeners.channels == 0) | ~is_finite(listeners.position),
+        ~facts.active[None],
+        facts.sheltered[None],
+        (listeners.ignore >= 0) & (listeners.ignore == sources.owner),
+        (listeners.channels & sources.channels) == 0,
+        (listeners.focus >= 0) & (listeners.focus != sources.owner),
+        ~is_judged(listeners, sources, serial),
+        False if query.mask is None else ~query.mask,
+    ]
+    excuse = jnp.select([jnp.broadcast_to(fault, distance.shape) for fault in faults], list(range(len(faults))), -1)
+    walls = jnp.zeros_like(distance)
+    if query.walls is not None:
+        segments = segments_between(listeners, sources, jnp.broadcast_to(listeners.occlusion < 1, distance.shape))
+        walls = backends.count(backend, segments, query.walls).reshape(distance.shape)
+    in_open_air = open_air(query.noises, sources, distance)
+    loudness = in_open_air * laws.muffle(listeners.occlusion, walls)
+    if query.noises:
+        roll_off = laws.strength(loudness, distance, listeners.range) / jnp.where(loudness > 0, loudness, 1)
+    else:
+        roll_off = laws.roll_off(distance, sources.near, sources.far, sources.mode)
+    audible = (is_audible(query.noises, listeners, level, distance) for level in (in_open_air, loudness))
+    columns = excuse, distance, roll_off, walls, in_open_air, loudness, *audible, listeners.threshold, listeners.range
+    return _Pair(*jnp.broadcast_arrays(*columns))
+
+
+def _shortfall(pair: _Pair, loudness: Array, noises: bool) -> str:
+    if not noises:
+        return f"loudness {loudness:.4g} is under Threshold {pair.threshold:.4g}"
+    carries = float(pair.range) * float(loudness)
+    if pair.distance > carries:
+        return f"it carries {carries:.4g}, and is {pair.distance:.4g} away"
+    return f"its strength is under MinStrength {pair.threshold:.4g}"
+
+
+def _reason(pair: _Pair, winner: _Pair | None, winner_name: str, noises: bool) -> tuple[str, str]:
+    """Why a source did not win."""
+    if pair.excuse >= 0:
+        return list(_NOT_JUDGED.items())[int(pair.excuse)]
+    if winner is None or not pair.audible:
+        if not pair.audible_in_open_air or pair.walls == 0:
+            return "faint", f"too faint, even in open air: {_shortfall(pair, pair.in_open_air, noises)}"
+        return "walls", f"muffled by walls, and audible without them: {_shortfall(pair, pair.loudness, noises)}"
+    if pair.loudness != winner.loudness:
+        return "quieter", f"audible, but {winner_name} is louder: {winner.loudness:.4g} against {pair.loudness:.4g}"
+    if pair.distance != winner.distance:
+        return "farther", f"as loud as {winner_name}, which is nearer"
+    return "later", f"as loud and as near as {winner_name}, which comes first"
+
+
+def _names(argument: str, names: Sequence[str] | None, count: int, noun: str) -> Sequence[str]:
+    if names is None or not len(names):
+        return [f"{noun} {row}" for row in range(count)]
+    if len(names) != count:
+        raise ValueError(f"explain: {argument} must have {count} entries, one per {noun}, not {len(names)}")
+    return names
+
+
+def explain(
+    backend: str,
+    query: Query,
+    facts: Facts,
+    heard: Heard,
+    walls: Walls | Outline | None,
+    names: Sequence[str] | None,
+    wall_names: Sequence[str] | None,
+) -> list[list[Verdict]]:
+    """A verdict for each agent and source. `heard` is the sense's own answer to `query`."""
+    if is_traced((query, heard)):
+        raise TypeError("explain returns Python objects, so it cannot run under jit, vmap or grad; use pairwise there")
+    count = len(query.sources.position)
+    names = _names("names", names, count, "noise" if query.noises else "sound")
+    wall_noun = "edge" if isinstance(walls, Outline) else "wall"
+    wall_names = _names("wall_names", wall_names, 0 if walls is None else walls.count, wall_noun)
+    if not count or not len(heard.index):
+        return [[] for _ in range(len(heard.index))]
+    table, facts = jax.device_get((_measure(backend, query, facts), facts))
+    finder = WallFinder(backend, query, walls)
+
+    def verdicts(agent: int, won: int) -> list[Verdict]:
+        pairs = [_Pair(*values) for values in zip(*(column[agent] for column in table), strict=True)]
+        winner = pairs[won] if won >= 0 else None
+        return [
+            Verdict(
+                row,
+                names[row],
+                *(("heard", "heard") if row == won else _reason(pair, winner, names[won], query.noises)),
+                distance=float(pair.distance),
+                volume=float(facts.volume[row]),
+                roll_off=float(pair.roll_off),
+                multiplier=float(facts.multiplier[row]),
+                walls=float(pair.walls),
+                crossed=crossed,
+                crossed_names=tuple(wall_names[wall] for wall in crossed),
+                loudness=float(pair.loudness),
+            )
+            for row, (pair, crossed) in enumerate(zip(pairs, finder.crossed_by(agent), strict=True))
+        ]
+
+    return [verdicts(agent, won) for agent, won in enumerate(np.asarray(heard.index).tolist())]
