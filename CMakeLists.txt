@@ -23,19 +23,36 @@ endif()
 find_package(Threads REQUIRED)
 
 # Separate libraries, so that the linker can never give a portable caller an AVX copy of an inline function.
-function(add_kernel name)
-  add_library(${name} MODULE vluxy_jax/kernels/cpu/handlers.cc)
-  set_target_properties(${name} PROPERTIES
-    PREFIX "vluxy_" SUFFIX ".so" CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+function(add_kernel name source)
+  get_filename_component(folder vluxy_jax/kernels/${source} DIRECTORY)
+  add_library(${name} MODULE vluxy_jax/kernels/${source})
+  set_target_properties(${name} PROPERTIES PREFIX "vluxy_" SUFFIX ".so" CXX_STANDARD 17 CUDA_STANDARD 17
+    CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_include_directories(${name} PRIVATE ${folder} vluxy_jax/kernels/shared)
   target_include_directories(${name} SYSTEM PRIVATE "${XLA_INCLUDE_DIR}")
-  # Fusing is spelled out in the source, so that an expression rounds the same way wherever it is inlined.
-  target_compile_options(${name} PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math -Wall -Wextra -Wno-psabi ${ARGN})
+  target_compile_options(${name} PRIVATE ${ARGN})
   target_link_libraries(${name} PRIVATE Threads::Threads)
   install(TARGETS ${name} LIBRARY DESTINATION vluxy_jax/kernels)
 endfunction()
 
-add_kernel(portable)
+# Fusing is spelled out in the source, so that an expression rounds the same way wherever it is inlined.
+set(FLAGS -ffp-contract=off -fno-math-errno -fno-trapping-math -Wall -Wextra -Wno-psabi)
+add_kernel(portable cpu/handlers.cc ${FLAGS})
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
-  add_kernel(avx2 -mavx2 -mfma -mbmi -mpopcnt)
-  add_kernel(avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mbmi -mpopcnt)
+  add_kernel(avx2 cpu/handlers.cc ${FLAGS} -mavx2 -mfma -mbmi -mpopcnt)
+  add_kernel(avx512 cpu/handlers.cc ${FLAGS} -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mbmi -mpopcnt)
+endif()
+
+add_kernel(cuda_on_host cuda/on_host.cc ${FLAGS})
+option(VLUXY_CUDA "Build the CUDA kernel if nvcc is found" ON)
+if(VLUXY_CUDA)
+  # Code for A100 and H100, and PTX that the driver compiles for any other card since Turing.
+  set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90-real CACHE STRING "")
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    enable_language(CUDA)
+    if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+      add_kernel(cuda cuda/handlers.cu --fmad=false --ftz=true)
+    endif()
+  endif()
 endif()

@@ -2,13 +2,18 @@ import jax
 import pytest
 
 import vluxy_jax as vx
+from vluxy_jax.kernels import native
 
 jax.config.update("jax_numpy_rank_promotion", "raise")
 
 BACKENDS = [name for name in vx.available_backends() if name not in ("auto", "native")]
+if native.load(native.CUDA_ON_HOST):
+    BACKENDS.append(f"native:{native.CUDA_ON_HOST}")
+if jax.default_backend() == "gpu":
+    BACKENDS = ["xla", "native"]
 
 
 @pytest.fixture(params=BACKENDS)
 def backend(request):
-    """The XLA back end, and the native one in each instruction set that this machine can run."""
+    """The XLA back end, and each build of the native one that this machine can run."""
     return request.param

@@ -23,7 +23,9 @@ def available_backends() -> tuple[str, ...]:
 
 
 def check_backend(backend: str) -> str:
-    if backend in available_backends():
+    if backend in available_backends() or (
+        backend == f"native:{native.CUDA_ON_HOST}" and native.load(native.CUDA_ON_HOST)
+    ):
         return backend
     if backend == "native":
         raise ValueError(f"backend 'native' is not available: {native.WHY_MISSING}")
@@ -35,10 +37,14 @@ def _dispatch(backend: str, in_xla: Callable[..., Any], compiled: Callable[..., 
     if backend == "xla" or not kernels:
         return in_xla(*operands)
     on_cpu = partial(compiled, backend.partition(":")[2] or kernels[0])
-    if backend != "auto" or jax.default_backend() == "cpu":
+    if jax.default_backend() == "cpu" or ":" in backend:
         return on_cpu(*operands)
-    # Which device runs this is known only at lowering.
-    return jax.lax.platform_dependent(*operands, cpu=on_cpu, default=in_xla)
+    # Which device runs this is known only at lowering. The CUDA kernel has yet to run on a card, so it must be asked for.
+    if backend == "auto":
+        return jax.lax.platform_dependent(*operands, cpu=on_cpu, default=in_xla)
+    if not native.load(native.CUDA):
+        raise ValueError(f"backend 'native' is not available on this device: {native.WHY_NO_CUDA}")
+    return jax.lax.platform_dependent(*operands, cpu=on_cpu, cuda=partial(compiled, native.CUDA))
 
 
 def count(backend: str, segments: Segments, index: WallIndex) -> Array:

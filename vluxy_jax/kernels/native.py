@@ -1,4 +1,4 @@
-"""The compiled back end: finds its libraries, and calls them through `jax.ffi`."""
+"""The compiled kernels: finds their libraries, and calls them through `jax.ffi`."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import ctypes
 import functools
 import os
 from importlib import resources
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -14,44 +15,51 @@ from jax import Array
 
 from ..scene import WallIndex
 from .query import Hits, Query, Segments
+from .xla.curve import curve_order
+from .xla.source_tree import SourceTree
 
 WHY_MISSING = (
     "vluxy_jax was installed without its native kernel, so it runs on the slower xla back end. "
     "Install a C++17 compiler (g++ or clang++), then reinstall vluxy_jax with pip's --no-cache-dir"
 )
-_BEST_FIRST = ("avx512", "avx2", "portable")
+WHY_NO_CUDA = "vluxy_jax was installed without its CUDA kernel. Put nvcc on PATH, then reinstall with --no-cache-dir"
+
+_CPU_BUILDS = ("avx512", "avx2", "portable")
+CUDA = "cuda"
+# The CUDA kernel's threads, run one by one on the host. It is there to be tested.
+CUDA_ON_HOST = "cuda_on_host"
 
 
-def _load(instruction_set: str) -> ctypes.CDLL | None:
-    library = resources.files("vluxy_jax") / "kernels" / f"vluxy_{instruction_set}.so"
-    return ctypes.CDLL(str(library)) if library.is_file() else None
+@functools.cache
+def load(build: str) -> ctypes.CDLL | None:
+    """Gives XLA a build's handlers. None if it was not built."""
+    path = resources.files("vluxy_jax") / "kernels" / f"vluxy_{build}.so"
+    if not path.is_file():
+        return None
+    library = ctypes.CDLL(str(path))
+    for handler in ("search", "count"):
+        capsule = jax.ffi.pycapsule(getattr(library, f"vluxy_{handler}"))
+        jax.ffi.register_ffi_target(f"vluxy_{handler}_{build}", capsule, platform="CUDA" if build == CUDA else "cpu")
+    return library
 
 
 @functools.cache
 def instruction_sets() -> tuple[str, ...]:
-    """The builds of the kernel that this machine can run, fastest first."""
-    portable = _load("portable")
+    """The builds of the CPU kernel that this machine can run, fastest first."""
+    portable = load("portable")
     if portable is None:
         return ()
-    return tuple(name for name in _BEST_FIRST if portable.vluxy_can_run(name.encode()) and _register(name))
+    return tuple(build for build in _CPU_BUILDS if portable.vluxy_can_run(build.encode()) and load(build))
 
 
-def _register(instruction_set: str) -> bool:
-    library = _load(instruction_set)
-    if library is None:
-        return False
-    for handler in ("search", "count"):
-        capsule = jax.ffi.pycapsule(getattr(library, f"vluxy_{handler}"))
-        jax.ffi.register_ffi_target(f"vluxy_{handler}_{instruction_set}", capsule, platform="cpu")
-    return True
-
-
-def _threads() -> np.int32:
-    """The most threads that a call may use. 0 means all of XLA's."""
-    text = os.environ.get("VLUXY_THREADS") or "0"
-    if not text.isdecimal():
-        raise ValueError(f"VLUXY_THREADS must be a whole number, not {text!r}")
-    return np.int32(min(int(text), 1024))
+def _attributes(build: str, index: WallIndex | None) -> dict[str, Any]:
+    attributes = {"loose": np.int32(0 if index is None else index.loose)}
+    if build in _CPU_BUILDS:
+        text = os.environ.get("VLUXY_THREADS") or "0"  # 0 is all of XLA's
+        if not text.isdecimal():
+            raise ValueError(f"VLUXY_THREADS must be a whole number, not {text!r}")
+        attributes["threads"] = np.int32(min(int(text), 1024))
+    return attributes
 
 
 def _wall_operands(index: WallIndex | None) -> tuple[Array, Array, Array]:
@@ -60,18 +68,22 @@ def _wall_operands(index: WallIndex | None) -> tuple[Array, Array, Array]:
     return index.leaves, index.tags, index.bounds
 
 
-def search(instruction_set: str, query: Query, k: int) -> Hits:
-    shape = (len(query.listeners.position), k)
+def search(build: str, query: Query, k: int) -> Hits:
+    listeners = query.listeners
+    shape = (len(listeners.position), k)
     results = [jax.ShapeDtypeStruct(shape, dtype) for dtype in (jnp.int32, jnp.float32, jnp.float32, jnp.float32)]
     # With "expand_dims", operands that a batch of worlds shares are not copied.
-    call = jax.ffi.ffi_call(f"vluxy_search_{instruction_set}", results, vmap_method="expand_dims")
+    call = jax.ffi.ffi_call(f"vluxy_search_{build}", results, vmap_method="expand_dims")
     mask = jnp.zeros((0, 0), bool) if query.mask is None else query.mask
-    loose = np.int32(0 if query.walls is None else query.walls.loose)
-    operands = *query.listeners, *query.sources, *_wall_operands(query.walls), mask
-    return Hits(*call(*operands, noises=query.noises, loose=loose, threads=_threads()))
+    operands = [*listeners, *query.sources, *_wall_operands(query.walls), mask]
+    if build not in _CPU_BUILDS:
+        # XLA sorts well on a GPU and owns the memory, so the kernel needs to do neither.
+        tree = SourceTree(query.sources)
+        operands += [curve_order(listeners.position, listeners.channels != 0), tree.nodes, tree.lowest_row]
+    return Hits(*call(*operands, noises=query.noises, **_attributes(build, query.walls)))
 
 
-def count(instruction_set: str, segments: Segments, index: WallIndex) -> Array:
+def count(build: str, segments: Segments, index: WallIndex) -> Array:
     result = jax.ShapeDtypeStruct((len(segments.start),), jnp.float32)
-    call = jax.ffi.ffi_call(f"vluxy_count_{instruction_set}", result, vmap_method="expand_dims")
-    return call(*segments, *_wall_operands(index), loose=np.int32(index.loose), threads=_threads())
+    call = jax.ffi.ffi_call(f"vluxy_count_{build}", result, vmap_method="expand_dims")
+    return call(*segments, *_wall_operands(index), **_attributes(build, index))

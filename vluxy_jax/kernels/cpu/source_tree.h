@@ -62,8 +62,7 @@ Hits best_case(const NodeBlock& nodes, Read read, const Boxes& listeners) {
   const Floats gap = gap_between({low, high}, listeners);
   Floats loudness = read(nodes.gain);
   if constexpr (Law::kRollsOff) {
-    const Floats faded = select(gap > read(nodes.end), 0.0f, max(read(nodes.power) / gap, read(nodes.floor)));
-    loudness = select(gap > 0.0f, min(loudness, faded), loudness);
+    loudness = envelope(gap, loudness, read(nodes.power), read(nodes.floor), read(nodes.end));
   }
   return {read(nodes.row), loudness, gap, 0.0f};
 }
@@ -94,7 +93,7 @@ class SourceTree {
     }
     team.for_runs(blocks_[0], kBlocksPerRun, [&](int64_t begin, int64_t end) {
       for (int64_t number = begin; number < end; ++number) {
-        sources_[number] = gather<Law>(sources, sort_.block(number));
+        sources_[number] = collect<Law>(sources, sort_.block(number));
         if (top_ > 0) {
           summarize(as_nodes<Law>(sources_[number]), 1, number);
         }
@@ -118,19 +117,19 @@ class SourceTree {
   static constexpr int kBlocksPerRun = 256;
 
   template <class Law>
-  static SourceBlock gather(const Sources& sources, const SpotBlock& spots) {
+  static SourceBlock collect(const Sources& sources, const SpotBlock& spots) {
     SourceBlock block;
     block.x = spots.position.axis[0];
     block.y = spots.position.axis[1];
     block.z = spots.position.axis[2];
-    block.gain = sources.gain.gather(spots.row);
+    block.gain = gather(sources.gain, spots.row);
     block.row = spots.row;
-    block.channels = select(spots.lanes, sources.channels.gather(spots.row), 0);
-    block.owner = sources.owner.gather(spots.row);
-    block.part = sources.part.gather(spots.row);
-    block.near = sources.near.gather(spots.row);
-    block.far = sources.far.gather(spots.row);
-    block.mode = sources.mode.gather(spots.row);
+    block.channels = select(spots.lanes, gather(sources.channels, spots.row), 0);
+    block.owner = gather(sources.owner, spots.row);
+    block.part = gather(sources.part, spots.row);
+    block.near = gather(sources.near, spots.row);
+    block.far = gather(sources.far, spots.row);
+    block.mode = gather(sources.mode, spots.row);
     return block;
   }
 

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "columns.h"
 #include "hilbert.h"
-#include "scene.h"
 #include "scratch.h"
 #include "team.h"
 
@@ -31,9 +31,9 @@ class SpatialSort {
   void sort(const Positions& positions, const Column<int32_t>& channels, const Team& team) {
     spots_.reserve(positions.size + kLanes);
     const auto read = [&](int64_t first) {
-      const Points points = positions.run(first);
+      const Points points = run_at(positions, first);
       const Mask finite = is_finite(points.axis[0]) & is_finite(points.axis[1]) & is_finite(points.axis[2]);
-      return Run{points, first_lanes(positions.size - first) & finite & !(channels.run(first) == 0)};
+      return Run{points, first_lanes(positions.size - first) & finite & !(run_at(channels, first) == 0)};
     };
     const auto spot = [&](int64_t row) {
       const float* xyz = positions.xyz + 3 * row;

@@ -13,27 +13,16 @@ class Tile {
     position = spots.position;
     row = spots.row;
     lanes = spots.lanes;
-    channels = listeners.channels.gather(row);
-    body = listeners.body.gather(row);
-    ignore = listeners.ignore.gather(row);
-    focus = listeners.focus.gather(row);
-    first = listeners.first.gather(row);
-    stop = listeners.stop.gather(row);
-    ear = {listeners.threshold.gather(row), listeners.range.gather(row)};
-    occlusion = listeners.occlusion.gather(row);
-    limit = listeners.limit.gather(row);
-    margin = listeners.margin.gather(row);
+    attention = {gather(listeners.channels, row), gather(listeners.ignore, row), gather(listeners.focus, row),
+                 gather(listeners.first, row), gather(listeners.stop, row)};
+    body = gather(listeners.body, row);
+    ear = {gather(listeners.threshold, row), gather(listeners.range, row)};
+    occlusion = gather(listeners.occlusion, row);
+    limit = gather(listeners.limit, row);
+    margin = gather(listeners.margin, row);
     sees_walls = world.walls.layout->leaves > 0 ? (occlusion < 1.0f) & (limit > 0.0f) : Mask::from_bits(0);
     k_ = world.results.k;
     std::fill_n(ranked_.reserve(k_), k_, Hits::none());
-  }
-
-  // Which lanes attend to a source at all.
-  Mask judges(const SourceBlock& sources, int lane) const {
-    const Ints owner = sources.owner[lane], source_row = sources.row[lane];
-    const Mask deaf = ((channels & sources.channels[lane]) == 0) | (source_row < first);
-    const Mask chosen = ((focus < 0) | (focus == owner)) & ((ignore < 0) | !(ignore == owner));
-    return chosen & (source_row < stop) & !deaf;
   }
 
   // The k-th best, which is the one to beat.
@@ -71,7 +60,8 @@ class Tile {
 
   Points position;
   Row<int32_t> row;
-  Ints channels, body, ignore, focus, first, stop;
+  Attention attention;
+  Ints body;
   Ear ear;
   Floats occlusion, limit, margin;
   Mask lanes, sees_walls;

@@ -122,7 +122,8 @@ class TileSearch {
     if (!any(live)) {
       return false;
     }
-    live = allowed(live & tile_.judges(sources, lane), sources.row[lane]);
+    live = allowed(live & tile_.attention.covers(sources.channels[lane], sources.owner[lane], hits.row),
+                   sources.row[lane]);
     const Packet packet = {{at, distance, distance - tile_.margin}, tile_.limit, tile_.body};
     const Mask casts = live & tile_.sees_walls & (packet.rays.counted > 0.0f);
     if (any(casts)) {

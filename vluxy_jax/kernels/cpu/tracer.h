@@ -3,43 +3,22 @@
 
 #include <utility>
 
-#include "scene.h"
+#include "columns.h"
 #include "scratch.h"
 #include "shaft.h"
 
 namespace vluxy {
 
-struct Target {
-  float position[3];
-  int32_t part;
-
-  Points everywhere() const { return {{position[0], position[1], position[2]}}; }
-};
-
-struct Ray {
-  float origin[3];
-  float length;
-  float counted;
-  float limit;
-  int32_t body;
+// Reads the fields of all sixteen walls in a leaf.
+struct WholeLeaf {
+  const float* fields;
+  VLUXY_FN Floats operator[](int field) const { return Floats::load(fields + field * kLanes); }
 };
 
 struct Packet {
   Rays rays;
   Floats limit;
   Ints body;
-};
-
-// The two parts of a sum of weights. Each is exact, so the order of adding cannot matter.
-struct WallSum {
-  Floats coarse = 0.0f;
-  Floats fine = 0.0f;
-
-  template <class Walls>
-  void add(Mask lanes, Walls walls) {
-    coarse = select(lanes, coarse + walls[kCoarseWeight], coarse);
-    fine = select(lanes, fine + walls[kFineWeight], fine);
-  }
 };
 
 class Tracer {
@@ -51,22 +30,20 @@ class Tracer {
   }
 
   float count(const Ray& ray, const Target& target) {
-    return has_boxes() ? count_one<BoxShape>(ray, target) : count_one<EdgeShape>(ray, target);
+    return index_.has_boxes() ? count_one<BoxShape>(ray, target) : count_one<EdgeShape>(ray, target);
   }
 
   // Counts for the `live` lanes. On a long way it asks `could_win(walls so far)`, and drops the lanes that cannot.
   template <class CouldWin>
   Floats count(const Packet& packet, const Target& target, Mask& live, const CouldWin& could_win) {
-    return has_boxes() ? count_packet<BoxShape>(packet, target, live, could_win)
-                       : count_packet<EdgeShape>(packet, target, live, could_win);
+    return index_.has_boxes() ? count_packet<BoxShape>(packet, target, live, could_win)
+                              : count_packet<EdgeShape>(packet, target, live, could_win);
   }
 
  private:
   static constexpr int kLeavesPerBatch = 8;
   // A shaft that meets more leaves than this for each of its rays is mostly empty space between them.
   static constexpr int kMostLeavesPerRay = 6;
-
-  bool has_boxes() const { return index_.layout->fields == BoxShape::kFields; }
 
   // Lists the leaves that the shaft touches in `frontier_`, the loose ones included. Gives -1 for more than `most`.
   int find_leaves(const Shaft& shaft, int most) {
@@ -95,7 +72,7 @@ class Tracer {
   // A lane for each wall.
   template <class Shape>
   float count_one(const Ray& ray, const Target& target) {
-    const Rays rays = {{{ray.origin[0], ray.origin[1], ray.origin[2]}}, ray.length, ray.counted};
+    const Rays rays = ray.everywhere();
     const Ints body = ray.body < 0 ? INT32_MIN : ray.body;
     WallSum total;
     const auto test = [&](int leaf) {

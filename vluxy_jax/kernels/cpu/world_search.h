@@ -15,13 +15,13 @@ constexpr int kTilesPerGroup = 16;
 
 inline void simplify(Listeners& listeners) {
   for (auto* column : {&listeners.channels, &listeners.body, &listeners.ignore, &listeners.focus}) {
-    column->simplify();
+    simplify(*column);
   }
 }
 
 inline void simplify(Sources& sources) {
   for (auto* column : {&sources.channels, &sources.owner, &sources.part}) {
-    column->simplify();
+    simplify(*column);
   }
 }
 
@@ -29,10 +29,10 @@ inline void simplify(Sources& sources) {
 inline Ear keenest_ear(const Listeners& listeners) {
   Ear ear = {kInfinity, 0.0f};
   for (int64_t first = 0; first < listeners.threshold.size; first += kLanes) {
-    ear.threshold = min(ear.threshold, listeners.threshold.run(first));
+    ear.threshold = min(ear.threshold, run_at(listeners.threshold, first));
   }
   for (int64_t first = 0; first < listeners.range.size; first += kLanes) {
-    ear.range = max(ear.range, listeners.range.run(first));
+    ear.range = max(ear.range, run_at(listeners.range, first));
   }
   return {lowest(ear.threshold), highest(ear.range)};
 }

@@ -7,10 +7,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from ...scene.index import EMPTY
-from ...scene.kd import kd_order
 from ...scene.rows import VAST
 from .. import laws
 from ..query import Hits, Sources, take, take_all
+from .curve import curve_order
 from .loops import heap
 from .trace import merge_boxes
 
@@ -23,7 +23,7 @@ class SourceTree:
     def __init__(self, sources: Sources) -> None:
         count = len(sources.position)
         present = jnp.broadcast_to(sources.channels != 0, (count,))
-        order = kd_order(sources.position, present, leaf=2)
+        order = curve_order(sources.position, present)
         sources = take_all(sources, order)
         near, far, fades = sources.near, sources.far, laws.fades_out(sources.mode)
         # The distance at which distance * loudness peaks.

@@ -1,7 +1,7 @@
 // Whether rays enter walls, as in xla/crossing.py. The lanes may be rays or walls: the bits are the same.
 #pragma once
 
-#include "simd.h"
+#include "lanes.h"
 
 namespace vluxy {
 
@@ -18,16 +18,39 @@ struct Rays {
 // Fields 0 and 1 of a leaf are its weights, and the wall's shape follows.
 enum LeafField { kCoarseWeight, kFineWeight, kShape };
 
-// Reads the fields of all sixteen walls in a leaf.
-struct WholeLeaf {
-  const float* fields;
-  Floats operator[](int field) const { return Floats::load(fields + field * kLanes); }
-};
-
 // Reads the fields of one wall into every lane.
 struct OneWall {
   const float* fields;
-  Floats operator[](int field) const { return fields[field * kLanes]; }
+  VLUXY_FN Floats operator[](int field) const { return fields[field * kLanes]; }
+};
+
+struct Target {
+  float position[3];
+  int32_t part;
+
+  VLUXY_FN Points everywhere() const { return {{position[0], position[1], position[2]}}; }
+};
+
+struct Ray {
+  float origin[3];
+  float length;
+  float counted;
+  float limit;
+  int32_t body;
+
+  VLUXY_FN Rays everywhere() const { return {{{origin[0], origin[1], origin[2]}}, length, counted}; }
+};
+
+// The two parts of a sum of weights. Each is exact, so the order of adding cannot matter.
+struct WallSum {
+  Floats coarse = 0.0f;
+  Floats fine = 0.0f;
+
+  template <class Walls>
+  VLUXY_FN void add(Mask lanes, Walls walls) {
+    coarse = select(lanes, coarse + walls[kCoarseWeight], coarse);
+    fine = select(lanes, fine + walls[kFineWeight], fine);
+  }
 };
 
 struct BoxShape {
@@ -35,7 +58,7 @@ struct BoxShape {
 
   // Points in the frame of the walls.
   template <class Walls>
-  static Points localize(Walls walls, const Points& points) {
+  static VLUXY_FN Points localize(Walls walls, const Points& points) {
     const Floats x = points.axis[0] - walls[kCenter];
     const Floats y = points.axis[1] - walls[kCenter + 1];
     const Floats z = points.axis[2] - walls[kCenter + 2];
@@ -49,7 +72,7 @@ struct BoxShape {
 
   // `target` is the end of the rays, localized.
   template <class Walls>
-  static Mask is_entered(Walls walls, const Rays& rays, const Points& target) {
+  static VLUXY_FN Mask is_entered(Walls walls, const Rays& rays, const Points& target) {
     const Points origin = localize(walls, rays.origin);
     // A ray is within slab k from near[k] / speed[k] to far[k] / speed[k].
     Floats near[3], far[3], speed[3];
@@ -60,17 +83,16 @@ struct BoxShape {
       far[k] = to_center + walls[kHalf + k];
       speed[k] = abs(step);
     }
-    Mask overlaps = Mask::from_bits(0xFFFF);
-    Mask starts_outside = Mask::from_bits(0);
+    Mask overlaps[3], starts_outside[3];
     for (int i = 0; i < 3; ++i) {
       const int j = (i + 1) % 3;
       const Mask moves = speed[i] > 0.0f;
       const Mask in_time = (far[i] > 0.0f) & (near[i] * rays.length < rays.counted * speed[i]);
-      overlaps = overlaps & (near[i] * speed[j] <= far[j] * speed[i]) & (near[j] * speed[i] <= far[i] * speed[j]);
-      overlaps = overlaps & (in_time | !moves);
-      starts_outside = starts_outside | (moves & (near[i] >= 0.0f));
+      const Mask meets = (near[i] * speed[j] <= far[j] * speed[i]) & (near[j] * speed[i] <= far[i] * speed[j]);
+      overlaps[i] = meets & (in_time | !moves);
+      starts_outside[i] = moves & (near[i] >= 0.0f);
     }
-    return overlaps & starts_outside;
+    return overlaps[0] & overlaps[1] & overlaps[2] & (starts_outside[0] | starts_outside[1] | starts_outside[2]);
   }
 };
 
@@ -79,12 +101,12 @@ struct EdgeShape {
   static constexpr int kStart = kShape, kEnd = kStart + 2, kFields = kEnd + 2;
 
   template <class Walls>
-  static Points localize(Walls, const Points& points) {
+  static VLUXY_FN Points localize(Walls, const Points& points) {
     return points;
   }
 
   template <class Walls>
-  static Mask is_entered(Walls walls, const Rays& rays, const Points& target) {
+  static VLUXY_FN Mask is_entered(Walls walls, const Rays& rays, const Points& target) {
     const Floats x = rays.origin.axis[0], z = rays.origin.axis[2];
     const Floats step_x = target.axis[0] - x, step_z = target.axis[2] - z;
     const Floats start_x = walls[kStart] - x, start_z = walls[kStart + 1] - z;

@@ -6,6 +6,8 @@
 #include <limits>
 #include <type_traits>
 
+#include "common.h"
+
 #if defined(__AVX512F__)
 #include "simd_avx512.h"
 #else
@@ -14,8 +16,6 @@
 
 namespace vluxy {
 
-constexpr int kLanes = 16;
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr int32_t kSignBit = std::numeric_limits<int32_t>::min();
 
 template <class Value>
@@ -48,7 +48,6 @@ inline Ints lane_numbers() {
 inline Mask first_lanes(int64_t count) { return Mask::from_bits(count >= kLanes ? 0xFFFF : (1u << count) - 1); }
 inline int count_of(Mask lanes) { return __builtin_popcount(lanes.bits()); }
 inline int first_of(Mask lanes) { return __builtin_ctz(lanes.bits()); }
-inline int64_t blocks_for(int64_t count) { return (count + kLanes - 1) / kLanes; }
 
 // Calls `visit` with the number of each chosen lane.
 template <class Visit>

@@ -2,15 +2,15 @@
 // Each step rounds monotonically, so a law applied to a bound is a bound on the law.
 #pragma once
 
-#include "simd.h"
+#include "lanes.h"
 
 namespace vluxy {
 
 enum Mode : int32_t { kInverse, kLinear, kLinearSquare, kInverseTapered };
 
-inline Floats length(Floats x, Floats y, Floats z) { return sqrt(x * x + y * y + z * z); }
+VLUXY_FN Floats length(Floats x, Floats y, Floats z) { return sqrt(x * x + y * y + z * z); }
 
-inline Floats roll_off(Floats distance, Floats near, Floats far, Ints mode) {
+VLUXY_FN Floats roll_off(Floats distance, Floats near, Floats far, Ints mode) {
   const Floats held = min(max(distance, near), far);
   const Floats inverse = select(held > 0.0f, near / held, 1.0f);
   const Floats linear = (far - held) / select(far > near, far - near, 1.0f);
@@ -21,10 +21,15 @@ inline Floats roll_off(Floats distance, Floats near, Floats far, Ints mode) {
   return select(distance > near, factor, 1.0f);
 }
 
-inline Mask fades_out(Ints mode) { return (kInverse < mode) & (mode < kInverseTapered + 1); }
+VLUXY_FN Mask fades_out(Ints mode) { return (kInverse < mode) & (mode < kInverseTapered + 1); }
+
+// Under a node of the tree of sources, no sound is louder than this at a distance of `gap` or more.
+VLUXY_FN Floats envelope(Floats gap, Floats gain, Floats power, Floats floor, Floats end) {
+  return select(gap > 0.0f, min(gain, select(gap > end, 0.0f, max(power / gap, floor))), gain);
+}
 
 // `occlusion ** walls`, by squares for the whole part and roots for the rest, so that exact powers come out exact.
-inline Floats muffle(Floats occlusion, Floats walls) {
+VLUXY_FN Floats muffle(Floats occlusion, Floats walls) {
   walls = min(walls, 0x1p30f);
   Ints whole = truncate(walls);
   Floats fraction = walls - to_floats(whole);
@@ -54,16 +59,27 @@ struct Ear {
 struct SoundLaw {
   static constexpr bool kRollsOff = true;
 
-  static Mask is_audible(const Ear& ear, Floats loudness, Floats) { return loudness >= ear.threshold; }
+  static VLUXY_FN Mask is_audible(const Ear& ear, Floats loudness, Floats) { return loudness >= ear.threshold; }
 };
 
 struct NoiseLaw {
   static constexpr bool kRollsOff = false;
 
-  static Mask is_audible(const Ear& ear, Floats loudness, Floats distance) {
+  static VLUXY_FN Mask is_audible(const Ear& ear, Floats loudness, Floats distance) {
     const Floats reach = ear.range * loudness;
     const Floats fading = select(distance < reach, loudness * (1.0f - distance / reach), 0.0f);
     return (distance <= reach) & (select(reach > 0.0f, fading, loudness) >= ear.threshold);
+  }
+};
+
+// Which sources a listener attends to at all.
+struct Attention {
+  Ints channels, ignore, focus, first, stop;
+
+  VLUXY_FN Mask covers(Ints source_channels, Ints owner, Ints row) const {
+    const Mask deaf = ((channels & source_channels) == 0) | (row < first);
+    const Mask chosen = ((focus < 0) | (focus == owner)) & ((ignore < 0) | !(ignore == owner));
+    return chosen & (row < stop) & !deaf;
   }
 };
 
@@ -74,16 +90,16 @@ struct Hits {
   Floats walls;
 
   // Quieter than anything that is heard.
-  static Hits none() { return {-1, -1.0f, kInfinity, 0.0f}; }
+  static VLUXY_FN Hits none() { return {-1, -1.0f, kInfinity, 0.0f}; }
 };
 
 // The louder wins, then the nearer, then the lower row.
-inline Mask outranks(const Hits& a, const Hits& b) {
+VLUXY_FN Mask outranks(const Hits& a, const Hits& b) {
   const Mask nearer = (a.distance < b.distance) | ((a.distance == b.distance) & (a.row < b.row));
   return (a.loudness > b.loudness) | ((a.loudness == b.loudness) & nearer);
 }
 
-inline Hits select(Mask which, const Hits& a, const Hits& b) {
+VLUXY_FN Hits select(Mask which, const Hits& a, const Hits& b) {
   return {select(which, a.row, b.row), select(which, a.loudness, b.loudness), select(which, a.distance, b.distance),
           select(which, a.walls, b.walls)};
 }

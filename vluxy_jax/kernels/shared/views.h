@@ -1,0 +1,114 @@
+// Views of one world's operands. They mirror query.py and scene/index.py.
+#pragma once
+
+#include <cmath>
+
+#include "crossing.h"
+
+namespace vluxy {
+
+// A value for each row, or one for all.
+template <class Value>
+struct Column {
+  const Value* data = nullptr;
+  int64_t size = 0;
+  bool is_row_number = false;  // known to hold 0, 1, 2, ...
+
+  VLUXY_FN Value operator[](int64_t row) const { return data[size == 1 ? 0 : row]; }
+};
+
+struct Positions {
+  const float* xyz = nullptr;
+  int64_t size = 0;
+
+  VLUXY_FN const float* operator[](int64_t row) const { return xyz + 3 * row; }
+};
+
+struct Listeners {
+  Positions position;
+  Column<int32_t> channels, body, ignore, focus, first, stop;
+  Column<float> threshold, range, occlusion, limit, margin;
+};
+
+struct Sources {
+  Positions position;
+  Column<int32_t> channels, owner, part;
+  Column<float> gain, near, far;
+  Column<int32_t> mode;
+};
+
+struct Segments {
+  Positions start, end;
+  Column<float> margin, limit;
+  Column<int32_t> body, part;
+
+  // The walls on one segment, by a tracer's `count(Ray, Target)`.
+  template <class Tracer>
+  VLUXY_FN float count(int64_t row, Tracer& tracer) const {
+    const float* from = start[row];
+    const float* to = end[row];
+    const float x = from[0] - to[0], y = from[1] - to[1], z = from[2] - to[2];
+    const float length = sqrtf(x * x + y * y + z * z);
+    const Ray ray = {{from[0], from[1], from[2]}, length, length - margin[row], limit[row], body[row]};
+    const bool is_live = ray.limit > 0 && ray.counted > 0 && length < kInfinity;
+    return is_live ? tracer.count(ray, {{to[0], to[1], to[2]}, part[row]}) : 0;
+  }
+};
+
+// The shape of a wall index, which all the worlds of a batch share.
+struct WallLayout {
+  static constexpr int kMostLevels = 9;
+
+  int leaves = 0;
+  int loose = 0;
+  int fields = 0;
+  // Level 0 has a block of bounds for each leaf in the tree, and the last level has one block, the root.
+  int levels = 0;
+  int first_block[kMostLevels] = {};
+  int blocks[kMostLevels] = {};
+  int total_blocks = 0;
+
+  WallLayout() = default;
+  WallLayout(int leaves, int loose, int fields) : leaves(leaves), loose(loose), fields(fields), total_blocks(leaves) {
+    blocks[0] = leaves - loose;
+    for (levels = blocks[0] > 0; levels > 0 && blocks[levels - 1] > 1; ++levels) {
+      first_block[levels] = total_blocks;
+      blocks[levels] = static_cast<int>(blocks_for(blocks[levels - 1]));
+      total_blocks += blocks[levels];
+    }
+  }
+};
+
+struct WallIndex {
+  const WallLayout* layout = nullptr;
+  const float* leaves = nullptr;
+  const int32_t* tags = nullptr;
+  const float* bounds = nullptr;
+
+  VLUXY_FN bool has_boxes() const { return layout->fields == BoxShape::kFields; }
+  VLUXY_FN const float* leaf(int64_t number) const { return leaves + number * layout->fields * kLanes; }
+  VLUXY_FN const int32_t* owners(int64_t leaf) const { return tags + leaf * 2 * kLanes; }
+  VLUXY_FN const int32_t* rows(int64_t leaf) const { return owners(leaf) + kLanes; }
+  VLUXY_FN const float* block(int level, int64_t number) const {
+    return bounds + (layout->first_block[level] + number) * 6 * kLanes;
+  }
+};
+
+// Each is [A, k].
+struct Results {
+  int32_t* row;
+  float* loudness;
+  float* distance;
+  float* walls;
+  int64_t k;
+};
+
+struct World {
+  Listeners listeners;
+  Sources sources;
+  WallIndex walls;
+  const uint8_t* mask;  // [A, S], or null
+  Results results;
+};
+
+}  // namespace vluxy
