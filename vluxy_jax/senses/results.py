@@ -97,7 +97,7 @@ class Memory:
         step = dt - self.age_error
         older = age + step
         later = replace(self, age=older, age_error=(older - age) - step)
-        return later._select(~self.mask | (older > keep_for), self._empty(self.position))
+        return later._select(~self.mask | (older - keep_for > later.age_error), self._empty(self.position))
 
 
 @jax.tree_util.register_dataclass

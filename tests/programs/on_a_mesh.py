@@ -1,0 +1,71 @@
+"""Compares `sharded` with one device. With a port and a rank, it is one of two processes that share the mesh."""
+
+import sys
+
+import jax
+import numpy as np
+
+jax.config.update("jax_platforms", "cpu")
+jax.config.update("jax_num_cpu_devices", 2 if sys.argv[1:] else 4)
+if sys.argv[1:]:
+    address = f"127.0.0.1:{sys.argv[1]}"
+    jax.distributed.initialize(address, 2, int(sys.argv[2]), coordinator_bind_address=address)
+
+from jax.sharding import AxisType, NamedSharding, PartitionSpec  # noqa: E402
+
+import vluxy_jax as vx  # noqa: E402
+from vluxy_jax.senses.sharded import sharded  # noqa: E402
+
+rng = np.random.default_rng(0)
+
+
+def points(*shape):
+    return rng.uniform(0, 90, (*shape, 3)).astype(np.float32)
+
+
+def assert_same(spread, single):
+    for got, expected in zip(jax.tree.leaves(spread), jax.tree.leaves(single), strict=True):
+        assert got.shape == expected.shape
+        for shard in got.addressable_shards:
+            np.testing.assert_array_equal(shard.data, np.asarray(expected)[shard.index])
+
+
+walls = vx.Walls.create(points(70), 12)
+explicit = jax.make_mesh((4,), ("agents",), (AxisType.Explicit,))
+grid = jax.make_mesh((2, 2), ("x", "y"), (AxisType.Auto,) * 2)
+
+for mesh, count in [(explicit, 40), (explicit, 37), (grid, 3)]:
+    # As many sounds as agents, so that a length cannot tell them apart.
+    agents, emitters = vx.Agents.create(points(count)), vx.Emitters.create(points(count), owner=np.arange(count))
+    sense = vx.Sounds(occlusion=rng.random(count))
+    heard = sharded(sense, mesh).perceive(agents, emitters, walls)
+    assert_same(heard, sense.perceive(agents, emitters, walls))
+    if count % 4 == 0:
+        assert {shard.data.shape for shard in heard.index.addressable_shards} == {(count // 4,)}
+        position = np.asarray(agents.position)
+        position = jax.make_array_from_callback(
+            position.shape, NamedSharding(mesh, PartitionSpec("agents")), position.__getitem__
+        )
+        step = jax.jit(lambda sense, position, *rest: sense.perceive(vx.Agents.create(position), *rest))
+        assert_same(step(sharded(sense, mesh), position, emitters, walls), sense.perceive(agents, emitters, walls))
+
+    hearing, noises = vx.Hearing(occlusion=0.9, range=70), vx.Noises.create(points(9))
+    extras = {
+        "due": rng.random(count) < 0.8,
+        "mask": rng.random((count, 9)) < 0.8,
+        "serials": (np.arange(count) % 3, 8),
+    }
+    spread, single = sharded(hearing, mesh).init(agents), hearing.init(agents)
+    for sources in (noises, noises.update(active=False)):
+        spread, _ = sharded(hearing, mesh).tick(spread, agents, sources, walls, **extras)
+        single, _ = hearing.tick(single, agents, sources, walls, **extras)
+    assert single.mask.any()
+    assert_same(spread, single)
+
+for backend in ("auto", "xla"):
+    sense = vx.Sounds(occlusion=0.5, backend=backend)
+    agents, emitters = jax.vmap(vx.Agents.create)(points(6, 5)), jax.vmap(vx.Emitters.create)(points(6, 6))
+    expected = jax.vmap(lambda *world, sense=sense: sense.loudest(*world, walls, k=2))(agents, emitters)
+    assert_same(sharded(sense, explicit).loudest(agents, emitters, walls, k=2), expected)
+
+print("agreed on", jax.device_count(), "devices in", jax.process_count())
