@@ -1,0 +1,68 @@
+"""Lines up listeners with sources, by the exact senses' own rules."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from ...kernels.query import Listeners, Query, Segments, Sources, is_judged, segments_between, take_all
+from ...scene import Agents, Outline, Walls
+from ...scene.rows import clamp
+from .. import hearing, sounds
+from ..sense import Sense, check_pair_mask
+
+FARTHEST = 1e15  # coordinates stop here, so that products of two stay finite
+
+
+class Pairs(NamedTuple):
+    """Listeners down the rows and sources along the columns. The fields broadcast to the shape of `judged`."""
+
+    listeners: Listeners
+    sources: Sources
+    judged: Array
+
+    def segments(self) -> Segments:
+        return segments_between(self.listeners, self.sources, self.judged)
+
+
+def expect_sense(sense: Any) -> None:
+    if not isinstance(sense, sounds.Sounds | hearing.Hearing):
+        raise TypeError(f"sense must be vx.Sounds or vx.Hearing, not {type(sense).__name__}")
+
+
+def ask(
+    sense: Sense, agents: Agents, sources: Any, walls: Walls | Outline | None, filters: dict[str, Any]
+) -> tuple[Query, Array]:
+    """The query that `sense.perceive` would make, and which of its `[A, S]` pairs are judged at all."""
+    is_hearing = isinstance(sense, hearing.Hearing)
+    names = ("mask", "safe_areas", "serials") if is_hearing else ("mask",)
+    for name in filters.keys() - names:
+        raise TypeError(f"{type(sense).__name__} takes no argument {name!r}; it can filter by {', '.join(names)}")
+    given = [filters.get(name) for name in names]
+    serial = None
+    if isinstance(sense, hearing.Hearing):
+        scene = hearing._checked(agents, sources, walls, *given)
+        query = hearing._query(sense, scene)
+        serial = None if scene.serials is None else sources.serial
+    else:
+        _, _, index, mask = sounds._checked(agents, sources, walls, *given)
+        check_pair_mask(mask, agents, sources)
+        query = Query(sense._listeners(agents, index, "threshold"), sounds._sources(sources), index, mask, noises=False)
+    listeners = Listeners(*(column[:, None] for column in query.listeners))
+    order = jnp.arange(sources.count) if serial is None else serial
+    judged = is_judged(listeners, Sources(*(column[None] for column in query.sources)), order[None])
+    return query, judged if query.mask is None else judged & query.mask
+
+
+def pair_up(query: Query, judged: Array, agent: Array | None = None, row: Array | None = None) -> Pairs:
+    """The `[N]` listeners in `agent`, each with its `[N, K]` sources in `row`. Both default to all."""
+    listeners = query.listeners if agent is None else take_all(query.listeners, agent)
+    listeners = Listeners(*(column[:, None] for column in listeners))
+    sources = Sources(*(column[None] for column in query.sources)) if row is None else take_all(query.sources, row)
+    return Pairs(
+        listeners._replace(position=clamp(listeners.position, -FARTHEST, FARTHEST)),
+        sources._replace(position=clamp(sources.position, -FARTHEST, FARTHEST)),
+        judged,
+    )

@@ -1,0 +1,73 @@
+"""Adam, while the temperature and the learning rate both fall."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, Protocol
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+from tqdm import tqdm
+
+# Gradients shrink fast as the steps sharpen, so Adam must forget their size quickly, and not drown them in its epsilon.
+_ADAM = optax.scale_by_adam(b2=0.9, eps=1e-12)
+_STEPS_AT_ONCE = 25
+
+
+class Objective(Protocol):
+    """A pytree."""
+
+    def loss(self, params: Any, temperature: Array, key: Array) -> Array: ...
+
+    def constrain(self, params: Any, previous: Any) -> Any: ...
+
+
+class Schedule(NamedTuple):
+    """Each pair falls geometrically from its first number to its second."""
+
+    steps: int
+    temperature: tuple[float, float]
+    rate: tuple[float, float]
+
+
+def blur_at(temperature: Array) -> Array:
+    """How far to blur walls: 1.5 studs at temperature 1, and 0.15 at 0.01."""
+    return 1.5 * jnp.sqrt(temperature)
+
+
+def progress_bar(name: str, steps: int, shown: bool) -> tqdm:
+    return tqdm(desc=name, total=steps, unit="step", disable=not shown, leave=False)
+
+
+def check_count(name: str, value: Any) -> None:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 0:
+        raise ValueError(f"{name} must be a whole number, zero or more, not {value!r:.60}")
+
+
+def batch(rows: Array, size: int, key: Array) -> Array:
+    """All of `rows` if there are at most `size`, or else a random draw of that many."""
+    return rows if len(rows) <= size else rows[jax.random.randint(key, (size,), 0, len(rows))]
+
+
+def descend(objective: Objective, params: Any, schedule: Schedule, seed: int, bar: tqdm) -> Any:
+    state = params, _ADAM.init(params)
+    for first in range(0, schedule.steps, _STEPS_AT_ONCE):
+        stop = min(first + _STEPS_AT_ONCE, schedule.steps)
+        state = jax.block_until_ready(_advance(objective, state, schedule, seed % 2**31, first, stop))
+        bar.update(stop - first)
+    return state[0]
+
+
+@jax.jit
+def _advance(objective: Objective, state: Any, schedule: Schedule, seed: int, first: int, stop: int) -> Any:
+    def step(number: Array, state: Any) -> Any:
+        params, adam = state
+        done = number / jnp.maximum(schedule.steps - 1, 1)
+        temperature, rate = (jnp.float32(a * (b / a) ** done) for a, b in (schedule.temperature, schedule.rate))
+        key = jax.random.fold_in(jax.random.key(seed), number)
+        direction, adam = _ADAM.update(jax.grad(objective.loss)(params, temperature, key), adam)
+        return objective.constrain(jax.tree.map(lambda at, by: at - rate * by, params, direction), params), adam
+
+    return jax.lax.fori_loop(first, stop, step, state)

@@ -1,0 +1,112 @@
+"""Fits parameters to points that are labelled heard or not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import numpy as np
+
+from ..scene import Agents, Emitters, Noises, Outline, Walls
+from ..scene.rows import Values
+from ..senses.sense import Sense
+from .descent import check_count
+from .doubts import doubts
+from .problem import Problem
+from .search import search
+
+_FEWEST_TO_HOLD_OUT = 100
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What `fit` found. Every figure is the exact sense's.
+
+    Attributes:
+        sense: The tuned sense.
+        sources: The emitters or noises, tuned if any of their fields was free.
+        walls: Likewise.
+        values: The free parameters, by name.
+        agreement_before: The share of all labels that the sense agreed with as it was given.
+        agreement: The share that it agrees with now.
+        held_out: The rows of the labels that the fit did not see.
+        held_out_agreement: The share of those that it agrees with, or None if there are none.
+        wrong: The rows of the labels that it still contradicts.
+        warnings: What the labels cannot determine, in words.
+    """
+
+    sense: Any
+    sources: Any
+    walls: Any
+    values: dict[str, np.ndarray]
+    agreement_before: float
+    agreement: float
+    held_out: np.ndarray
+    held_out_agreement: float | None
+    wrong: np.ndarray
+    warnings: tuple[str, ...]
+
+
+def fit(
+    sense: Sense,
+    agents: Agents,
+    sources: Emitters | Noises,
+    walls: Walls | Outline | None = None,
+    *,
+    heard: Values,
+    free: Iterable[str] | None = None,
+    bounds: Mapping[str, tuple[Values, Values]] | None = None,
+    age: Values | None = None,
+    hold_out: float | None = None,
+    steps: int = 300,
+    seed: int = 0,
+    progress: bool = True,
+    **filters: Any,
+) -> Fit:
+    """Finds the values that agree with the most labels, and of those the ones with the widest margin.
+
+    Args:
+        sense: `Sounds` or `Hearing`. Free parameters start from their values here, in `sources` and in `walls`.
+        agents: One at each labelled point.
+        heard: `[A]`, true where the agent must hear something.
+        free: Names of the sense's `threshold`, `range`, `min_strength`, `occlusion` and `memory`; the sources'
+            `volume`, `multiplier`, `min_distance`, `max_distance`, `loudness` and `position`; and the walls' `weight`.
+            By default the sense's options but `memory`, or with `age` only `memory`.
+        bounds: `{name: (low, high)}` in place of the wide defaults. Each end is a scalar or has the parameter's shape.
+        age: `[A]` seconds. With it, `heard` says who still remembers this long after the sources fell silent.
+        hold_out: The share of labels kept back to judge the fit by. By default a fifth, or none of fewer than 100.
+        steps: The length of the main descent. The later ones are scaled to it.
+        seed: Chooses the labels that are held out, and the batches of a large problem.
+        progress: Whether to show a bar on standard error.
+        filters: As for the sense's `perceive`: `mask`, `safe_areas` and `serials`.
+    """
+    check_count("steps", steps)
+    check_count("seed", seed)
+    if hold_out is not None and not 0 <= hold_out < 1:
+        raise ValueError(f"hold_out must be a share, from 0 up to but not 1, not {hold_out!r}")
+    problem = Problem.create(sense, agents, sources, walls, heard=heard, free=free, bounds=bounds, age=age, **filters)
+    if hold_out is None:
+        hold_out = 0.2 if agents.count >= _FEWEST_TO_HOLD_OUT else 0
+    shuffled = np.random.default_rng(seed).permutation(agents.count).astype(np.int32)
+    held_out, seen = (np.sort(rows) for rows in np.split(shuffled, [int(hold_out * agents.count)]))
+
+    params = search(problem, seen, steps, seed, progress)
+    tuned, values = _finish(problem, params)
+    wrong = problem._wrong(params)
+    return Fit(
+        *tuned,
+        values={name: np.asarray(value) for name, value in values.items()},
+        agreement_before=float(np.mean(~problem._wrong(None))),
+        agreement=float(np.mean(~wrong)),
+        held_out=held_out,
+        held_out_agreement=float(np.mean(~wrong[held_out])) if len(held_out) else None,
+        wrong=np.flatnonzero(wrong),
+        warnings=tuple(doubts(problem, params, seen)),
+    )
+
+
+@jax.jit
+def _finish(problem: Problem, params: Any) -> Any:
+    return problem.apply(params), problem._values(params)

@@ -1,0 +1,149 @@
+"""Labels and free parameters, as a loss that any optimiser can descend."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from ..scene import Agents, Emitters, Noises, Outline, Walls
+from ..scene.rows import Values, clamp, column, numbers, refuse_negative
+from ..senses import Hearing
+from ..senses.sense import Sense
+from ..senses.smooth import margins
+from ..senses.smooth import walls as smooth_walls
+from ..senses.smooth.pairs import ask, expect_sense
+from . import parameters
+from .descent import blur_at
+from .parameters import Tuned
+from .survey import Survey, survey
+
+Params = dict[str, Array]
+
+_DOUBT = 0.05  # no label is believed more than 95%, so that a wrong one cannot pull without limit
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Problem:
+    """What `fit` solves, for an optimiser of your own. Make it with `create`. It is a pytree."""
+
+    _start: Tuned
+    _agents: Agents
+    _heard: Array
+    _age: Array | None
+    _filters: dict[str, Any]
+    _bounds: dict[str, tuple[Array, Array]]
+    _survey: Survey
+
+    @classmethod
+    def create(
+        cls,
+        sense: Sense,
+        agents: Agents,
+        sources: Emitters | Noises,
+        walls: Walls | Outline | None = None,
+        *,
+        heard: Values,
+        free: Iterable[str] | None = None,
+        bounds: Mapping[str, tuple[Values, Values]] | None = None,
+        age: Values | None = None,
+        **filters: Any,
+    ) -> Problem:
+        """The arguments are those of `fit`. Walls are counted now, so call this outside `jit`."""
+        expect_sense(sense)
+        query, judged = ask(sense, agents, sources, walls, filters)
+        if not judged.size:
+            raise ValueError(f"nothing to fit: there are {agents.count} agents and {sources.count} sources")
+        labels = np.asarray(numbers("heard", heard, jnp.float32))
+        if labels.shape != (agents.count,):
+            raise ValueError(f"heard must have shape [{agents.count}], a label per agent, not {list(labels.shape)}")
+        for odd in labels[(labels != 0) & (labels != 1)]:
+            raise ValueError(f"heard must be true or false, not {odd:g}")
+        ages = None if age is None else column("age", age, agents.count, jnp.float32)
+        if ages is not None:
+            refuse_negative("age", ages)
+        start = Tuned(sense, sources, walls)
+        limits = parameters.free_bounds(start, _usual(sense, age) if free is None else free, bounds or {})
+        if "memory" in limits and age is None:
+            raise ValueError("to fit memory, give age: the seconds from hearing to each label")
+        found = survey(sense.backend, query, judged, walls, list(limits))
+        filters = filters | {"mask": query.mask}
+        return cls(start, agents, jnp.asarray(labels == 1), ages, filters, limits, found)
+
+    @property
+    def params(self) -> Params:
+        """Where the free parameters start, by name: logarithms, or for `position` tens of studs."""
+        start = {name: parameters.value_of(name, self._start) for name in self._bounds}
+        return self.project({name: parameters.to_free(name, value) for name, value in start.items()})
+
+    def project(self, params: Params) -> Params:
+        """The nearest `params` within the bounds. Call it after each step."""
+        return {
+            name: jnp.clip(params[name], *(parameters.to_free(name, end) for end in ends))
+            for name, ends in self._bounds.items()
+        }
+
+    def apply(self, params: Params) -> Tuned:
+        """The `(sense, sources, walls)` that `params` stand for."""
+        return parameters.with_values(*self._start, self._values(params))
+
+    def loss(self, params: Params, temperature: Values = 0.1, rows: Values | None = None) -> Array:
+        """The mean cross-entropy over the labels in `rows`, by default all. It forgives a few wrong labels."""
+        rows = jnp.arange(len(self._heard)) if rows is None else numbers("rows", rows, jnp.int32)
+        return cross_entropy(self._odds_of_labels(params, numbers("temperature", temperature, jnp.float32), rows))
+
+    def _values(self, params: Params) -> dict[str, Array]:
+        return {
+            name: parameters.from_free(name, params[name], parameters.value_of(name, self._start), *ends)
+            for name, ends in self._bounds.items()
+        }
+
+    def _odds_of_labels(self, params: Params, temperature: Array, rows: Array) -> Array:
+        """The log-odds that the smooth sense agrees with each label."""
+        sense, sources, walls = self.apply(params)
+        query, _ = ask(sense, self._agents, sources, walls, self._filters)
+        pairs, moving = self._survey.pairs(query, rows), "position" in params
+        if self._survey.walls is not None:
+            in_the_way = self._survey.walls[rows]
+        elif self._survey.crossed is not None:
+            weight = jnp.pad(clamp(walls.weight, 0, np.inf), (0, 1))
+            in_the_way = smooth_walls.capped(weight[self._survey.crossed[rows]].sum(2), pairs.listeners.limit)
+        else:
+            in_the_way = smooth_walls.count(sense.backend, pairs, walls, blur_at(temperature))
+        margin = margins.margins(query.noises, pairs, in_the_way, moving)
+        odds = margins.of_any(margins.log_odds(margin, pairs.judged, temperature))
+        if self._age is not None:
+            kept = margins.memory_margin(sense._option("memory", self._agents), self._age)[rows]
+            odds = -jnp.logaddexp(-odds, -margins.log_odds(kept, True, temperature))
+        return jnp.where(self._heard[rows], odds, -odds)
+
+    def _wrong(self, params: Params | None) -> np.ndarray:
+        """Whether the exact sense contradicts each label, at `params` or else as it was given."""
+        return np.asarray(_contradicts(self, self._start if params is None else _apply(self, params)))
+
+
+_apply = jax.jit(Problem.apply)
+
+
+@jax.jit
+def _contradicts(problem: Problem, tuned: Tuned) -> Array:
+    says = tuned.sense.perceive(problem._agents, tuned.sources, tuned.walls, **problem._filters).mask
+    if problem._age is not None:
+        says &= margins.memory_margin(tuned.sense._option("memory", problem._agents), problem._age) >= 0
+    return says != problem._heard
+
+
+def cross_entropy(odds: Array) -> Array:
+    return -jnp.log(_DOUBT + (1 - 2 * _DOUBT) * jax.nn.sigmoid(odds)).mean()
+
+
+def _usual(sense: Sense, age: Values | None) -> list[str]:
+    if age is not None:
+        return ["memory"]
+    return ["range", "min_strength", "occlusion"] if isinstance(sense, Hearing) else ["threshold", "occlusion"]

@@ -1,0 +1,93 @@
+"""The descents that make up a fit. The exact sense chooses between their results."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from ..senses.smooth.margins import CERTAIN
+from .descent import Schedule, batch, descend, progress_bar
+from .problem import Params, Problem, cross_entropy
+
+_PAIRS_IN_A_STEP = 2**18
+_FEW_PAIRS = 2**12  # so few that more starts cost nothing, and that one start can miss
+_MORE_STARTS = 6
+_SHARPEST = 1e-4
+
+
+def labels_in_a_step(problem: Problem) -> int:
+    return max(256, _PAIRS_IN_A_STEP // problem._survey.judged.shape[1])
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class _Objective:
+    """The cross-entropy of the labels in `rows`, or if any are `binding`, minus the narrowest margin among those."""
+
+    problem: Problem
+    rows: Array
+    binding: Array
+
+    def loss(self, params: Params, temperature: Array, key: Array) -> Array:
+        rows = batch(self.rows, labels_in_a_step(self.problem), key)
+        odds = self.problem._odds_of_labels(params, temperature, rows)
+        # A label that no value can satisfy must not stand in the way of the others.
+        binding = self.binding[rows] & (odds * temperature > -CERTAIN / 2)
+        narrowest = -temperature * jax.nn.logsumexp(jnp.where(binding, -odds, -CERTAIN / _SHARPEST))
+        return jnp.where(self.binding.any(), -narrowest, cross_entropy(odds))
+
+    def constrain(self, params: Params, previous: Params) -> Params:
+        return self.problem.project(params)
+
+
+@jax.jit
+def _narrowest(objective: _Objective, params: Params) -> Array:
+    return -objective.loss(params, jnp.float32(_SHARPEST), jax.random.key(0))
+
+
+def search(problem: Problem, rows: np.ndarray, steps: int, seed: int, progress: bool) -> Params:
+    """The best parameters that were found for the labels in `rows`."""
+    anneal = Schedule(steps, (1.0, 0.01), (0.2, 0.005))
+    restart = Schedule(steps // 2, (0.1, 0.01), (0.1, 0.005))
+    sharpen = Schedule(steps // 4, (0.01, 0.001), (0.005, 0.0003))
+    widen = Schedule(steps, (0.1, 0.001), (0.1, 0.0005))
+    centre = Schedule(steps // 4, (0.01, _SHARPEST), (0.005, 0.0001))
+    few = len(rows) * problem._survey.judged.shape[1] <= _FEW_PAIRS
+    starts = _scattered(problem, seed) if few else []
+    total = anneal.steps + restart.steps + sharpen.steps + centre.steps
+    total += len(starts) * anneal.steps + few * (len(starts) + 3) * widen.steps
+    everything = np.ones(len(problem._heard), bool)
+
+    def run(params: Params, schedule: Schedule, binding: np.ndarray = ~everything) -> Params:
+        return descend(_Objective(problem, jnp.asarray(rows), jnp.asarray(binding)), params, schedule, seed, bar)
+
+    def rank(params: Params) -> tuple[int, float]:
+        wrong = problem._wrong(params)
+        margin = _narrowest(_Objective(problem, jnp.asarray(rows), jnp.asarray(~wrong)), params)
+        return int(wrong[rows].sum()), -float(margin)
+
+    with progress_bar("fit", total, progress) as bar:
+        found = [run(problem.params, anneal)]
+        # While it is hot, a fit can settle on walls that block everything or nothing.
+        halfway = {"occlusion": jnp.full_like(found[0]["occlusion"], np.log(0.5))} if "occlusion" in found[0] else {}
+        found.append(run(problem.project(found[0] | halfway), restart))
+        if few:
+            found += [run(start, anneal) for start in starts]
+            found += [run(params, widen, ~problem._wrong(params)) for params in found]
+            found.append(run(min(found, key=rank), widen, everything))
+        best = min(problem.params, *found, key=rank)
+        best = min(best, run(best, sharpen), key=rank)
+        return min(best, run(best, centre, ~problem._wrong(best)), key=rank)
+
+
+def _scattered(problem: Problem, seed: int) -> list[Params]:
+    """Other starts, for the scalars. A row that no label bears on keeps the value that it was given."""
+    random, start = np.random.default_rng(seed), problem.params
+    return [
+        problem.project({name: at if at.ndim else at + np.float32(random.normal(0, 1.5)) for name, at in start.items()})
+        for _ in range(_MORE_STARTS)
+    ]
