@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 __all__ = ["SOUND_DEFAULTS", "from_db", "occlusion_from_db", "to_db", "volume_from_db"]
 
-# Arguments of `Emitters.create`: 88 dB at 1 m, which falls to the default threshold, 68 dB, at 10 m.
-SOUND_DEFAULTS = MappingProxyType({"volume": 0.5, "min_distance": 1.0, "max_distance": 10_000.0})
+# Arguments of `Emitters.create`: 94 dB at 1 m, which falls to the default threshold, 68 dB, at 20 m.
+SOUND_DEFAULTS = MappingProxyType({"volume": 1.0, "min_distance": 1.0})
 
 _REFERENCE = 20e-6  # the pressure of 0 dB
 _WIDEST = 300  # levels within this of 0 dB leave room in float32

@@ -31,6 +31,7 @@ _TITLE = re.compile(r"([^(\[/]*)(?:[(\[/]([^)\]]*)[)\]]?)?")  # x, x (m), x [m] 
 _PLAIN_UNITS = ("", "m", "stud", "studs")
 _MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none")
 _YES, _NO = ("1", "1.0", "1,0", "yes", "y", "true", "t"), ("0", "0.0", "0,0", "no", "n", "false", "f")
+_TOTALS = ("total", "total:", "totals", "grand total")
 _ROWS_AT_ONCE = 10_000
 
 
@@ -87,7 +88,7 @@ class Table:
     def _marks(self) -> set[str]:
         return decimal_marks(itertools.chain(*self._cells.values()))
 
-    def _number(self, name: str, row: int) -> float:
+    def _number(self, name: str, row: int | np.integer) -> float:
         text = self._cells[name][row]
         found = readings(text)
         if len(set(found.values())) > 1:
@@ -101,7 +102,7 @@ class Table:
             raise self._error(name, row, "must be a finite number")
         return value
 
-    def _error(self, name: str, row: int, problem: str) -> FileError:
+    def _error(self, name: str, row: int | np.integer, problem: str) -> FileError:
         text = self._cells[name][row]
         shown = repr(text[:40]) if text else "an empty cell"
         return FileError(self.path, f"line {self.lines[row]}, column {name}: {shown} {problem}")
@@ -185,7 +186,9 @@ def _rows(lines: Iterable[str], header: _Header, places: list[int]) -> Iterator[
     try:
         for cells in reader:
             cells = [cell.strip() for cell in cells]
-            if not any(cells) or cells == header.cells or (cells[0].startswith("#") and not any(cells[1:needed])):
+            if not any(cells) or cells == header.cells or cells[0].lower() in _TOTALS:
+                continue
+            if cells[0].startswith("#") and not any(cells[1:needed]):  # with more cells, it may be #N/A
                 continue
             line = header.line + reader.line_num
             if len(cells) < needed or any(cells[width:]):

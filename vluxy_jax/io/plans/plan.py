@@ -32,7 +32,7 @@ class Plan(ABC):
         check_edge_count(len(edges))
         corners = np.asarray(bounds, np.float64).reshape(2, 2)
         self.edges = edges
-        self.bounds: tuple[float, float, float, float] = tuple(corners.ravel().tolist())
+        self.bounds: tuple[float, ...] = tuple(corners.ravel().tolist())
         self.origin: Points = np.round(corners.mean(0))
         self.open_boundary = open_boundary
         self.warnings = warnings

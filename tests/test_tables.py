@@ -1,0 +1,139 @@
+import csv
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from vluxy_jax.io.errors import FileError
+from vluxy_jax.io.tables import read_table, write_table
+
+CLEAN = "x,y,heard\n1.5,-2,1\n1234.25,0.125,0\n"
+SAVED = {
+    "clean": CLEAN,
+    "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN.strip(),
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": "x  y heard\n 1.5 -2\t1\n1234.25   0.125 0 \n",
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs and decimal commas": CLEAN.replace(",", "\t").replace(".", ","),
+    "quoted decimal commas": 'x,y,heard\n"1,5",-2,1\n"1234,25","0,125",0\n',
+    "thousands": 'x,y,heard\n1.5,\u22122,1\n"1,234.25",0.125,0\n',
+    "German thousands": "sep=;\nx;y;heard\n1,5;-2;1\n1.234,25;0,125;0\n",
+    "French thousands": "x;y;heard\n1,5;-2;1\n1\u202f234,25;0,125;0\n",
+    "title": 'Points by x y,,\n"Second floor, east",,\n\n' + CLEAN,
+    "empty rows": "x,y,heard\n\n1.5,-2,1\n,,\n  \n# a note\n1234.25,0.125,0\n,,\n",
+    "order and case": " Heard , Y , X \nyes, -2, 1.5\nFALSE, 0.125, 1234.25\n",
+    "extra columns": ',x,note,y,heard\n0,1.5,"two\nlines; a, b",-2,TRUE\n1,1234.25,,0.125,No\n',
+    "trailing commas": "x,y,heard\n1.5,-2,1,\n1234.25,0.125,0,\n",
+    "units": CLEAN.replace("x,y", "# X (m),y [m]"),
+    "totals": "name,x,y,heard\na,1.5,-2,1\nb,1234.25,0.125,0\nTotal,1235.75,-1.875,1\n",
+    "header again": "x,y,heard\n1.5,-2,1\nx,y,heard\n1234.25,0.125,0\n",
+}
+
+
+def read(tmp_path, content):
+    path = tmp_path / "points.csv"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    table = read_table(path, ["x", "y"], ["heard", "z"])
+    assert not table.has("z")
+    return (
+        table.numbers("x").tolist(),
+        table.numbers("y").tolist(),
+        table.has("heard") and table.flags("heard").tolist(),
+    )
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_table_as_people_save_it_reads_as_the_clean_one(tmp_path, form):
+    assert read(tmp_path, SAVED[form]) == ([1.5, 1234.25], [-2, 0.125], [True, False])
+
+
+@pytest.mark.parametrize(
+    ("text", "x"),
+    [
+        ("x,y\n1.234,2\n", 1.234),
+        ("x;y\n1,234;2\n", 1.234),
+        ("x;y\n1.234;2.5\n", 1.234),
+        ("x;y\n1.234;2,5\n", 1234),
+        ('x,y\n"1,234",2.5\n', 1234),
+    ],
+)
+def test_the_other_numbers_or_the_delimiter_settle_the_decimal_mark(tmp_path, text, x):
+    assert read(tmp_path, text)[0] == [x]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "empty"),
+        ("version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        ("1,2\n3,4\n", "no header.*x, y"),
+        ("x,z\n1,2\n", "no column is called y"),
+        ("x,y\n", "no rows"),
+        ("x,y,X\n1,2,3\n", "more than one column is called x"),
+        ("x (cm),y (cm)\n1,2\n", "column x is in 'cm'"),
+        ("x,y\n1,5,2,5\n", "line 2 has 4 cells.*decimal commas"),
+        ("x,y\n1,2\n3", "line 3 has 1 cells"),
+        ("title\nx,y\n1,2\n\n3,\n", "line 5, column y: an empty cell"),
+        ("x,y\n1,nan\n", "'nan' must be a finite number"),
+        ("x,y\n1,1e999\n", "must be a finite number"),
+        ("x,y\n1,1_0\n", "must be a finite number"),
+        ("x,y\n#N/A,2\n", "line 2, column x"),
+        ("x;y\n1.234;2\n", "could be 1.234 or 1234"),
+        ('x,y\n"1,234",2\n', "could be 1.234 or 1234"),
+        ("x;y\n1,234;2.5\n1;2,5\n", "could be 1.234 or 1234"),
+        ("x,y,heard\n1,2,maybe\n", "'maybe' must be yes or no"),
+        ('x,y,note\n1,2,"open\n3,4,\n', "quotation mark"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+        pytest.param("x" * (2 << 20), "past the limit", id="endless line"),
+    ],
+)
+def test_an_unclear_table_is_refused_with_its_cause(tmp_path, content, cause):
+    with pytest.raises(FileError, match=rf"points\.csv: .*{cause}"):
+        read(tmp_path, content)
+
+
+def test_another_encoding_matters_only_in_cells_that_are_used(tmp_path):
+    path = tmp_path / "names.csv"
+    path.write_bytes("Jülich\nx,name\n1,Jörg\n".encode("cp1252"))
+    table = read_table(path, ["x", "name"])
+    assert table.numbers("x").tolist() == [1]
+    with pytest.raises(FileError, match=r"line 3, column name.*not UTF-8"):
+        table.texts("name")
+
+
+def test_a_long_table_keeps_its_rows_in_order(tmp_path):
+    text = "x,y\n" + "".join(f"{row},0\n" for row in range(25_000))
+    assert read(tmp_path, text)[0] == list(range(25_000))
+
+
+@settings(max_examples=150, deadline=None, derandomize=True, database=None)
+@given(st.sampled_from(list(SAVED.values())), st.integers(0, 60), st.text(',;\t"\n\r#.e-1x(/ ', max_size=4))
+def test_a_damaged_table_gives_finite_numbers_or_a_file_error(tmp_path_factory, text, place, damage):
+    try:
+        x, y, _ = read(tmp_path_factory.getbasetemp(), text[:place] + damage + text[place + 1 :])
+    except FileError:
+        return
+    assert len(x) == len(y) > 0
+    assert np.isfinite([x, y]).all()
+
+
+def test_written_text_is_never_a_formula(tmp_path):
+    path = tmp_path / "out.csv"
+    write_table(path, {"name": ["=1+1", " @a", 'a,"b"', None], "value": [-1.5, np.float32(0.05), 2.0, math.nan]})
+    with path.open(newline="") as file:
+        rows = list(csv.reader(file))
+    assert rows == [["name", "value"], ["'=1+1", "-1.5"], ["' @a", "0.05"], ['a,"b"', "2"], ["", ""]]
+
+
+def test_a_failed_write_keeps_the_old_file(tmp_path):
+    path = tmp_path / "out.csv"
+    path.write_text("old")
+    with pytest.raises(ValueError, match="shorter"):
+        write_table(path, {"a": [1, 2], "b": [1]})
+    assert path.read_text() == "old"
+    assert list(tmp_path.iterdir()) == [path]

@@ -1,0 +1,143 @@
+import json
+import sqlite3
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from vluxy_jax.io.errors import FileError
+from vluxy_jax.io.trajectories import Trajectories, read_trajectories, through_pedpy
+
+SHARED = Path(__file__).parents[2] / "shared" / "plans"
+REAL = {
+    "bottleneck_040_c_56.txt": {},
+    "corner_traj.txt": {"unit": "m"},
+    "uo-050-180-180.txt": {"unit": "cm", "frame_rate": 16},
+    "uni_corr_500_01.txt": {"unit": "m"},
+    "single_file_n34.csv": {"unit": "m", "frame_rate": 25},
+    "jupedsim_sim.sqlite": {},
+}
+
+ROWS = [(40, 10, 1.5, -2.0), (40, 15, 2.5, -2.0), (7, 15, 0.25, 3.0)]
+TEXT = "40 10 1.5 -2 1.8\n40\t15\t2.5\t-2\t1.8\n7 15 0.25 3 1.7\n"
+CENTIMETRES = "40 10 150 -200\n40 15 250 -200\n7 15 25 300\n"
+CSV = "id,frame,x,y\n40,10,1.5,-2\n40,15,2.5,-2\n7,15,0.25,3\n"
+BOTH = {"unit": "m", "frame_rate": 25}
+
+
+def read(tmp_path, text, **arguments):
+    path = tmp_path / "walk.txt"
+    path.write_bytes(text.encode())
+    return read_trajectories(path, **arguments)
+
+
+def check(found):
+    assert (found.ids.tolist(), found.person.tolist(), found.frame.tolist()) == ([7, 40], [1, 0, 1], [10, 15, 15])
+    assert found.position.tolist() == [[1.5, -2], [0.25, 3], [2.5, -2]]
+    assert (found.frame_rate, found.frame_step) == (25, 5)
+
+
+def database(path, rows=ROWS):
+    with closing(sqlite3.connect(path)) as file, file:
+        file.execute("create table metadata as select 'fps' as key, '25.0' as value")
+        file.execute("create table trajectory_data (id integer, frame integer, pos_x real, pos_y real)")
+        file.executemany("insert into trajectory_data values (?, ?, ?, ?)", rows)
+    return path
+
+
+@pytest.mark.skipif(not SHARED.is_dir(), reason="../shared/plans is absent")
+@pytest.mark.parametrize("name", REAL)
+def test_real_files_have_their_recorded_facts(name):
+    (facts,) = (entry["facts"] for entry in json.loads((SHARED / "manifest.json").read_text()) if entry["file"] == name)
+    found = read_trajectories(SHARED / name, **REAL[name])
+    assert (len(found.frame), len(found.ids), len(np.unique(found.frame))) == (
+        facts["rows"],
+        facts["ids"],
+        facts["frames"],
+    )
+    assert [str(found.frame_step)] == list(facts["frame_steps"])
+    as_written = found.position * (100 if REAL[name].get("unit") == "cm" else 1)
+    np.testing.assert_allclose([as_written.min(0), as_written.max(0)], [facts["xy_min"], facts["xy_max"]])
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments"),
+    [
+        (TEXT, BOTH),
+        ("# framerate: 25 fps\n# id frame x/m y/m z/m\n" + TEXT, {}),
+        ("\ufeff#framerate:25.00\r\n\r\n#X,Y,Z: the agents coordinates (in metres)\r\n" + TEXT, BOTH),
+        ("# run in main hall, heights in m\n# fps = 25\n# id frame x/cm y/cm\n" + CENTIMETRES, {}),
+        ("# id frame x/mm y/mm\n40 10 1500 -2000\n40 15 2500 -2000\n7 15 250 3000\n", {"frame_rate": 25}),
+        ("# frame id x/m y/m\n10 40 1.5 -2\n15 40 2.5 -2\n15 7 0.25 3\n", {"frame_rate": 25}),
+        ("# PersID\tFR\tX\tY\tZ\n" + TEXT.replace(" ", "\t").replace(".", ","), BOTH),
+        (CSV, BOTH),
+        (CSV.replace("\n40,", "\n40.0,"), BOTH),
+        ("Run 3, 25 fps\n\nID;Frame;X (cm);Y (cm)\n" + CENTIMETRES.replace(" ", ";"), {}),
+    ],
+)
+def test_every_spelling_gives_the_same_trajectories(tmp_path, text, arguments):
+    check(read(tmp_path, text, **arguments))
+
+
+def test_files_longer_than_a_piece(tmp_path, monkeypatch):
+    monkeypatch.setattr(through_pedpy, "PIECE_ROWS", 2)
+    check(read(tmp_path, TEXT, **BOTH))
+    check(read_trajectories(database(tmp_path / "run #1?.sqlite")))
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments", "cause"),
+    [
+        (TEXT, {}, r"does not give its unit or its frame rate; pass --unit m\|cm\|mm and --frame-rate"),
+        (CSV, {"unit": "m"}, "does not give its frame rate; pass --frame-rate"),
+        ("# framerate: 25\n# filmed in main hall\n" + TEXT, {}, "does not give its unit; pass --unit"),
+        ("# framerate: 30000/1001\n" + TEXT, {"unit": "m"}, "does not give its frame rate"),
+        ("# framerate: 16\n" + TEXT, BOTH, "frame rate is 16, not 25"),
+        ("# framerate: 0\n" + TEXT, {"unit": "m"}, "above zero"),
+        ("# id frame x/cm y/cm\n" + TEXT, BOTH, "unit is cm, not m"),
+        (CSV.replace("x,y", "x (px),y (px)"), BOTH, "positions are in 'px'"),
+        (TEXT[:-8], BOTH, "line 3 has 3 values"),
+        (TEXT.replace("0.25", "far"), BOTH, "numbers for x and y"),
+        (TEXT.replace("7 15", "7 15.5"), BOTH, "whole id and frame"),
+        (CSV.replace("7,15", "7,15.5"), BOTH, "whole number"),
+        (CSV.replace("7,15", "40,15"), BOTH, "id '40' has more than one position in frame 15"),
+        (CSV.replace("7,15", ",15"), BOTH, "line 4 has no id"),
+        ("# id frame x y\n", BOTH, "no rows"),
+    ],
+)
+def test_nothing_is_guessed(tmp_path, text, arguments, cause):
+    with pytest.raises(FileError, match=rf"walk\.txt: .*{cause}"):
+        read(tmp_path, text, **arguments)
+
+
+def test_damaged_databases(tmp_path):
+    cut = database(tmp_path / "cut.sqlite")
+    cut.write_bytes(cut.read_bytes()[:5000])
+    for path, cause in [
+        (cut, "not a readable JuPedSim file"),
+        (database(tmp_path / "empty.sqlite", []), "no positions"),
+        (database(tmp_path / "null.sqlite", [*ROWS, (None, 1, 0, 0)]), "whole id"),
+    ]:
+        with pytest.raises(FileError, match=cause):
+            read_trajectories(path)
+
+
+def test_ids_stay_as_written_and_a_lost_position_is_nan(tmp_path):
+    found = read(tmp_path, "id,frame,x,y\n007,1,0,0\n7,1,,\nAnn,1,NaN,1\n", **BOTH)
+    assert found.ids.tolist() == ["007", "7", "Ann"]
+    assert np.isnan(found.position[:, 0]).tolist() == [False, True, True]
+    assert read(tmp_path, "id,frame,x,y\n9007199254740993,1,0,0\n", **BOTH).ids.tolist() == [9007199254740993]
+
+
+def test_without_pedpy_tables_are_read_and_the_rest_names_the_remedy(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pedpy", None)
+    check(read(tmp_path, CSV, **BOTH))
+    with pytest.raises(ImportError, match=r"pip install 'vluxy-jax\[all\]'"):
+        read(tmp_path, TEXT, **BOTH)
+
+
+def test_arrays_are_checked():
+    with pytest.raises(ValueError, match=r"shapes \[N\], \[N\] and \[N, 2\]"):
+        Trajectories.create([1, 2], [0], [[0, 0]], 25)

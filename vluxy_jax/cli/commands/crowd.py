@@ -1,0 +1,102 @@
+"""Say who in a crowd hears an alarm, and when.
+
+  vluxy crowd hall.wkt walk.txt -o heard.csv --sound 2,5 --source-db 90 --threshold-db 65 --wall-loss-db 20
+
+Writes a row per person, and prints who never heard. Lengths are metres. Sound goes in straight lines, with no
+diffraction or echo, so this is no proof that an alarm meets a code.
+"""
+
+import argparse
+import os
+
+import numpy as np
+
+from ... import metres
+from ...crowd import Exposure, read_trajectories, who_hears
+from ...io.text import counted
+from ...io.trajectories.scale import PER_METRE
+from .. import flags, levels
+from ..terminal import UsageError, say, show_point, warn
+
+_MOST_IDS = 200
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_level_flags(parser, "PLAN")
+    add = parser.add_argument
+    add("trajectories", metavar="TRAJECTORIES", help="Jülich text, JuPedSim's .sqlite, or CSV with id, frame, x and y")
+    add("-o", "--output", metavar="CSV", help="write a row per person here")
+    add("--plot", metavar="PNG", help="draw the plan, and where each person first heard")
+    add("--start", type=flags.amount, metavar="SECONDS", help="when the sounds start to play (from the first frame)")
+    add = parser.add_argument_group("for trajectories that do not say").add_argument
+    add("--unit", type=str.lower, choices=PER_METRE, help="the unit of their positions")
+    add("--frame-rate", "--fps", type=float, metavar="FPS", help="their frames a second")
+    flags.add_sense_flags(parser)
+    add = parser.add_argument_group("levels in dB").add_argument
+    add("--source-db", type=float, metavar="DB", help="the sounds' level at 1 m, in place of --volume (94)")
+    add("--threshold-db", type=float, metavar="DB", help="the least level that is heard, in place of --threshold (68)")
+    add("--wall-loss-db", type=float, metavar="DB", help="what each wall takes, in place of --occlusion (0)")
+
+
+def run(args: argparse.Namespace) -> None:
+    _convert_decibels(args)
+    for output in filter(None, (args.output, args.plot)):
+        flags.refuse_overwrite(output, args.level, args.trajectories)
+    if args.plot:
+        from ...plot import crowd, files
+
+        if args.output and os.path.realpath(args.output) == os.path.realpath(args.plot):
+            raise UsageError("--plot and --output name the same file")
+        files.picture_format(args.plot)
+    sense, scene = flags.sounds_from(args), levels.scene_from(args)
+    if scene.plan is None:
+        raise UsageError(f"{args.level} is a Roblox level, and a crowd needs a floor plan")
+    if reason := levels.why_no_sounds(scene):
+        raise UsageError(reason)
+    trajectories = read_trajectories(args.trajectories, unit=args.unit, frame_rate=args.frame_rate)
+    levels.warn_if_walls_are_ignored(sense, scene)
+    for point in np.array(args.sound)[~scene.plan.is_open(args.sound)]:
+        warn(f"the sound at {show_point(point)} is inside a wall or outside the plan, so a wall muffles it")
+    if lost := np.count_nonzero(~np.isfinite(trajectories.position).all(1)):
+        warn(f"the position is missing in {counted(int(lost), 'row')}, where people count as absent")
+    if args.memory is not None:
+        warn("--memory changes nothing here: each frame is judged by itself")
+
+    exposure = who_hears(sense, trajectories, scene, progress=True, **flags.given(args, "start"))
+    if args.plot:
+        files.save(crowd.crowd_figure(exposure, trajectories, scene), args.plot)
+    if args.output:
+        exposure.write_csv(args.output)
+    _summarise(exposure)
+
+
+def _convert_decibels(args: argparse.Namespace) -> None:
+    """Fills in the flags that those in dB stand for."""
+    near = flags.given(args, "min_distance")
+    for name, plain, convert in (
+        ("source_db", "volume", lambda level: metres.volume_from_db(level, **near)),
+        ("threshold_db", "threshold", metres.from_db),
+        ("wall_loss_db", "occlusion", metres.occlusion_from_db),
+    ):
+        if getattr(args, name) is not None:
+            flag = f"--{name.replace('_', '-')}"
+            flags.refuse(args, (plain,), f"and {flag} set the same thing; pass one")
+            try:
+                setattr(args, plain, convert(getattr(args, name)))
+            except ValueError as error:
+                raise UsageError(f"{flag}: {error}") from None
+
+
+def _summarise(exposure: Exposure) -> None:
+    if astray := np.count_nonzero(exposure.time_in_walls):
+        share = exposure.time_in_walls.sum() / exposure.time_present.sum()
+        where = f"inside a wall or outside the plan ({share:.1%} of all positions)"
+        warn(f"{astray:,} of the people are at times {where}; check the plan and the unit, or pass --open-boundary")
+    times, never = exposure.first_heard[exposure.mask], exposure.id[~exposure.mask]
+    say(f"Heard: {len(times):,} of {len(exposure.id):,}")
+    if len(times):
+        say(f"First heard: earliest {times.min():.2f} s, median {np.median(times):.2f} s, latest {times.max():.2f} s")
+    else:
+        warn("nobody heard; check --sound and --start, or try a higher --source-db or a lower --threshold-db")
+    more = f" and {len(never) - _MOST_IDS:,} more, whose first_heard is empty" if len(never) > _MOST_IDS else ""
+    say(f"Never heard: {', '.join(map(str, never[:_MOST_IDS])) or 'nobody'}{more}")

@@ -1,0 +1,66 @@
+"""The unit and the frame rate of a file. They come from the file or from the user, and are never guessed."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from .rows import check_frame_rate
+
+PER_METRE = {"m": 1, "cm": 100, "mm": 1000}
+
+_UNIT = r"(mm|cm|m|(?:milli|centi)?met(?:er|re)s?)\b(?!/)"
+_UNIT_STATEMENTS = (
+    rf"\b[xy]\s*[/(\[]\s*{_UNIT}",  # x/m
+    rf"\b(?:[xy]|coordinates?|positions?)\b[^;.]{{0,60}}?\bin\s+{_UNIT}",  # X, Y: the coordinates (in metres)
+    rf"^[#\s\"]*units?\s*[:=]\s*{_UNIT}",
+)
+_RATE = r"(\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)"
+_RATE_STATEMENTS = (rf"\b(?:frame[ _-]?rate|fps)[\s:=)\]]*{_RATE}(?![\d/])", rf"(?<![\w.,/-]){_RATE} ?fps\b")
+
+
+class Stated(NamedTuple):
+    """What a file says of itself."""
+
+    units: set[str]
+    frame_rates: set[float]
+
+
+def stated_in(comments: Iterable[str], column_units: Iterable[str] = ()) -> Stated:
+    """PedPy's own search would take "in mm" and "in main hall" for metres."""
+    lines = [line[:1000].lower() for line in comments]
+
+    def found(statements: tuple[str, ...]) -> list[str]:
+        return [value for line in lines for statement in statements for value in re.findall(statement, line)]
+
+    units = {_symbol(unit) for unit in (*found(_UNIT_STATEMENTS), *column_units) if unit}
+    return Stated(units, {float(rate.replace(",", ".")) for rate in found(_RATE_STATEMENTS)})
+
+
+def _symbol(unit: str) -> str:
+    return re.sub(r"met(er|re)s?", "m", unit).replace("centi", "c").replace("milli", "m")
+
+
+def settle(stated: Stated, unit: str | None, frame_rate: float | None) -> tuple[int, float]:
+    """The file's lengths in a metre, and its frames in a second."""
+    for unknown in stated.units - PER_METRE.keys():
+        raise ValueError(f"positions are in {unknown!r:.40}; convert them to one of {', '.join(PER_METRE)}")
+    if len(stated.units) > 1:
+        raise ValueError(f"the file gives more than one unit: {' and '.join(sorted(stated.units))}")
+    if unit is not None and stated.units - {unit}:
+        raise ValueError(f"the file says that its unit is {min(stated.units)}, not {unit}; leave out --unit")
+    rates = " and ".join(f"{rate:g}" for rate in sorted(stated.frame_rates))
+    if frame_rate is not None and rates and not any(math.isclose(frame_rate, rate) for rate in stated.frame_rates):
+        raise ValueError(f"the file says that its frame rate is {rates}, not {frame_rate:g}; leave out --frame-rate")
+    unit = unit or min(stated.units, default=None)
+    if frame_rate is None and len(stated.frame_rates) == 1:
+        frame_rate = min(stated.frame_rates)
+    if unit is None or frame_rate is None:
+        needs = [("its unit", f"--unit {'|'.join(PER_METRE)}")] * (unit is None)
+        needs += [("one frame rate" if rates else "its frame rate", "--frame-rate FPS")] * (frame_rate is None)
+        facts, flags = zip(*needs, strict=True)
+        raise ValueError(f"the file does not give {' or '.join(facts)}; pass {' and '.join(flags)}")
+    check_frame_rate(frame_rate)
+    return PER_METRE[unit], frame_rate
