@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import array
 import csv
 import itertools
 import math
@@ -33,6 +34,7 @@ _MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none")
 _YES, _NO = ("1", "1.0", "1,0", "yes", "y", "true", "t"), ("0", "0.0", "0,0", "no", "n", "false", "f")
 _TOTALS = ("total", "total:", "totals", "grand total")
 _ROWS_AT_ONCE = 10_000
+_JOINT = "\0"  # which `lines_of` lets into no cell
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +45,7 @@ class Table:
     lines: NDArray[np.int64]  # where in the file each row is
     units: Mapping[str, str]  # by column, as in "x (cm)"; empty where none is given
     preamble: tuple[str, ...]  # the lines above the header
-    _cells: Mapping[str, NDArray[Any]]
+    _cells: Mapping[str, tuple[str, ...]]
     _delimiter: str
 
     def __len__(self) -> int:
@@ -55,55 +57,61 @@ class Table:
 
     def texts(self, name: str) -> NDArray[Any]:
         """A column as an array of strings, without the spaces around them."""
-        cells = self._cells[name]
-        for row in np.flatnonzero(np.strings.find(cells, UNDECODED) >= 0):
-            raise self._error(name, row, "is not UTF-8 text; save the file as CSV UTF-8")
-        return cells
+        texts = np.empty(len(self), StringDType())
+        for row, text in enumerate(self._column(name)):
+            if UNDECODED in text:
+                raise self._error(name, row, text, "is not UTF-8 text; save the file as CSV UTF-8")
+            texts[row] = text
+        return texts
 
     def flags(self, name: str) -> NDArray[np.bool_]:
         """A column of yes and no, true and false, or 1 and 0."""
-        words = [cell.lower() for cell in self._cells[name]]
-        for row, word in enumerate(words):
-            if word not in _YES + _NO:
-                raise self._error(name, row, "must be yes or no, true or false, or 1 or 0")
-        return np.array([word in _YES for word in words], bool)
+        for row, text in enumerate(self._column(name)):
+            if text.lower() not in _YES + _NO:
+                raise self._error(name, row, text, "must be yes or no, true or false, or 1 or 0")
+        return np.fromiter((text.lower() in _YES for text in self._column(name)), bool, len(self))
 
     def numbers(self, name: str, gaps: bool = False) -> NDArray[np.float64]:
         """A column of finite numbers. With `gaps`, a cell that is empty or says NaN or NA gives NaN."""
-        cells = self._cells[name]
-        values = np.full(len(cells), np.nan)
         if self._plainly_written:
             with suppress(ValueError):
-                values = cells.astype(np.float64)
-        for row in np.flatnonzero(~np.isfinite(values)):
-            values[row] = math.nan if gaps and cells[row].lower() in _MISSING else self._number(name, row)
-        return values
+                values = np.fromiter(map(float, self._column(name)), np.float64, len(self))
+                if np.isfinite(values).all():
+                    return values
+        careful = (
+            math.nan if gaps and text.lower() in _MISSING else self._number(name, row, text)
+            for row, text in enumerate(self._column(name))
+        )
+        return np.fromiter(careful, np.float64, len(self))
+
+    def _column(self, name: str) -> Iterator[str]:
+        return itertools.chain.from_iterable(batch.split(_JOINT) for batch in self._cells[name])
 
     @cached_property
     def _plainly_written(self) -> bool:
-        marked = (np.strings.find(cells, mark).max() >= 0 for cells in self._cells.values() for mark in ",_")
+        """Whether `float` reads each number as `_number` would."""
+        marked = ("," in batch or "_" in batch for batch in itertools.chain(*self._cells.values()))
         return self._delimiter != ";" and not any(marked)
 
     @cached_property
     def _marks(self) -> set[str]:
-        return decimal_marks(itertools.chain(*self._cells.values()))
+        return decimal_marks(itertools.chain(*map(self._column, self._cells)))
 
-    def _number(self, name: str, row: int | np.integer) -> float:
-        text = self._cells[name][row]
+    def _number(self, name: str, row: int, text: str) -> float:
         found = readings(text)
         if len(set(found.values())) > 1:
             marks = self._marks or {_USUAL_MARKS[self._delimiter]} & set(text)
             if len(marks) != 1:
+                choices = f"could be {min(found.values()):g} or {max(found.values()):g}"
                 fix = "write every number with the same decimal mark, four decimals and no thousands separator"
-                raise self._error(name, row, f"could be {min(found.values()):g} or {max(found.values()):g}; {fix}")
+                raise self._error(name, row, text, f"{choices}; {fix}")
             return found[min(marks)]
         value = next(iter(found.values()), math.nan)
         if not math.isfinite(value):
-            raise self._error(name, row, "must be a finite number")
+            raise self._error(name, row, text, "must be a finite number")
         return value
 
-    def _error(self, name: str, row: int | np.integer, problem: str) -> FileError:
-        text = self._cells[name][row]
+    def _error(self, name: str, row: int, text: str, problem: str) -> FileError:
         shown = repr(text[:40]) if text else "an empty cell"
         return FileError(self.path, f"line {self.lines[row]}, column {name}: {shown} {problem}")
 
@@ -143,7 +151,7 @@ def read_table(
             if not any_unit and header.units[place] not in _PLAIN_UNITS:
                 raise ValueError(f"column {name} is in {header.units[place]!r}; give it in the level's own unit")
         rows = _rows(itertools.chain(top[header.line :], lines), header, list(places.values()))
-        numbers, *columns = _columns(rows)
+        numbers, columns = _columns(rows)
     units = {name: header.units[place] for name, place in places.items()}
     cells = dict(zip(places, columns, strict=True))
     return Table(path, numbers, units, tuple(top[: header.line - 1]), cells, header.delimiter)
@@ -199,15 +207,16 @@ def _rows(lines: Iterable[str], header: _Header, places: list[int]) -> Iterator[
         raise ValueError(f"line {header.line + reader.line_num}: {error}; is a quotation mark unmatched?") from error
 
 
-def _columns(rows: Iterator[tuple[Any, ...]]) -> list[NDArray[Any]]:
-    """Packs rows a batch at a time, since Python's own strings are four times the size."""
-    batches = []
+def _columns(rows: Iterator[tuple[Any, ...]]) -> tuple[NDArray[np.int64], list[tuple[str, ...]]]:
+    """Line numbers, and each column as one string a batch. A string per cell would take eight times the room."""
+    lines, batches = array.array("q"), []
     while batch := list(itertools.islice(rows, _ROWS_AT_ONCE)):
-        lines, *cells = zip(*batch, strict=True)
-        batches.append([np.array(lines, np.int64), *(np.array(column, StringDType()) for column in cells)])
+        numbers, *columns = zip(*batch, strict=True)
+        lines.extend(numbers)
+        batches.append([_JOINT.join(column) for column in columns])
     if not batches:
         raise ValueError("there are no rows below the header")
-    return [np.concatenate([batch.pop(0) for batch in batches]) for _ in range(len(batches[0]))]
+    return np.frombuffer(lines, np.int64), list(zip(*batches, strict=True))
 
 
 def write_table(path: AnyPath, columns: Mapping[str, Iterable[Any]]) -> None:
