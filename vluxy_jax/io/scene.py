@@ -119,6 +119,8 @@ def load_level(
         return Scene(plan.outline, Emitters.create(np.zeros((0, 2))), plan=plan)
 
     level = read_roblox(path)
+    if open_boundary:
+        raise ValueError(f"{path} is a Roblox level, and only a floor plan has a boundary to open")
     ignored = pick(ignore_parts, [part.path for part in level.parts], "part")
     picked = pick(only_sounds, [sound.path for sound in level.sounds], "sound")
     blocking = [row for row, part in enumerate(level.parts) if part.blocks and row not in ignored]

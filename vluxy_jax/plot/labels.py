@@ -13,7 +13,8 @@ _LONGEST = 36
 def label(text: str) -> str:
     """Text from a file as matplotlib will show it: on one line, with no mathematics and no empty boxes."""
     families = font_manager.FontProperties().get_family()
-    fonts = [font_manager.get_font(font_manager.findfont(font_manager.FontProperties([name]))) for name in families]
+    files = [font_manager.findfont(font_manager.FontProperties(family=[name])) for name in families]
+    fonts = [font_manager.get_font(file) for file in files]
     drawable = (c if any(font.get_char_index(ord(c)) for font in fonts) else ascii(c)[1:-1] for c in printable(text))
     return "".join(drawable).replace("$", r"\$")
 

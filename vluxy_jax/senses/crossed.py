@@ -12,46 +12,39 @@ from jax import Array
 
 from ..kernels import backends
 from ..kernels.query import Query, segments_between, take_all
-from ..scene import Outline, WallIndex, Walls
+from ..scene import Outline, Walls
 from ..scene.rows import NOBODY
 
-
-@jax.jit
-def _one_by_one(walls: Walls | Outline) -> WallIndex:
-    """A batch of worlds with one wall each."""
-    fields = {field.name: getattr(walls, field.name) for field in dataclasses.fields(walls) if field.name != "index"}
-    return jax.vmap(lambda row: type(walls).create(**row).index)(jax.tree.map(lambda rows: rows[:, None], fields))
+_AT_ONCE = 8192  # each lone wall is padded to a whole leaf
 
 
 @partial(jax.jit, static_argnames="backend")
-def _crossings(backend: str, query: Query, agent: Array, each_wall: WallIndex) -> Array:
+def _crossings(backend: str, query: Query, agent: Array, walls: Walls | Outline) -> Array:
     """`[W, S]`: whether each wall is between the agent and each source."""
     count = len(query.sources.position)
     listener = take_all(query.listeners, agent[None])._replace(limit=jnp.full(1, jnp.inf, jnp.float32))
     segments = segments_between(listener, query.sources, jnp.ones(count, bool))
     any_part = segments._replace(part=jnp.full(count, NOBODY, jnp.int32))
-    weights = jax.vmap(lambda index: backends.count(backend, any_part, index))(each_wall)
-    return (weights > 0) & (jnp.arange(len(weights))[:, None] != segments.part[None])
+
+    def is_crossed(wall: dict[str, Array]) -> Array:
+        return backends.count(backend, any_part, type(walls).create(**wall).index) > 0
+
+    names = (field.name for field in dataclasses.fields(walls) if field.name != "index")
+    alone = {name: getattr(walls, name)[:, None] for name in names}
+    crossed = jax.lax.map(is_crossed, alone, batch_size=min(walls.count, _AT_ONCE))
+    return crossed & (jnp.arange(walls.count)[:, None] != segments.part[None])
 
 
-class WallFinder:
-    def __init__(self, backend: str, query: Query, walls: Walls | Outline | None) -> None:
-        self.backend, self.query = backend, query
-        self.each_wall = _one_by_one(walls) if walls is not None and walls.count else None
-        self.walls, self.listeners, self.sources = jax.device_get(
-            (walls, query.listeners.position, query.sources.position)
-        )
-
-    def crossed_by(self, agent: int) -> list[tuple[int, ...]]:
-        """For each source, the rows of the walls in the way, nearest first."""
-        if self.each_wall is None:
-            return [() for _ in self.sources]
-        crossings = np.asarray(_crossings(self.backend, self.query, np.int32(agent), self.each_wall))
-        found = []
-        for source, rows in zip(self.sources, map(np.flatnonzero, crossings.T), strict=True):
-            order = np.argsort(_entry(self.walls, rows, self.listeners[agent], source), kind="stable")
-            found.append(tuple(rows[order].tolist()))
-        return found
+def crossed_walls(backend: str, query: Query, agent: int, walls: Walls | Outline | None) -> list[tuple[int, ...]]:
+    """For each source, the rows of the walls between it and the agent, nearest first."""
+    listener, sources = np.asarray(query.listeners.position)[agent], np.asarray(query.sources.position)
+    if walls is None or not walls.count:
+        return [() for _ in sources]
+    crossings = np.asarray(_crossings(backend, query, np.int32(agent), walls))
+    return [
+        tuple(rows[np.argsort(_entry(walls, rows, listener, source), kind="stable")].tolist())
+        for source, rows in zip(sources, map(np.flatnonzero, crossings.T), strict=True)
+    ]
 
 
 def _entry(walls: Walls | Outline, rows: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from ..kernels import backends, laws
 from ..kernels.query import Query, distance_between, is_audible, is_judged, open_air, segments_between, take_all
 from ..scene import Outline, Walls
 from ..scene.rows import in_space, is_finite, is_traced
-from .crossed import WallFinder
+from .crossed import crossed_walls
 from .results import Heard
 
 
@@ -180,7 +180,6 @@ def explain(
     if not count or not len(heard.index):
         return [[] for _ in range(len(heard.index))]
     table, facts = jax.device_get((_measure(backend, query, facts), facts))
-    finder = WallFinder(backend, query, walls)
 
     def verdicts(agent: int, won: int) -> list[Verdict]:
         pairs = [_Pair(*values) for values in zip(*(column[agent] for column in table), strict=True)]
@@ -199,7 +198,7 @@ def explain(
                 crossed_names=tuple(wall_names[wall] for wall in crossed),
                 loudness=float(pair.loudness),
             )
-            for row, (pair, crossed) in enumerate(zip(pairs, finder.crossed_by(agent), strict=True))
+            for row, (pair, crossed) in enumerate(zip(pairs, crossed_walls(backend, query, agent, walls), strict=True))
         ]
 
     return [verdicts(agent, won) for agent, won in enumerate(np.asarray(heard.index).tolist())]
