@@ -1,0 +1,8 @@
+"""Hearing for reinforcement learning: observations for your own environment, and one to train on."""
+
+from ..senses.observe import observe, observe_memory
+from .hunt import Hunt
+from .parallel import to_pettingzoo
+from .state import HuntState
+
+__all__ = ["Hunt", "HuntState", "observe", "observe_memory", "to_pettingzoo"]

@@ -1,0 +1,21 @@
+"""The way in to PettingZoo, which is imported only when it is asked for."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from .hunt import Hunt
+
+if TYPE_CHECKING:
+    from pettingzoo import ParallelEnv
+
+
+def to_pettingzoo(env: Hunt, render_mode: str | None = None) -> ParallelEnv:
+    """`env` behind PettingZoo's parallel API, with NumPy values. `render_mode` is None or `"rgb_array"`."""
+    if not isinstance(env, Hunt):
+        raise TypeError(f"to_pettingzoo: env must be a vx.envs.Hunt(...), not {env!r:.60}")
+    try:
+        from .zoo import ParallelHunt
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(f"to_pettingzoo needs {error.name}: pip install 'vluxy-jax[all]'") from error
+    return ParallelHunt(env, render_mode)
