@@ -5,6 +5,7 @@ import math
 import os
 from typing import Any
 
+from ..io.plans import PLAN_SUFFIXES
 from ..io.scene import MULTIPLIER_ATTRIBUTE, TAG
 from ..scene import MODES
 from ..senses import Hearing, Sounds
@@ -55,7 +56,7 @@ def add_sense_flags(parser: argparse.ArgumentParser) -> None:
 
 def add_level_flags(parser: argparse.ArgumentParser, metavar: str = "LEVEL") -> None:
     """The level itself, as `args.level`, and the flags that choose and add sounds."""
-    kinds = "a floor plan (.map, .npy, .wkt) or a Roblox file (.rbxl, .rbxm, .rbxlx, .rbxmx)"
+    kinds = f"a floor plan ({', '.join(PLAN_SUFFIXES)}) or a Roblox file (.rbxl, .rbxm, .rbxlx, .rbxmx)"
     parser.add_argument("level", metavar=metavar, help=kinds)
     add = parser.add_argument_group("the level").add_argument
     paths: dict[str, Any] = {"action": "append", "default": [], "metavar": "PATH"}

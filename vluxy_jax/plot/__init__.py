@@ -1,6 +1,7 @@
 """Pictures of who hears what, from above. Each function takes matplotlib axes, or makes them, and returns them."""
 
+from .crowd import first_heard
 from .drawing import walls
 from .maps import loudness, sweep, winners
 
-__all__ = ["loudness", "sweep", "walls", "winners"]
+__all__ = ["first_heard", "loudness", "sweep", "walls", "winners"]

@@ -103,7 +103,7 @@ def mark_sources(ax: Axes, spots: Floats, names: Sequence[str], extent: Extent) 
     span = np.diff(extent)[::2]
     place = (spots - extent[::2]) / span
     # Sizes in points, as near as they can be known before the layout is settled.
-    box = ax.get_position(original=True).size * ax.figure.bbox.size * 72 / ax.figure.dpi
+    box = np.multiply(ax.get_position(original=True).size, ax.figure.bbox.size) * 72 / ax.figure.dpi
     size = span * (box / span).min()
     at = np.where([False, ax.yaxis_inverted()], 1 - place, place) * size
     waiting = ((place >= 0) & (place <= 1)).all(1)
