@@ -86,6 +86,7 @@ def test_explain_names_the_walls_and_parts_can_be_left_out(vluxy):
         (f"hear house.rbxl --at 0,{Y},0", "Occlusion is 1, so walls are ignored"),
         ("inspect untagged.rbxl", "--all-sounds"),
         ("inspect house.rbxl --threshold 1", "lower --threshold"),
+        ("map house.rbxl -o a.png --resolution 32 --height 520", "pass --height 504.5"),
         ("map untagged.rbxl -o a.png --resolution 32", "--all-sounds"),
         ("map house.rbxl -o a.png --resolution 32 --height -1e3", "nothing is heard in this view"),
     ],

@@ -69,6 +69,14 @@ class Survey:
     def spots(self) -> Floats:
         return from_above(self.scene, self.sources.position)[self.rows]
 
+    def height_with_walls(self) -> float | None:
+        """If this height cuts none of a level's walls, the one at which it is more likely to be walked."""
+        walls = self.scene.walls
+        if isinstance(walls, Outline) or not walls.count or len(cut(walls, self.height)[0]):
+            return None
+        height = ear_height(self.scene, np.zeros((0, 3)))
+        return height if len(cut(walls, height)[0]) else None
+
     def listen(self, extent: Extent, resolution: int) -> Grid:
         """`resolution` is the number of cells along the longer side."""
         low, span = np.array(extent[::2]), np.diff(extent)[::2]

@@ -68,6 +68,8 @@ def run(args: argparse.Namespace) -> None:
     view = ",".join(f"{round(edge, 1):.12g}" for edge in grids[0].extent)
     height = "" if scene.plan is not None or swept == "height" else f" --height {surveys[0].height:g}"
     say(f"Wrote {args.output} with{height} --extent {view}")
+    if swept != "height" and (better := surveys[0].height_with_walls()) is not None:
+        warn(f"no wall is cut at height {surveys[0].height:g}; to see some, pass --height {better:g}")
     if surveys[0].sources.count and not any((grid.winner >= 0).any() for grid in grids):
         knob = "a lower --threshold" if noises is None else "a longer --range"
         warn(f"nothing is heard in this view; try {knob}, or another{' --height or' if height else ''} --extent")
