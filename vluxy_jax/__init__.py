@@ -6,6 +6,8 @@ from types import ModuleType
 from .kernels.backends import available_backends
 from .scene import Agents, Emitters, Noises, Outline, SafeAreas, Walls
 from .senses import Heard, HeardNoise, Hearing, Memory, NoiseMemory, Sounds, attenuate, count_walls, strength
+from .senses.sharded import sharded
+from .world import Signal, World, from_luau, to_luau
 
 __all__ = [
     "Agents",
@@ -18,12 +20,17 @@ __all__ = [
     "Noises",
     "Outline",
     "SafeAreas",
+    "Signal",
     "Sounds",
     "Walls",
+    "World",
     "attenuate",
     "available_backends",
     "count_walls",
+    "from_luau",
+    "sharded",
     "strength",
+    "to_luau",
 ]
 
 

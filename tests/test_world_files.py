@@ -1,0 +1,148 @@
+"""Saving and restoring a World."""
+
+import json
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import vluxy_jax as vx
+from vluxy_jax.io import FileError
+
+VERSION_1 = Path(__file__).parent / "worlds" / "version-1.json"
+START = 1_800_000_000.25
+SQUAD = ("squad", 1)
+VALUES = [1, 2.5, -math.inf, "é\udc80", None, (1, [2]), {3: {"tuple": 4}}, {5}, frozenset([6]), b"\xff", 10**30]
+
+
+def in_mid_run():
+    """The world that worlds/version-1.json was saved from."""
+    world, signal = vx.World(), vx.Signal()
+    world.agents.add_many(["guard", "gone", SQUAD], [(0, 0, 0), (0, 0, 0), (1, 0, 0)], channels=3)
+    world.sounds.add("radio", (20, 0, 0), volume=2, attributes={"VLUXYAI_SOUND/Multiplier": 0.5}, part="shelf")
+    world.sounds.add("music", None, tags=["b", "a"], mode="Linear", owner=SQUAD)
+    world.walls.add_many(["door", "shelf"], [(10, 0, 0), (20, 0, 0)], size=(4, 9, 9), weight=[2, 1])
+    world.safe_areas.add("den", (0, 0, 9), size=(2, 2, 2))
+    world.add_sense(vx.Sounds(occlusion=0.5), memory=1 / 3).configure_agents([SQUAD], threshold=0.9)
+    world.add_sense(vx.Hearing(), signal=signal, noise_buffer=2, accept=lambda source, _: source != "friend")
+    world.add_sense(vx.Hearing(range=math.inf), signal=signal, prefix="Far")
+    world.add_sense(vx.Hearing(), prefix="Dead").destroy()
+    world.tick(START)
+    for loudness in (8, 2, 1):
+        signal.fire((0, 0, 3), loudness, "Step", "player")
+    world.tick(START + 0.125, ["guard"])
+    signal.fire((0, 0, 9), 4, "Safe")
+    world.agents.remove("gone")
+    world.agents.add(7, (0, 0, 1), focus="player")
+    world.blackboards["guard"]["Notes"] = VALUES
+    return world
+
+
+def carry_on(world):
+    world.senses[1].configure(accept=lambda source, _: source != "friend")
+    history = [{id: dict(board) for id, board in world.blackboards.items()}]
+    for step in range(1, 4):
+        world.tick(world.time + 0.25)
+        history.append(({id: dict(board) for id, board in world.blackboards.items()}, world.senses[1].lost))
+        world.sounds.update("radio", playing=False)
+        world.senses[1].signal.fire((step, 0, 0), 0.5, source="friend" if step == 1 else "player")
+        world.senses[3].signal.fire((0, 0, 0))
+    return history
+
+
+def test_a_resumed_run_equals_one_that_never_stopped(tmp_path):
+    in_mid_run().save(tmp_path / "world.json")
+    assert carry_on(vx.World.restore(tmp_path / "world.json")) == carry_on(in_mid_run())
+    vx.World.restore(tmp_path / "world.json").save(tmp_path / "again.json")
+    assert (tmp_path / "again.json").read_text() == (tmp_path / "world.json").read_text()
+
+
+def test_a_version_1_file_still_loads():
+    world = vx.World.restore(VERSION_1)
+    assert list(world.agents) == ["guard", SQUAD, 7]
+    assert (world.blackboards["guard"]["HeardSoundAt"], world.senses[1].lost) == (START + 0.125, {"guard": 1, SQUAD: 2})
+    history = carry_on(world)
+    boards, _ = history[1]
+    assert (boards["guard"]["HeardSoundLoudness"], boards["guard"]["Notes"]) == (0.125, VALUES)
+    assert (boards[SQUAD]["HeardLoudness"], boards[SQUAD]["FarHeardLoudness"]) == (1, 8)
+    assert history == carry_on(in_mid_run())
+
+
+def test_a_callback_must_be_given_again():
+    world = vx.World.restore(VERSION_1)
+    with pytest.raises(RuntimeError, match=r"configure\(accept=\.\.\.\)"):
+        world.tick(START + 1)
+    assert world.blackboards["guard"]["HeardSoundAt"] == world.time == START + 0.125
+
+
+def test_an_empty_world_and_a_plan(tmp_path):
+    world = vx.World(dimensions=2)
+    world.outline = vx.Outline.create([(0.1, 0)], [(0, 1)], weight=2)
+    world.add_sense(vx.Hearing(margin=0.5))
+    world.save(tmp_path / "plan.json")
+    again = vx.World.restore(tmp_path / "plan.json", backend="xla")
+    assert (again.dimensions, again.time, again.outline.weight.tolist()) == (2, None, [2])
+    assert again.outline.start.tolist() == world.outline.start.tolist()
+    assert again.senses[0].options == world.senses[0].options | {"backend": "xla"}
+
+
+def test_users_objects_go_through_encode_and_decode(tmp_path):
+    @dataclass(frozen=True)
+    class Guard:
+        name: str
+
+    world, path = vx.World(), tmp_path / "world.json"
+    world.agents.add(Guard("Ann"), (0, 0, 0))
+    world.blackboards[Guard("Ann")]["Route"] = np.float32([[1, 2]])
+    path.write_text("the last save")
+    with pytest.raises(TypeError, match="a Guard; pass encode="):
+        world.save(path)
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("world.json", "the last save")]
+    world.save(path, encode=lambda guard: guard.name)
+    with pytest.raises(FileError, match="restore it with decode="):
+        vx.World.restore(path)
+    route = vx.World.restore(path, decode=Guard).blackboards[Guard("Ann")]["Route"]
+    assert (route.dtype, route.tolist()) == (np.float32, [[1, 2]])
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda text: "", "the file is empty"),
+        (lambda text: text[:500], "cut short"),
+        (lambda text: "[" * 100_000, "not a saved world"),
+        (lambda text: "{}", "not a saved world"),
+        (lambda text: "version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
+        (lambda text: text.replace('"version":1', '"version":2'), "version 2.*upgrade"),
+        (lambda text: text.replace('"walls":', '"wall":'), "'walls' is missing"),
+        (lambda text: text.replace('"waiting":[', '"waiting":[9,'), "waiting must"),
+        (lambda text: text.replace('"noise_buffer":2', '"noise_buffer":1'), "do not add up"),
+        (lambda text: text.replace('{"bytes":"ff"}', '{"array":["O",[1],[1]]}'), "unknown type"),
+    ],
+)
+def test_a_damaged_file_is_named_with_the_cause(tmp_path, damage, cause):
+    (tmp_path / "broken.json").write_text(damage(VERSION_1.read_text()))
+    with pytest.raises(FileError, match=f"broken.json: .*{cause}"):
+        vx.World.restore(tmp_path / "broken.json")
+
+
+def test_any_value_in_any_place_gives_a_world_or_a_file_error(tmp_path):
+    data, rng, refused = json.loads(VERSION_1.read_text()), np.random.default_rng(0), 0
+
+    def places(node):
+        for key in list(node) if isinstance(node, dict) else range(len(node)):
+            yield node, key
+            if isinstance(node[key], dict | list):
+                yield from places(node[key])
+
+    for node, key in list(places(data)):
+        kept, node[key] = node[key], [None, "x", -1, 10**400, math.nan, [], {}, [[1]], True][rng.integers(9)]
+        (tmp_path / "world.json").write_text(json.dumps(data))
+        node[key] = kept
+        try:
+            vx.World.restore(tmp_path / "world.json")
+        except FileError:
+            refused += 1
+    assert refused > 100

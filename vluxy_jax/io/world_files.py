@@ -1,0 +1,52 @@
+"""Saved worlds: one JSON document, whose first keys name the format and its version."""
+
+from __future__ import annotations
+
+import json
+import os
+import warnings
+from typing import Any
+
+from ..kernels.backends import check_backend
+from ..world import World
+from ..world.plain import DecodeNeededError, Hook
+from ..world.snapshot import describe, rebuild
+from .opening import reading
+from .output import atomic_write
+
+FORMAT = "vluxy-world"
+VERSION = 1
+
+
+def write_world(world: World, path: str | os.PathLike[str], encode: Hook) -> None:
+    text = json.dumps({"format": FORMAT, "version": VERSION} | describe(world, encode), separators=(",", ":"))
+    with atomic_write(path) as draft:
+        draft.write_text(text + "\n", encoding="utf-8")
+
+
+def read_world(path: str | os.PathLike[str], decode: Hook, backend: str) -> World:
+    check_backend(backend)
+    with reading(path) as file:
+        data = _parse(file.read_bytes())
+        try:
+            with warnings.catch_warnings(action="error", category=UserWarning):
+                return rebuild(data, decode, backend)
+        except DecodeNeededError:
+            raise
+        except KeyError as error:
+            raise ValueError(f"damaged: {error} is missing or unknown") from error
+        except (ValueError, TypeError, AttributeError, IndexError, OverflowError, RecursionError, UserWarning) as error:
+            raise ValueError(f"damaged: {error}") from error
+
+
+def _parse(content: bytes) -> dict[str, Any]:
+    try:
+        data = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"not a saved world, or cut short: {error}") from error
+    if not isinstance(data, dict) or data.get("format") != FORMAT:
+        raise ValueError("not a saved world")
+    if data.get("version") != VERSION:
+        found = f"{data.get('version')!r:.20}"
+        raise ValueError(f"saved in version {found} of the format; this release reads {VERSION}, so upgrade vluxy_jax")
+    return data

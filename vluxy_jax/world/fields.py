@@ -1,0 +1,146 @@
+"""The kinds of value that objects hold. Each checks what a user gives, on the host, and shows it again.
+
+`read` takes the value of one object when `count` is None, and otherwise a row per object or one value for all.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..scene.rows import ALL_CHANNELS
+from ..scene.sources import mode_numbers
+
+REQUIRED: Any = object()
+
+
+def objects(values: Iterable[Any]) -> NDArray[Any]:
+    """An array with an element for each value, even if the values are sequences."""
+    return np.fromiter(values, object)
+
+
+def listed(values: Any) -> list[Any]:
+    """NumPy's and JAX's numbers become Python's."""
+    return values.tolist() if hasattr(values, "tolist") else list(values)
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Numbers or flags, `shape` of them for each object."""
+
+    default: Any
+    shape: tuple[int, ...] = ()
+    dtype: Any = np.float64
+    check: Callable[[str, Any], None] | None = None
+    prepare: Callable[[Any], Any] | None = None
+
+    def read(self, name: str, value: Any, count: int | None) -> NDArray[Any]:
+        try:
+            array = np.asarray(value if self.prepare is None else self.prepare(value))
+        except ValueError:
+            raise ValueError(f"{name} must be a regular array of numbers, not {value!r:.60}") from None
+        if count == 0 == array.size:
+            return np.zeros((0, *self.shape), self.dtype)
+        whole = np.issubdtype(self.dtype, np.integer)
+        if array.dtype.kind not in ("biu" if whole else "biuf"):
+            raise TypeError(f"{name} must hold {'32-bit integers' if whole else 'numbers'}, not {value!r:.60}")
+        if array.shape != self.shape and (count is None or array.shape != (count, *self.shape)):
+            single = f"have shape {list(self.shape)}" if self.shape else "be a scalar"
+            many = "" if count is None else f" or have shape {[count, *self.shape]}"
+            flat = self.shape == (3,) and array.shape[-1:] == (2,)
+            remedy = "; for two dimensions, use World(dimensions=2)" if flat else ""
+            raise ValueError(f"{name} must {single}{many}, not shape {list(array.shape)}{remedy}")
+        # A bit mask may be written signed (-1, ~4) or unsigned.
+        if whole and (array.min() < -(2**31) or array.max() > np.iinfo(self.dtype).max):
+            raise ValueError(f"{name} must fit in 32 bits, but runs from {array.min()} to {array.max()}")
+        if self.check is not None:
+            self.check(name, array)
+        return array.astype(self.dtype, copy=False)
+
+    def show(self, stored: Any) -> Any:
+        if len(self.shape) == 2:
+            return tuple(map(tuple, stored.tolist()))
+        return tuple(stored.tolist()) if self.shape else stored.item()
+
+
+class Place(Numbers):
+    """A position that may be None, as that of a sound which plays from nowhere."""
+
+    def read(self, name: str, value: Any, count: int | None) -> NDArray[Any]:
+        nowhere = np.full(self.shape, np.nan)
+        if count is not None and isinstance(value, list):
+            value = [nowhere if each is None else each for each in value]
+        return super().read(name, nowhere if value is None else value, count)
+
+    def show(self, stored: Any) -> Any:
+        return None if np.isnan(stored).all() else super().show(stored)
+
+
+@dataclass(frozen=True)
+class Objects:
+    """A Python value for each object. `is_many` tells a row per object from one value for all."""
+
+    default: Any
+    convert: Callable[[str, Any], Any]
+    is_many: Callable[[Any], bool] = lambda value: isinstance(value, list) or getattr(value, "ndim", 0) > 0
+    shape: tuple[int, ...] = ()
+    dtype: Any = object
+
+    def read(self, name: str, value: Any, count: int | None) -> NDArray[Any]:
+        if count is None or not self.is_many(value):
+            return objects([self.convert(name, value)]).reshape(())
+        if len(value) != count:
+            raise ValueError(f"{name} must be one value or a list of {count}, not of {len(value)}")
+        return objects(self.convert(name, each) for each in listed(value))
+
+    def show(self, stored: Any) -> Any:
+        return stored
+
+
+Field = Numbers | Objects
+
+
+def _reference(name: str, value: Any) -> Any:
+    try:
+        hash(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an id or None, not {value!r:.60}") from None
+    return value
+
+
+def _tags(name: str, value: Any) -> frozenset[str]:
+    tags = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    if not all(isinstance(tag, str) for tag in tags):
+        raise TypeError(f"{name} must be strings, not {value!r:.60}")
+    return frozenset(map(str, tags))
+
+
+def _attributes(name: str, value: Any) -> Mapping[str, Any]:
+    if not isinstance(value, Mapping):
+        raise TypeError(f"{name} must be a mapping from names to values, not {value!r:.60}")
+    # Read-only, since a change in place would never reach the kernels.
+    return MappingProxyType(dict(value))
+
+
+def _lists_tags(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and not any(isinstance(each, str) for each in value)
+
+
+def _modes(value: Any) -> Any:
+    return mode_numbers(value.tolist() if isinstance(value, np.ndarray) and value.dtype.kind in "UO" else value)
+
+
+TAG = "VLUXYAI_SOUND"
+MULTIPLIER_ATTRIBUTE = "VLUXYAI_SOUND/Multiplier"
+
+CHANNELS = Numbers(ALL_CHANNELS, dtype=np.uint32)
+SWITCH = Numbers(True, dtype=np.bool_)
+MODE = Numbers(0, dtype=np.int32, prepare=_modes)
+REFERENCE = Objects(None, _reference)
+TAGS = Objects((TAG,), _tags, _lists_tags)
+ATTRIBUTES = Objects({}, _attributes)

@@ -1,0 +1,180 @@
+"""Turns a world's tables into the kernels' arrays, and sends again only the columns that have changed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import jax
+import numpy as np
+from jax import Array
+from numpy.typing import NDArray
+
+from ..scene import Agents, Emitters, Noises, Outline, SafeAreas, Walls
+from ..scene.rows import NOBODY
+from .objects import Tables
+from .signal import Noise, amount
+from .table import Table
+
+Value = TypeVar("Value")
+
+_create_walls = jax.jit(Walls.create)
+_update_walls = jax.jit(Walls.update)
+
+
+class Arrays(NamedTuple):
+    """A world for the array API. Spare rows are inactive, and an agent's id is its row."""
+
+    agents: Agents
+    emitters: Emitters
+    walls: Walls | Outline
+    safe_areas: SafeAreas
+
+
+def narrowed(values: NDArray[Any]) -> NDArray[Any]:
+    """A copy for the device, which may go on reading the memory that it is given."""
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32 if values.dtype == np.float64 else values.dtype)
+
+
+def _multiplier(value: Any) -> float:
+    number = amount(value)
+    return 1.0 if number is None else number
+
+
+class Packer:
+    def __init__(self, tables: Tables) -> None:
+        self.tables = tables
+        self.outline: Outline | None = None
+        self._cache: dict[Hashable, tuple[Any, Any]] = {}
+        self._walls: tuple[list[Array], Walls] | None = None
+
+    def agents(self) -> Agents:
+        table = self.tables.agents
+        return Agents(
+            id=self._cached("rows", table._rows.capacity, lambda: jax.device_put(self._counting())),
+            active=self._all(table, "alive", "active"),
+            focus=self._references(table, "focus", *self._names()),
+            **self._columns(table, "position", "channels"),
+        )
+
+    def emitters(self, tag: str, attribute: str) -> Emitters:
+        table, walls = self.tables.sounds, self.tables.walls._rows
+        tagged, multiplier = self._sound_columns(tag, attribute)
+        return Emitters(
+            active=self._all(table, tagged, "playing"),
+            multiplier=self._column(table, multiplier),
+            owner=self._references(table, "owner", *self._names()),
+            part=self._references(table, "part", walls.stamps["id"], walls.row_of.get),
+            **self._columns(table, "position", "volume", "min_distance", "max_distance", "mode", "channels"),
+        )
+
+    def candidates(self, tag: str, attribute: str) -> NDArray[np.intp]:
+        """The rows of the sounds that are worth asking a Filter about."""
+        rows = self.tables.sounds._rows
+        tagged, multiplier = self._sound_columns(tag, attribute)
+        sounding = rows["playing"] & (rows["volume"] > 0) & (rows[multiplier] > 0)
+        return np.flatnonzero(rows[tagged] & sounding & np.isfinite(rows["position"]).all(1))
+
+    def walls(self) -> Walls | Outline:
+        table, agents = self.tables.walls, self.tables.agents._rows
+        if self.outline is not None:
+            if len(table):
+                raise ValueError("a world has either an outline or walls, not both; remove one of them")
+            return self.outline
+        columns = self._columns(table, "position", "size", "rotation", "weight")
+        columns["owner"] = self._references(table, "owner", agents.stamps["id"], agents.row_of.get)
+        columns["active"] = self._all(table, "alive", "active")
+        if self._walls is None or self._walls[1].count != table._rows.capacity:
+            self._walls = list(columns.values()), _create_walls(**columns)
+        elif any(old is not new for old, new in zip(self._walls[0], columns.values(), strict=True)):
+            self._walls = list(columns.values()), _update_walls(self._walls[1], **columns)
+        return self._walls[1]
+
+    def safe_areas(self) -> SafeAreas:
+        table = self.tables.safe_areas
+        return SafeAreas(
+            active=self._all(table, "alive", "active"), **self._columns(table, "position", "size", "rotation")
+        )
+
+    def noises(self, noises: Sequence[Noise], capacity: int) -> Noises:
+        """There is at least one noise. Its kind stays on the host."""
+        number_of = self._names()[1]
+
+        def source(noise: Noise) -> int:
+            try:
+                return number_of(noise.source, NOBODY)
+            except TypeError:  # an object that cannot be hashed is nobody's id
+                return NOBODY
+
+        def padded(values: list[Any], dtype: Any) -> Any:
+            column = np.zeros((capacity, *np.shape(values[0])), dtype)
+            column[: len(values)] = values
+            return narrowed(column)
+
+        return Noises(
+            position=padded([noise.position for noise in noises], np.float64),
+            loudness=padded([noise.loudness for noise in noises], np.float64),
+            source=padded([source(noise) for noise in noises], np.int32),
+            kind=padded([0], np.int32),
+            active=padded([True] * len(noises), bool),
+            channels=padded([noise.channels for noise in noises], np.uint32),
+            serial=None,
+        )
+
+    def _counting(self) -> NDArray[np.int32]:
+        return np.arange(self.tables.agents._rows.capacity, dtype=np.int32)
+
+    def _sound_columns(self, tag: str, attribute: str) -> tuple[Hashable, Hashable]:
+        derive = self.tables.sounds._derive
+        return (
+            derive(("tagged", tag), "tags", bool, lambda tags: tag in tags),
+            derive(("multiplier", attribute), "attributes", np.float64, lambda all: _multiplier(all.get(attribute))),
+        )
+
+    def _names(self) -> tuple[Any, Callable[[Any, int], int]]:
+        """A stamp, and the number of each id that an agent has or focuses on. No other id can match anything."""
+        table = self.tables.agents
+        rows = table._rows
+        stamp = rows.stamps["id"], rows.stamps["focus"]
+
+        def strangers() -> Mapping[Hashable, int]:
+            names = dict.fromkeys(rows["focus"][self._referring(table, "focus")])
+            return {name: rows.capacity + place for place, name in enumerate(names) if name not in rows.row_of}
+
+        others = self._cached("strangers", stamp, strangers)
+        return stamp, lambda name, default: rows.row_of.get(name, others.get(name, default))
+
+    def _referring(self, table: Table, name: str) -> NDArray[np.intp]:
+        return np.flatnonzero(table._rows[table._derive(("names", name), name, bool, lambda id: id is not None)])
+
+    def _references(self, table: Table, name: str, stamp: Any, number_of: Callable[[Any, int], int]) -> Array:
+        """A column of ids as numbers. If those come out the same, so does the array, and walls keep their index."""
+        rows, key = table._rows, (table._rows.noun, name)
+
+        def resolve() -> Array:
+            numbers, where = np.full(rows.capacity, NOBODY, np.int32), self._referring(table, name)
+            numbers[where] = [number_of(each, NOBODY) for each in rows[name][where]]
+            old = self._cache.get(key, (None, None))[1]
+            return old if old is not None and np.array_equal(old, numbers) else jax.device_put(numbers)
+
+        return self._cached(key, (stamp, rows.stamps[name]), resolve)
+
+    def _columns(self, table: Table, *names: str) -> dict[str, Array]:
+        return {name: self._column(table, name) for name in names}
+
+    def _column(self, table: Table, name: Hashable) -> Array:
+        rows = table._rows
+        return self._cached((table._rows.noun, name), rows.stamps[name], lambda: jax.device_put(narrowed(rows[name])))
+
+    def _all(self, table: Table, first: Hashable, second: Hashable) -> Array:
+        rows = table._rows
+        stamp = rows.stamps[first], rows.stamps[second]
+        return self._cached(
+            (table._rows.noun, first, second), stamp, lambda: jax.device_put(rows[first] & rows[second])
+        )
+
+    def _cached(self, key: Hashable, stamp: Any, build: Callable[[], Value]) -> Value:
+        if key not in self._cache or self._cache[key][0] != stamp:
+            self._cache[key] = stamp, build()
+        return self._cache[key][1]

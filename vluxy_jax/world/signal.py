@@ -1,0 +1,109 @@
+"""Carries noises from game code to the senses that listen."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Callable
+from numbers import Real
+from typing import Any, NamedTuple
+
+from ..scene.rows import ALL_CHANNELS, Values
+from .fields import CHANNELS
+
+Handler = Callable[[tuple[float, ...], float, str | None, Any], object]
+
+
+class Noise(NamedTuple):
+    position: tuple[float, ...]
+    loudness: float
+    kind: str | None
+    source: Any
+    channels: int
+
+
+def amount(value: Any) -> float | None:
+    """`value` if it is a number of zero or more. Booleans and NaN are not."""
+    if getattr(value, "shape", None) == ():
+        value = value.item()
+    if not isinstance(value, Real) or isinstance(value, bool) or not value >= 0:  # type: ignore[operator]
+        return None
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf
+
+
+def _place(position: Any) -> tuple[float, ...] | None:
+    values = position.tolist() if hasattr(position, "tolist") else position
+    if isinstance(values, list | tuple) and len(values) in (2, 3) and all(isinstance(x, Real) for x in values):
+        return tuple(map(float, values))
+    return None
+
+
+class Connection:
+    """What `Signal.connect` returns."""
+
+    def __init__(self, signal: Signal, handler: Handler) -> None:
+        self._signal, self._handler = signal, handler
+
+    @property
+    def connected(self) -> bool:
+        return self in self._signal._connections
+
+    def disconnect(self) -> None:
+        """Stops the calls. Doing so twice is harmless."""
+        self._signal.disconnect(self)
+
+
+class Signal:
+    """Fire noises on it. Any number of Hearing senses, in any number of worlds, may share one."""
+
+    def __init__(self) -> None:
+        self._senses: list[Callable[[Noise], None]] = []
+        self._connections: list[Connection] = []
+
+    def fire(
+        self,
+        position: Values | None,
+        loudness: float | None = 1,
+        kind: str | None = None,
+        source: Any = None,
+        *,
+        channels: int = ALL_CHANNELS,
+    ) -> None:
+        """Makes a noise. One with no position, or a loudness that is negative or no number, is dropped with a warning.
+
+        Args:
+            position: Three numbers, or two in a world of two dimensions.
+            loudness: The noise carries `range * loudness`. None means 1.
+            kind: A string of your own, for `HeardKind`. Anything else is left off.
+            source: Whoever made it, for `HeardSource`: an agent's id, or any object.
+            channels: A 32-bit mask. Agents hear the noise if theirs shares a bit with it.
+        """
+        place, gain = _place(position), amount(1 if loudness is None else loudness)
+        if place is None:
+            warnings.warn(f"noise dropped: its position must be 3 or 2 numbers, not {position!r:.60}", stacklevel=2)
+            return
+        if gain is None:
+            warnings.warn(f"noise dropped: its loudness must be zero or more, not {loudness!r:.60}", stacklevel=2)
+            return
+        mask = ALL_CHANNELS if channels is ALL_CHANNELS else int(CHANNELS.read("fire: channels", channels, None))
+        noise = Noise(place, gain, kind if isinstance(kind, str) else None, source, mask)
+        # The senses go first, so that a handler that raises costs no agent the noise.
+        for receive in self._senses:
+            receive(noise)
+        for connection in tuple(self._connections):
+            if connection.connected:
+                connection._handler(noise.position, noise.loudness, noise.kind, noise.source)
+
+    def connect(self, handler: Handler) -> Connection:
+        """Calls `handler(position, loudness, kind, source)` for each noise from now on."""
+        if not callable(handler):
+            raise TypeError(f"connect: handler must be a function, not {handler!r:.60}")
+        self._connections.append(Connection(self, handler))
+        return self._connections[-1]
+
+    def disconnect(self, handler: Handler | Connection) -> None:
+        """Ends a connection, or every connection of a handler. A sense is disconnected by its `destroy`."""
+        self._connections = [each for each in self._connections if handler not in (each, each._handler)]

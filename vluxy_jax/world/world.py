@@ -1,0 +1,166 @@
+"""The world that holds everything by name."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import replace
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Self, overload
+
+import jax
+import numpy as np
+
+from ..scene import Outline
+from ..senses import Hearing, Sounds
+from ..senses.sense import expect
+from .blackboards import Blackboards
+from .fields import MULTIPLIER_ATTRIBUTE, TAG
+from .hearing import HearingHandle
+from .objects import make_tables
+from .packing import Arrays, Packer
+from .sounds import SoundsHandle
+
+if TYPE_CHECKING:
+    from ..io.level import Level
+
+
+class World:
+    """Agents, sounds, walls and safe areas by your own ids, the senses that judge them, and a blackboard per agent.
+
+    Attributes:
+        agents: Have a `position`, `active`, `channels` and `focus`.
+        sounds: Have a `position`, `volume`, `min_distance`, `max_distance`, `mode`, `playing`, `tags`, `attributes`,
+            `owner`, `part` and `channels`.
+        walls: Have a `position`, `size`, `rotation`, `weight`, `owner` and `active`.
+        safe_areas: Have a `position`, `size`, `rotation` and `active`.
+        blackboards: What each agent has heard, under VluxyAI's keys, beside any keys of your own.
+        senses: The handles that `add_sense` has returned, in order.
+        time: The `now` of the last tick, or None.
+    """
+
+    def __init__(self, *, dimensions: int = 3) -> None:
+        """With `dimensions=2`, positions and sizes are two numbers and a rotation is an angle."""
+        if dimensions not in (2, 3):
+            raise ValueError(f"World: dimensions must be 2 or 3, not {dimensions!r:.60}")
+        self._tables = make_tables(int(dimensions))
+        self._packer = Packer(self._tables)
+        self.agents, self.sounds, self.walls, self.safe_areas = self._tables
+        self.blackboards = Blackboards(self.agents._rows)
+        self.senses: tuple[Any, ...] = ()
+        self.time: float | None = None
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{name}={len(table)}" for name, table in self._tables._asdict().items())
+        return f"<World: {counts}, senses={len(self.senses)}>"
+
+    @property
+    def dimensions(self) -> int:
+        return self.agents._rows["position"].shape[1]
+
+    @property
+    def outline(self) -> Outline | None:
+        """A floor plan's outline, which takes the place of `walls`. Assign to change it."""
+        return self._packer.outline
+
+    @outline.setter
+    def outline(self, outline: Outline | None) -> None:
+        if outline is not None:
+            expect("outline", outline, Outline)
+        self._packer.outline = outline
+
+    @overload
+    def add_sense(self, sense: Sounds, table: Mapping[str, Any] | None = None, **options: Any) -> SoundsHandle: ...
+
+    @overload
+    def add_sense(self, sense: Hearing, table: Mapping[str, Any] | None = None, **options: Any) -> HearingHandle: ...
+
+    def add_sense(self, sense: Any, table: Mapping[str, Any] | None = None, **options: Any) -> Any:
+        """Gives every agent a sense, which ticks after those added before it, and returns its handle.
+
+        Args:
+            sense: A `Sounds` or a `Hearing`.
+            table: Options as Luau spells them, such as `{"Threshold": 0.1, "Tag": "Alarm"}`.
+            **options: Any of the sense's own, and `prefix`. For `Sounds` also `tag`, `multiplier_attribute` and
+                `filter(sound, agent)`. For `Hearing` also `signal`, `noise_buffer` and `accept(source, agent)`.
+        """
+        handle: Any = (HearingHandle if isinstance(sense, Hearing) else SoundsHandle)(
+            sense, self._packer, self.blackboards
+        )
+        handle._start(sense, table, options)
+        self.senses += (handle,)
+        return handle
+
+    def tick(self, now: float, agents: Iterable[Hashable] | None = None) -> None:
+        """Runs each sense for the named agents, or for all. `now` is in seconds, on any clock."""
+        time = now.item() if getattr(now, "shape", None) == () else now  # type: ignore[attr-defined]
+        if not isinstance(time, Real) or not math.isfinite(time):
+            raise ValueError(f"tick: now must be a finite number of seconds, not {now!r:.60}")
+        if self.agents._frozen:
+            raise RuntimeError("a world cannot tick from inside a Filter or an Accept")
+        rows, listeners = self.agents._rows, self._packer.agents()
+        due = rows["alive"]
+        if agents is not None:
+            due = np.zeros(rows.capacity, bool)
+            due[rows.find(agents)[0]] = True
+            listeners = replace(listeners, active=jax.device_put(due & rows["active"]))
+        # What would stop a later sense stops the tick here, before any has run.
+        self._packer.walls()
+        for handle in self.senses:
+            handle._refuse_if_unready()
+        self.time = float(time)
+        self._freeze(True)
+        try:
+            for handle in self.senses:
+                handle._tick(self.time, due, listeners)
+        finally:
+            self._freeze(False)
+
+    def arrays(self, *, tag: str = TAG, multiplier_attribute: str = MULTIPLIER_ATTRIBUTE) -> Arrays:
+        """The world as it stands, for the array API and for `jit`: `(agents, emitters, walls, safe_areas)`.
+
+        Sounds without `tag` are inactive. Each table's `row` and `id_at` translate between ids and rows.
+        """
+        packer = self._packer
+        # The packer keeps what it makes, which under the caller's `jit` would be tracers.
+        with jax.ensure_compile_time_eval():
+            emitters = packer.emitters(tag, multiplier_attribute)
+            return Arrays(packer.agents(), emitters, packer.walls(), packer.safe_areas())
+
+    # These three are the doors to the layer of files, which is built on this one and so is imported late.
+
+    def load(self, level: str | os.PathLike[str] | Level, *, all_sounds: bool = False) -> Self:
+        """Adds the walls, sounds and safe areas of a Roblox file, under their paths. Returns this world.
+
+        `all_sounds` treats every 3D sound in Workspace as tagged and playing.
+        """
+        from ..io.world_levels import fill
+
+        fill(self, level, all_sounds)
+        return self
+
+    def save(self, path: str | os.PathLike[str], *, encode: Callable[[Any], Any] | None = None) -> None:
+        """Writes the whole state to one file, or leaves the old file as it was.
+
+        `encode` turns an object of your own class, as an id, a source or a blackboard's value, into plain data.
+        """
+        from ..io.world_files import write_world
+
+        write_world(self, path, encode)
+
+    @staticmethod
+    def restore(
+        path: str | os.PathLike[str], *, decode: Callable[[Any], Any] | None = None, backend: str = "auto"
+    ) -> World:
+        """The world that `save` wrote. `decode` undoes `encode`, and the senses run on `backend`.
+
+        Code is not saved: give each Filter and Accept again, with `world.senses[i].configure`, before the next tick.
+        """
+        from ..io.world_files import read_world
+
+        return read_world(path, decode, backend)
+
+    def _freeze(self, frozen: bool) -> None:
+        for table in self._tables:
+            table._frozen = frozen
