@@ -108,7 +108,7 @@ class Hunt:
         state, rewards, dones, infos = self._play(state, actions)
         over, (fresh, layout) = dones["__all__"], self._begin(world_key)
         # Indexing new walls is most of a reset, so only the worlds that end pay for it.
-        walls = None if state.walls is None else renew_if(over, self._building.walls, layout, state.walls)
+        walls = renew_if(over, self._building.walls, layout, state.walls) if isinstance(self._building, Rooms) else None
         state = jax.tree.map(partial(jnp.where, over), fresh, state.replace(walls=None))
         state = self._listen(ear_key, state.replace(walls=walls))
         return self.get_obs(state), state, rewards, dones, infos

@@ -64,4 +64,4 @@ class Rooms:
                 boxes += [[across, start, end] for start, end in zip([first, *closes], [*opens, last], strict=True)]
                 draw += 1 + doors
         base, slope, which = np.array(boxes).T
-        return np.float32(base * self.side), np.float32(slope * self.side), which.astype(np.int32)
+        return (base * self.side).astype(np.float32), (slope * self.side).astype(np.float32), which.astype(np.int32)

@@ -81,7 +81,7 @@ class ParallelHunt(ParallelEnv):
         return self._state
 
     def _key(self) -> jax.Array:
-        return jax.random.wrap_key_data(self._random.integers(2**32, size=2, dtype=np.uint32), impl="threefry2x32")
+        return jax.random.key(self._random.integers(2**31))
 
     def _action(self, agent: str, actions: Mapping[str, Any]) -> np.int32:
         if agent not in actions:
