@@ -96,7 +96,7 @@ def fit(
     tuned, values = _finish(problem, params)
     wrong = problem._wrong(params)
     return Fit(
-        *tuned,
+        **tuned._asdict(),
         values={name: np.asarray(value) for name, value in values.items()},
         agreement_before=float(np.mean(~problem._wrong(None))),
         agreement=float(np.mean(~wrong)),

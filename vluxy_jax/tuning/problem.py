@@ -77,11 +77,13 @@ class Problem:
         return cls(start, agents, jnp.asarray(labels == 1), ages, filters, limits, found)
 
     @property
+    @jax.jit
     def params(self) -> Params:
         """Where the free parameters start, by name: logarithms, or for `position` tens of studs."""
         start = {name: parameters.value_of(name, self._start) for name in self._bounds}
         return self.project({name: parameters.to_free(name, value) for name, value in start.items()})
 
+    @jax.jit
     def project(self, params: Params) -> Params:
         """The nearest `params` within the bounds. Call it after each step."""
         return {
@@ -117,6 +119,8 @@ class Problem:
         else:
             in_the_way = smooth_walls.count(sense.backend, pairs, walls, blur_at(temperature))
         margin = margins.margins(query.noises, pairs, in_the_way, moving)
+        if list(params) == ["memory"]:  # who heard is then certain, and must not blur who remembers
+            margin = jnp.where(margin >= 0, margins.CERTAIN, -margins.CERTAIN)
         odds = margins.of_any(margins.log_odds(margin, pairs.judged, temperature))
         if self._age is not None:
             kept = margins.memory_margin(sense._option("memory", self._agents), self._age)[rows]

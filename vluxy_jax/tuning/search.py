@@ -54,12 +54,12 @@ def search(problem: Problem, rows: np.ndarray, steps: int, seed: int, progress: 
     anneal = Schedule(steps, (1.0, 0.01), (0.2, 0.005))
     restart = Schedule(steps // 2, (0.1, 0.01), (0.1, 0.005))
     sharpen = Schedule(steps // 4, (0.01, 0.001), (0.005, 0.0003))
-    widen = Schedule(steps, (0.1, 0.001), (0.1, 0.0005))
+    widen = Schedule(steps, (0.3, 0.001), (0.1, 0.0005))
     centre = Schedule(steps // 4, (0.01, _SHARPEST), (0.005, 0.0001))
     few = len(rows) * problem._survey.judged.shape[1] <= _FEW_PAIRS
-    starts = _scattered(problem, seed) if few else []
+    starts = _MORE_STARTS if few else 0
     total = anneal.steps + restart.steps + sharpen.steps + centre.steps
-    total += len(starts) * anneal.steps + few * (len(starts) + 3) * widen.steps
+    total += starts * anneal.steps + few * (starts + 3) * widen.steps
     everything = np.ones(len(problem._heard), bool)
 
     def run(params: Params, schedule: Schedule, binding: np.ndarray = ~everything) -> Params:
@@ -73,10 +73,12 @@ def search(problem: Problem, rows: np.ndarray, steps: int, seed: int, progress: 
     with progress_bar("fit", total, progress) as bar:
         found = [run(problem.params, anneal)]
         # While it is hot, a fit can settle on walls that block everything or nothing.
-        halfway = {"occlusion": jnp.full_like(found[0]["occlusion"], np.log(0.5))} if "occlusion" in found[0] else {}
-        found.append(run(problem.project(found[0] | halfway), restart))
+        again = found[0] | {name: at for name, at in problem.params.items() if name == "weight"}
+        if "occlusion" in again:
+            again["occlusion"] = jnp.full_like(again["occlusion"], np.log(0.5))
+        found.append(run(problem.project(again), restart))
         if few:
-            found += [run(start, anneal) for start in starts]
+            found += [run(start, anneal) for start in _scattered(problem, found[-1], seed)]
             found += [run(params, widen, ~problem._wrong(params)) for params in found]
             found.append(run(min(found, key=rank), widen, everything))
         best = min(problem.params, *found, key=rank)
@@ -84,10 +86,10 @@ def search(problem: Problem, rows: np.ndarray, steps: int, seed: int, progress: 
         return min(best, run(best, centre, ~problem._wrong(best)), key=rank)
 
 
-def _scattered(problem: Problem, seed: int) -> list[Params]:
-    """Other starts, for the scalars. A row that no label bears on keeps the value that it was given."""
-    random, start = np.random.default_rng(seed), problem.params
+def _scattered(problem: Problem, around: Params, seed: int) -> list[Params]:
+    """Other starts, for the scalars. A row that no label bears on keeps its value."""
+    random = np.random.default_rng(seed)
     return [
-        problem.project({name: at if at.ndim else at + np.float32(random.normal(0, 1.5)) for name, at in start.items()})
+        problem.project({name: at if at.ndim else at + np.float32(random.normal(0, 2)) for name, at in around.items()})
         for _ in range(_MORE_STARTS)
     ]

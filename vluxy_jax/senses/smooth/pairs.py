@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -41,13 +42,17 @@ def ask(
     for name in filters.keys() - names:
         raise TypeError(f"{type(sense).__name__} takes no argument {name!r}; it can filter by {', '.join(names)}")
     given = [filters.get(name) for name in names]
+    return _ask(sense, (hearing if is_hearing else sounds)._checked(agents, sources, walls, *given))
+
+
+@jax.jit
+def _ask(sense: Sense, scene: Any) -> tuple[Query, Array]:
+    agents, sources, index, mask = scene[:4]
     serial = None
     if isinstance(sense, hearing.Hearing):
-        scene = hearing._checked(agents, sources, walls, *given)
         query = hearing._query(sense, scene)
         serial = None if scene.serials is None else sources.serial
     else:
-        _, _, index, mask = sounds._checked(agents, sources, walls, *given)
         check_pair_mask(mask, agents, sources)
         query = Query(sense._listeners(agents, index, "threshold"), sounds._sources(sources), index, mask, noises=False)
     listeners = Listeners(*(column[:, None] for column in query.listeners))

@@ -69,6 +69,9 @@ def _weigh(segments: Segments, walls: Walls | Outline, weight: Array, blur: Arra
         return crosses(wall) * wall.weight
 
     rows = wall_rows(walls)._replace(weight=clamp(weight, 0, _HEAVIEST))
+    if walls.count == 1:
+        # XLA unrolls a loop of one turn and fuses it with its gradient, which is many times slower. Add an absent wall.
+        rows = jax.tree.map(lambda values: jnp.pad(values, (0, 1)), rows)
     return jax.lax.scan(lambda total, wall: (total + share(wall), None), jnp.zeros_like(segments.limit), rows)[0]
 
 
@@ -103,14 +106,13 @@ def crossing(segments: Segments, edges: bool, blur: Array | None) -> Callable[[W
         else:
             share = (_across_edge if edges else _across_box)(rays, direction, wall.shape, blur)
         is_body = (segments.body >= 0) & (segments.body == wall.owner)
-        is_part = False if edges else segments.part == wall.row
-        return jnp.where(wall.real & has_length & ~is_body & ~jnp.asarray(is_part), share, 0)
+        return jnp.where(wall.real & has_length & ~is_body & (segments.part != wall.row), share, 0)
 
     return crosses
 
 
 def _across_box(rays: Rays, direction: list[Array], box: list[Array], blur: Array) -> Array:
-    """A sigmoid of how far the segment would have to move to clear the box: the least overlap on any separating axis."""
+    """A sigmoid of how far the segment must move to clear the box: the least overlap on any separating axis."""
     offset = [rays.origin[i] - box[i] for i in range(3)]
     axes, half = [box[3 + 3 * k : 6 + 3 * k] for k in range(3)], box[12:]
     start, heading = [dot(offset, axis) for axis in axes], [dot(direction, axis) for axis in axes]

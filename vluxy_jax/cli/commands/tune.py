@@ -1,0 +1,125 @@
+"""Fit a sense's options to points where a listener must or must not hear.
+
+vluxy tune town.rbxl --all-sounds --labels points.csv -o maps.png
+vluxy tune town.rbxl --all-sounds --labels points.csv --free threshold --occlusion 0.5
+vluxy tune town.rbxl --noise 10,3,-20 --labels points.csv --bound range=20,80
+
+The sense's flags give the start for the options that are free, and the value of the rest.
+"""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...io.tables import read_table
+from ...io.text import counted
+from ...senses.options import RULES
+from ...world.luau import spellings, to_luau
+from .. import flags, levels
+from ..terminal import UsageError, report, say, say_json, show_point, warn
+
+_OPTIONS = {RULES[name].title.lower(): name for name in ("threshold", "range", "min_strength", "occlusion")}
+_MOST_LISTED = 20
+
+
+def _option(text: str) -> str:
+    name = _OPTIONS.get(text.strip().lower().replace("-", "").replace("_", ""))
+    if name is None:
+        raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(_OPTIONS.values())}")
+    return name
+
+
+def _options(text: str) -> list[str]:
+    return [_option(word) for word in text.split(",")]
+
+
+def _bound(text: str) -> tuple[str, tuple[float, float]]:
+    name, _, ends = text.partition("=")
+    try:
+        low, high = map(float, ends.split(","))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form occlusion=0.2,0.8") from None
+    return _option(name), (low, high)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_level_flags(parser)
+    add = parser.add_argument
+    add("--labels", required=True, metavar="CSV", help="a table with columns x,y,z,heard; x,y,heard on a plan")
+    usual = "threshold,occlusion; for noises range,occlusion"
+    add("--free", type=_options, action="extend", metavar="A,B", help=f"the options to fit ({usual})")
+    add("--bound", type=_bound, action="append", default=[], metavar="OPTION=LOW,HIGH", help="limit a free option")
+    add("-o", "--output", metavar="PNG", help="draw the maps before and after, with the labels on them")
+    add("--json", action="store_true", help="print the options as {Threshold, Occlusion, ...}")
+    flags.add_sense_flags(parser)
+    flags.add_noise_flags(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from ...tuning import fit
+    from ...tuning.parameters import Tuned, free_bounds
+    from ...tuning.rounding import rounded
+
+    if args.output is not None:
+        from ...plot import files, tuning
+
+        files.picture_format(args.output)
+        flags.refuse_overwrite(args.output, args.level, args.labels)
+    start = levels.sense_from(args)
+    # The noises of a command are equally loud, so MinStrength could not be told from Range.
+    free, bounds = args.free or ["range" if args.noise else "threshold", "occlusion"], dict(args.bound)
+    try:
+        free_bounds(Tuned(start, None, None), free, bounds)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    scene = levels.scene_from(args)
+    noises = levels.noises_from(args, scene)
+    if noises is None:
+        if reason := levels.why_no_sounds(scene):
+            raise ValueError(reason)
+        levels.warn_of_unplayed_sounds(scene)
+    if "occlusion" not in free:
+        levels.warn_if_walls_are_ignored(start, scene)
+    table = read_table(args.labels, (*levels.axes_of(scene), "heard"))
+    points, heard = np.stack([table.numbers(axis) for axis in levels.axes_of(scene)], 1), table.flags("heard")
+    agents = scene.agents(points)
+
+    task = start, agents, scene.emitters if noises is None else noises, scene.walls
+    trial = fit(*task, heard=heard, free=free, bounds=bounds)
+    # The trial says how well a fit carries over to other points. The options to paste honour every label.
+    result = fit(*task, heard=heard, free=free, bounds=bounds, hold_out=0) if len(trial.held_out) else trial
+    sense = rounded(result, agents, bounds)
+    for line in result.warnings:
+        warn(line)
+    if args.output is not None:
+        figure = tuning.before_and_after(Path(args.level).name, (start, sense), scene, noises, agents, heard)
+        files.save(figure, args.output)
+
+    tell = report if args.json else say
+    before, after = result.agreement_before, result.agreement
+    tell(f"Agreement with {counted(len(heard), 'label')}: {_share(before)} before, {_share(after)} after")
+    if trial.held_out_agreement is not None:
+        tell(f"On {len(trial.held_out):,} of them, held out of a trial fit: {_share(trial.held_out_agreement)}")
+    for row in result.wrong[:_MOST_LISTED]:
+        wish = "must hear, but does not" if heard[row] else "must not hear, but does"
+        tell(f"Still wrong: line {table.lines[row]}, at {show_point(points[row])}, {wish}")
+    if len(result.wrong) > _MOST_LISTED:
+        tell(f"Still wrong: {len(result.wrong) - _MOST_LISTED:,} more")
+    if args.output is not None:
+        tell(f"Wrote {args.output}")
+    if args.json:
+        say_json({title: np.float32(getattr(sense, name)) for title, name in spellings(sense).items() if name in RULES})
+    else:
+        say(_luau_line(sense, args))
+
+
+def _share(share: float) -> str:
+    return f"{min(share, 0.999) if share < 1 else share:.1%}"  # 100% must mean all
+
+
+def _luau_line(sense: Any, args: argparse.Namespace) -> str:
+    usual = {} if args.noise else {"tag": flags.TAG, "multiplier_attribute": flags.MULTIPLIER_ATTRIBUTE}
+    texts = {name: getattr(args, name) for name, default in usual.items() if getattr(args, name) != default}
+    return to_luau(sense, **texts).replace(",\n}", " }").replace("\n\t", " ")
