@@ -68,6 +68,13 @@ def test_a_dozen_labels_get_the_widest_margin():
         assert (result.agreement, result.held_out_agreement) == (1, None)
 
 
+def test_an_option_that_no_label_bears_on_keeps_its_value():
+    agents = vx.Agents.create([[-10 * x, 0] for x in range(1, 13)])
+    result = fit(vx.Sounds(occlusion=0.8), agents, SOUND, WALLS, heard=np.arange(12) < 4)
+    assert result.values == pytest.approx({"threshold": 5 / np.sqrt(40 * 50), "occlusion": 0.8}, rel=1e-3)
+    assert "Occlusion is not determined" in result.warnings[0]
+
+
 def test_fits_multipliers_in_batches(monkeypatch):
     monkeypatch.setattr(search, "_PAIRS_IN_A_STEP", 512)
     monkeypatch.setattr(survey, "_PAIRS_AT_ONCE", 400)

@@ -45,8 +45,8 @@ class _Objective:
 
 
 @jax.jit
-def _narrowest(objective: _Objective, params: Params) -> Array:
-    return -objective.loss(params, jnp.float32(_SHARPEST), jax.random.key(0))
+def _loss(objective: _Objective, params: Params, temperature: float) -> Array:
+    return objective.loss(params, jnp.float32(temperature), jax.random.key(0))
 
 
 def search(problem: Problem, rows: np.ndarray, steps: int, seed: int, progress: bool) -> Params:
@@ -62,13 +62,15 @@ def search(problem: Problem, rows: np.ndarray, steps: int, seed: int, progress: 
     total += starts * anneal.steps + few * (starts + 3) * widen.steps
     everything = np.ones(len(problem._heard), bool)
 
+    def objective(binding: np.ndarray) -> _Objective:
+        return _Objective(problem, jnp.asarray(rows), jnp.asarray(binding))
+
     def run(params: Params, schedule: Schedule, binding: np.ndarray = ~everything) -> Params:
-        return descend(_Objective(problem, jnp.asarray(rows), jnp.asarray(binding)), params, schedule, seed, bar)
+        return descend(objective(binding), params, schedule, seed, bar)
 
     def rank(params: Params) -> tuple[int, float]:
         wrong = problem._wrong(params)
-        margin = _narrowest(_Objective(problem, jnp.asarray(rows), jnp.asarray(~wrong)), params)
-        return int(wrong[rows].sum()), -float(margin)
+        return int(wrong[rows].sum()), float(_loss(objective(~wrong), params, _SHARPEST))
 
     with progress_bar("fit", total, progress) as bar:
         found = [run(problem.params, anneal)]
@@ -83,7 +85,13 @@ def search(problem: Problem, rows: np.ndarray, steps: int, seed: int, progress: 
             found.append(run(min(found, key=rank), widen, everything))
         best = min(problem.params, *found, key=rank)
         best = min(best, run(best, sharpen), key=rank)
-        return min(best, run(best, centre, ~problem._wrong(best)), key=rank)
+        best = min(best, run(best, centre, ~problem._wrong(best)), key=rank)
+    # What has no bearing on any label goes back to the value that it was given.
+    for name, start in problem.params.items():
+        back = best | {name: start}
+        if _loss(objective(~everything), back, 1.0) == _loss(objective(~everything), best, 1.0):
+            best = min(back, best, key=rank)
+    return best
 
 
 def _scattered(problem: Problem, around: Params, seed: int) -> list[Params]:
