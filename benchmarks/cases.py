@@ -141,7 +141,7 @@ class Ticker:
     def __init__(self, case: Case, backend: str) -> None:
         scene, self.case = case.scene, case
         self.is_batch = scene.agents.ndim == 3
-        self.sense = case.sense(occlusion=scene.occlusion, backend=backend, **case.options)
+        self.sense = case.sense(**{"occlusion": scene.occlusion, "backend": backend} | case.options)
         self.walls = case.walls or (jax.vmap(_walls) if self.is_batch else _walls)(scene.walls)
         self.sounds, self.channels = jax.device_put((scene.sounds, (case.agent_channels, case.sound_channels)))
         self.frames = itertools.cycle(jax.device_put(case.frames()))

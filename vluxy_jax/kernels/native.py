@@ -16,7 +16,7 @@ from jax import Array
 from ..scene import WallIndex
 from .query import Hits, Query, Segments
 from .xla.curve import curve_order
-from .xla.source_tree import SourceTree
+from .xla.source_tree import binary_tree
 
 WHY_MISSING = (
     "vluxy_jax was installed without its native kernel, so it runs on the slower xla back end. "
@@ -78,8 +78,7 @@ def search(build: str, query: Query, k: int) -> Hits:
     operands = [*listeners, *query.sources, *_wall_operands(query.walls), mask]
     if build not in _CPU_BUILDS:
         # XLA sorts well on a GPU and owns the memory, so the kernel needs to do neither.
-        tree = SourceTree(query.sources)
-        operands += [curve_order(listeners.position, listeners.channels != 0), tree.nodes, tree.lowest_row]
+        operands += [curve_order(listeners.position, listeners.channels != 0), *binary_tree(query.sources)]
     return Hits(*call(*operands, noises=query.noises, **_attributes(build, query.walls)))
 
 

@@ -49,6 +49,16 @@ class WallIndex:
     def loose(self) -> int:
         return _loose_leaves(self.leaves.shape[-3])
 
+    def levels(self) -> list[Array]:
+        """The blocks of bounds of each level of the tree, from the root down to the one whose lanes are leaves."""
+        levels: list[Array] = []
+        start, blocks = len(self.leaves), len(self.leaves) - self.loose
+        while blocks > 1:
+            blocks = -(-blocks // WIDTH)
+            levels.insert(0, self.bounds[start : start + blocks])
+            start += blocks
+        return levels
+
 
 def _loose_leaves(leaves: int) -> int:
     return leaves if leaves <= FEW_LEAVES else 1

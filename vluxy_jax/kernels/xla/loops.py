@@ -1,4 +1,4 @@
-"""The two loops that the XLA back end is made of: over chunks of rows, and over a binary tree."""
+"""The loops that the XLA back end is made of."""
 
 from __future__ import annotations
 
@@ -9,49 +9,54 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-Result = TypeVar("Result")
+from ..query import take
 
-ROOT = 1  # the children of node n are 2n and 2n + 1
-DONE = 0
+State = TypeVar("State")
 
-_CPU_CHUNK = 256  # fits the cache, and few rows wait for the slowest
-_ACCELERATOR_CHUNK = 1 << 18  # fills the device
+# The small batches that fit a CPU's cache would starve an accelerator.
+_ACCELERATOR_BATCH = 1 << 17
 
 
-def in_chunks(work: Callable[[Array], Result], count: int) -> Result:
+def _batch_size(on_cpu: int) -> int:
+    return on_cpu if jax.default_backend() == "cpu" else max(on_cpu, _ACCELERATOR_BATCH)
+
+
+def in_chunks(work: Callable[[Array], State], count: int, on_cpu: int) -> State:
     """Calls `work` on chunks of the rows `0..count`, and joins its results along their first axis."""
-
-    def with_size(size: int) -> Result:
-        chunks = -(-count // size)
-        if chunks == 1:
-            return work(jnp.arange(count, dtype=jnp.int32))
-        size = -(-count // chunks)
-        rows = jnp.minimum(jnp.arange(chunks * size, dtype=jnp.int32), count - 1).reshape(chunks, size)
-        return jax.tree.map(lambda part: part.reshape(-1, *part.shape[2:])[:count], jax.lax.map(work, rows))
-
-    return with_size(_CPU_CHUNK if jax.default_backend() == "cpu" else _ACCELERATOR_CHUNK)
+    chunks = -(-count // _batch_size(on_cpu))
+    if chunks == 1:
+        return work(jnp.arange(count, dtype=jnp.int32))
+    size = -(-count // chunks)
+    rows = jnp.minimum(jnp.arange(chunks * size, dtype=jnp.int32), count - 1).reshape(chunks, size)
+    return jax.tree.map(lambda part: part.reshape(-1, *part.shape[2:])[:count], jax.lax.map(work, rows))
 
 
-def heap(leaves: Array, merge: Callable[[Array, Array], Array], empty: Array) -> Array:
-    """A binary tree over the rows of `leaves`, in which node n is row n. The leaves are its second half."""
-    width = 1 << (len(leaves) - 1).bit_length()
-    levels = [jnp.concatenate([leaves, jnp.broadcast_to(empty, (width - len(leaves), *empty.shape))])]
-    while len(levels[-1]) > 1:
-        levels.append(merge(levels[-1][0::2], levels[-1][1::2]))
-    return jnp.concatenate([empty[None], *reversed(levels)])
+def _packed(values: Array, keep: Array) -> tuple[Array, Array]:
+    """The kept values, moved to the front, and how many they are."""
+    total = jnp.cumsum(keep, dtype=jnp.int32)
+    return _put(jnp.zeros_like(values), total - 1, values, keep), total[-1]
 
 
-def skip(node: Array) -> Array:
-    """The next node in depth-first order that is not under `node`."""
-    after = node + 1
-    after >>= jax.lax.population_count(~after & node)
-    return jnp.where(after == ROOT, DONE, after)
+def _put(table: Array, rows: Array, values: Array, wanted: Array) -> Array:
+    return table.at[jnp.where(wanted, rows, len(table))].set(values, mode="drop", wrap_negative_indices=False)
 
 
-def advance(node: Array, is_wanted: Callable[[Array], Array], first_leaf: int, steps: int) -> Array:
-    """Walks `steps` nodes on, and waits at the first wanted leaf."""
+def drain(step: Callable[[Array, State], tuple[State, Array]], state: State, live: Array, on_cpu: int) -> State:
+    """Repeats `step(rows, their state) -> (their new state, still live)` until no row is live.
 
-    def step(_: Array, node: Array) -> Array:
-        return jnp.where(is_wanted(node) & (node != DONE), jnp.where(node < first_leaf, 2 * node, node), skip(node))
+    A finished row's place in the batch goes to one that is waiting, so quick rows never idle beside slow ones.
+    """
+    size = min(len(live), _batch_size(on_cpu))
 
-    return jax.lax.fori_loop(0, steps, step, node)
+    def turn(carry: tuple[State, Array, Array]) -> tuple[State, Array, Array]:
+        state, stack, height = carry
+        base = jnp.maximum(height - size, 0)
+        rows = jax.lax.dynamic_slice_in_dim(stack, base, size)
+        taken = jnp.arange(size, dtype=jnp.int32) < height
+        changed, still_live = step(rows, jax.tree.map(lambda table: take(table, rows), state))
+        state = jax.tree.map(lambda table, values: _put(table, rows, values, taken), state, changed)
+        rows, left = _packed(rows, taken & still_live)
+        return state, jax.lax.dynamic_update_slice_in_dim(stack, rows, base, 0), base + left
+
+    start = state, *_packed(jnp.arange(len(live), dtype=jnp.int32), live)
+    return jax.lax.while_loop(lambda carry: carry[2] > 0, turn, start)[0]

@@ -2,99 +2,136 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from ...scene.index import WIDTH
 from ...scene.rows import is_finite
 from ..pairs import judge_in_open_air, judge_through_walls
-from ..query import Hits, Query, is_audible, outranks, silence, take, take_all
-from .loops import DONE, ROOT, advance, in_chunks, skip
-from .source_tree import SourceTree
-from .trace import Tracer
+from ..query import Hits, Query, distance_between, is_audible, is_judged, open_air, outranks, silence, take, take_all
+from .loops import drain, in_chunks
+from .source_tree import ROUNDING, best_case, wide_tree
+from .trace import count_chunk
+from .walk import END, as_bits, lanes, next_leaf
 
 _FEW_SOURCES = 32
-_STEPS_BETWEEN_JUDGEMENTS = 8
-
-Muffler = Callable[[Array, Hits], Hits]
+_AGENTS_PER_DENSE_CHUNK = 256
+_AGENTS_PER_CHUNK = 1 << 15
+_AGENTS_PER_CAST = 2048
+_AGENTS_PER_STEP = 128
+_AT_HOME = -1
 
 
 def search(query: Query, k: int) -> Hits:
     """`[A, k]`, loudest first."""
-    tracer = None if query.walls is None else Tracer(query.walls)
-
-    def through_walls(agent: Array, hits: Hits) -> Hits:
-        return hits if tracer is None else judge_through_walls(query, agent, hits, lambda rays, _: tracer.count(rays))
-
+    agents = len(query.listeners.position)
     if len(query.sources.position) <= _FEW_SOURCES:
-        work = partial(_try_all, query, k, through_walls)
-    else:
-        work = partial(_walk_tree, query, k, through_walls, SourceTree(query.sources))
-    return in_chunks(lambda agent: Hits(*(values.T for values in work(agent))), len(query.listeners.position))
+        return in_chunks(partial(_try_all, query, k), agents, _AGENTS_PER_DENSE_CHUNK)
+    return in_chunks(_TreeSearch(query, k).run, agents, _AGENTS_PER_CHUNK)
+
+
+def _judge(query: Query, agent: Array, row: Array) -> Hits:
+    hits = judge_in_open_air(query, agent, jnp.maximum(row, 0)).where(row >= 0)
+    return judge_through_walls(query, agent, hits, count_chunk)
 
 
 def _insert(ranked: Hits, new: Hits) -> Hits:
-    """Puts `[C]` hits in their places among `[k, C]` ranked ones."""
-    new = Hits(*(values[None] for values in new))
+    """Puts `[C]` hits in their places among `[C, k]` ranked ones."""
+    new = Hits(*(values[:, None] for values in new))
     above = (new.row >= 0) & outranks(new, ranked)
-    pushed_down = jnp.concatenate([jnp.zeros_like(above[:1]), above[:-1]])
-    return Hits(
-        *(
-            jnp.where(pushed_down, jnp.roll(old, 1, 0), jnp.where(above, value, old))
-            for old, value in zip(ranked, new, strict=True)
-        )
+    pushed_down = jnp.pad(above[:, :-1], ((0, 0), (1, 0)))
+    return jax.tree.map(
+        lambda old, value: jnp.where(pushed_down, jnp.roll(old, 1, 1), jnp.where(above, value, old)), ranked, new
     )
 
 
-def _try_all(query: Query, k: int, through_walls: Muffler, agent: Array) -> Hits:
-    row = jnp.arange(len(query.sources.position), dtype=jnp.int32)[:, None]
-    hits = through_walls(agent[None], judge_in_open_air(query, agent[None], row))
-    return jax.lax.scan(lambda ranked, new: (_insert(ranked, new), None), silence((k, len(agent))), hits)[0]
+def _try_all(query: Query, k: int, agent: Array) -> Hits:
+    hits = _judge(query, agent[None], jnp.arange(len(query.sources.position), dtype=jnp.int32)[:, None])
+    return jax.lax.scan(lambda ranked, new: (_insert(ranked, new), None), silence((len(agent), k)), hits)[0]
 
 
-def _walk_tree(query: Query, k: int, through_walls: Muffler, tree: SourceTree, agent: Array) -> Hits:
+def _most_promising(hits: Hits, among: Array) -> Array:
+    """The lane of about the loudest, then nearest, of `[C, 16]` hits. The choice affects only speed."""
+    remoteness = 1 - 16 / (hits.distance + 16)
+    score = jax.lax.bitcast_convert_type((hits.loudness + 1e-30) * (1 - remoteness / 16), jnp.int32)
+    # The lane rides in the score's lowest bits, because a plain maximum is much quicker than argmax.
+    best = (jnp.where(among, jnp.maximum(score, WIDTH), 0) | (WIDTH - 1)) - lanes()
+    return ~best.max(1) & (WIDTH - 1)
+
+
+class _Place(NamedTuple):
+    """How far an agent has got through the leaves: first its likeliest one, then all the others in order."""
+
+    cursor: Array
+    tried: Array  # a bit for each source of the cursor's leaf that has had its turn
+
+
+class _TreeSearch:
     """Walls only lower loudness, so a ray is cast only to a source that would be ranked if it had none."""
-    listeners = take_all(query.listeners, agent)
-    listening = (listeners.channels != 0) & is_finite(listeners.position)
-    position = [jnp.where(listening, listeners.position[:, i], 0) for i in range(3)]
-    bound = partial(tree.bound, query.noises, position=position)
 
-    def descend(_: Array, node: Array) -> Array:
-        return 2 * node + outranks(bound(2 * node + 1), bound(2 * node)).astype(jnp.int32)
+    def __init__(self, query: Query, k: int) -> None:
+        self.query, self.k = query, k
+        self.leaves, self.rows, self.levels = wide_tree(query.sources)
 
-    root = jnp.full(agent.shape, ROOT, jnp.int32)
-    # Starting at a likely winner lets the walk skip most of the tree.
-    path = jax.lax.fori_loop(0, tree.depth, descend, root) - tree.first_leaf
+    def run(self, agents: Array) -> Hits:
+        listeners = take_all(self.query.listeners, agents)
+        listening = (listeners.channels != 0) & is_finite(listeners.position)
+        homes = self._home(jnp.where(listening[:, None], listeners.position, 0)[:, None])
 
-    def next_contender(node: Array, weakest: Hits) -> tuple[Array, Hits]:
-        def could_rank(node: Array) -> Array:
-            best = bound(tree.mirror(node, path))
-            return is_audible(query.noises, listeners, best.loudness, best.distance) & outranks(best, weakest)
+        def cast(rows: Array, state: tuple[_Place, Hits]) -> tuple[tuple[_Place, Hits], Array]:
+            place, ranked = state
+            agent = take(agents, rows)
+            seek = partial(self._seek, agent, take(homes, rows), Hits(*(values[:, -1] for values in ranked)))
+            place, contender = drain(seek, (place, jnp.full_like(agent, -1)), place.cursor < END, _AGENTS_PER_STEP)
+            return (place, _insert(ranked, _judge(self.query, agent, contender))), place.cursor < END
 
-        def seek(state: tuple[Array, Hits]) -> tuple[Array, Hits]:
-            node, found = state
-            seeking = found.row < 0
-            ahead = advance(node, could_rank, tree.first_leaf, _STEPS_BETWEEN_JUDGEMENTS)
-            leaf = tree.mirror(ahead, path)
-            at_leaf = ahead >= tree.first_leaf
-            hit = judge_in_open_air(query, agent, take(tree.lowest_row, leaf))
-            is_source = at_leaf & (leaf - tree.first_leaf < len(query.sources.position))
-            hit = hit.where(is_source & outranks(hit, weakest))
-            node = jnp.where(seeking, jnp.where(at_leaf, skip(ahead), ahead), node)
-            return node, jax.tree.map(partial(jnp.where, seeking), hit, found)
+        start = _Place(jnp.where(listening, _AT_HOME, END).astype(jnp.int32), jnp.zeros_like(agents))
+        return drain(cast, (start, silence((len(agents), self.k))), listening, _AGENTS_PER_CAST)[1]
 
-        def any_seeking(state: tuple[Array, Hits]) -> Array:
-            return jnp.any((state[0] != DONE) & (state[1].row < 0))
+    def _home(self, position: Array) -> Array:
+        """A leaf that is likely to hold the winner. Starting there lets the walk skip most of the tree."""
+        node = jnp.zeros(len(position), jnp.int32)
+        for blocks in self.levels:
+            best = best_case(self.query.noises, take(blocks, node), position)
+            node = node * WIDTH + _most_promising(best, best.loudness >= 0)
+        return node
 
-        return jax.lax.while_loop(any_seeking, seek, (node, silence(agent.shape)))
+    def _seek(
+        self, agents: Array, homes: Array, weakests: Hits, rows: Array, state: tuple[_Place, Array]
+    ) -> tuple[tuple[_Place, Array], Array]:
+        """Looks in one leaf for a source that could outrank the weakest."""
+        query, (cursor, tried) = self.query, state[0]
+        agent, home = take(agents, rows)[:, None], take(homes, rows)
+        listeners = take_all(query.listeners, agent)
+        weakest = Hits(*(take(values, rows)[:, None] for values in weakests))
 
-    def cast(state: tuple[Array, Hits]) -> tuple[Array, Hits]:
-        node, ranked = state
-        node, contender = next_contender(node, Hits(*(values[-1] for values in ranked)))
-        return node, _insert(ranked, through_walls(agent, contender))
+        def could_rank(hits: Hits) -> Array:
+            audible = is_audible(query.noises, listeners, hits.loudness, hits.distance)
+            return audible & (hits.loudness >= 0) & outranks(hits, weakest)
 
-    start = jnp.where(listening, root, DONE), silence((k, len(agent)))
-    return jax.lax.while_loop(lambda state: jnp.any(state[0] != DONE), cast, start)[1]
+        def is_wanted(nodes: Array) -> Array:
+            return could_rank(best_case(query.noises, nodes, listeners.position))
+
+        at_home = cursor == _AT_HOME
+        stop = next_leaf(self.levels, is_wanted, jnp.where(at_home, 0, cursor))
+        leaf = jnp.where(at_home, home, stop.leaf)
+        tried = jnp.where(at_home | (leaf == cursor), tried, 0)
+
+        sources, row = take_all(self.leaves, leaf), take(self.rows, leaf)
+        distance = distance_between(listeners.position, sources.position) * (1 - ROUNDING)
+        hits = Hits(row, open_air(query.noises, sources, distance), distance, distance)
+        contends = could_rank(hits) & is_judged(listeners, sources, row) & ((tried[:, None] >> lanes()) & 1 == 0)
+        if query.mask is not None:
+            contends &= query.mask[agent, row]
+        contenders = jnp.where(at_home | (stop.found & (leaf != home)), as_bits(contends), 0)
+        lane = _most_promising(hits, contends)
+
+        stays = contenders & (contenders - 1) != 0
+        cursor = jnp.where(at_home, jnp.where(stays, _AT_HOME, 0), jnp.where(stays, leaf, stop.onward))
+        place = _Place(cursor.astype(jnp.int32), jnp.where(stays, tried | 1 << lane, 0))
+        contender = jnp.where(contenders != 0, take(self.rows.reshape(-1), leaf * WIDTH + lane), -1)
+        return (place, contender), (contender < 0) & (cursor < END)

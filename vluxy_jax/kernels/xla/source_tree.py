@@ -1,4 +1,4 @@
-"""A binary tree of sources whose nodes bound how loud and how near anything under them can be."""
+"""Trees of sources, whose nodes bound how loud and how near anything under them can be."""
 
 from __future__ import annotations
 
@@ -6,51 +6,73 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from ...scene.index import EMPTY
+from ...scene.index import EMPTY, WIDTH
 from ...scene.rows import VAST
 from .. import laws
-from ..query import Hits, Sources, take, take_all
+from ..query import Hits, Sources, take_all
 from .curve import curve_order
-from .loops import heap
-from .trace import merge_boxes
 
-_ROUNDING = 1e-6
+# Bounds and values come from different compiled loops, which may round differently.
+ROUNDING = 1e-6
+# A node is a box, then gain, power, floor and end: under it no sound is louder at distance d than
+# min(gain, max(power / d, floor)), and none is heard past `end`.
+_EMPTY_NODE = (EMPTY,) * 3 + (-EMPTY,) * 3 + (-1.0,) * 4
 
 
-class SourceTree:
-    """Under a node, no sound is louder at distance d than `min(gain, max(power / d, floor))`, and 0 past `end`."""
+def _as_nodes(sources: Sources, width: int) -> tuple[Sources, Array, Array]:
+    """The sources in curve order, a `[width, 10]` node for each, and their rows. The padding is never heard."""
+    count = len(sources.position)
+    order = curve_order(sources.position, jnp.broadcast_to(sources.channels != 0, (count,)))
+    rows = jnp.pad(order, (0, width - count), constant_values=count - 1)
+    sources = take_all(sources, rows)
+    sources = sources._replace(channels=jnp.where(jnp.arange(width) < count, sources.channels, 0))
+    near, far, mode = sources.near, sources.far, sources.mode
+    # The distance at which distance * loudness peaks.
+    peak = jnp.maximum(near, jnp.where(mode == laws.LINEAR, far / 2, jnp.where(mode == laws.LINEAR_SQUARE, far / 3, 0)))
+    power = peak * laws.roll_off(peak, near, far, mode) * (1 + 10 * ROUNDING) * sources.gain
+    floor = sources.gain * laws.roll_off(jnp.float32(jnp.inf), near, far, mode)
+    if jax.default_backend() != "cpu":
+        floor *= 1 + ROUNDING  # XLA's division is not exact there.
+    envelope = jnp.stack([sources.gain, power, floor, jnp.where(laws.fades_out(mode), far, jnp.inf)], 1)
+    nodes = jnp.concatenate([sources.position, sources.position, envelope], 1)
+    return sources, jnp.where(sources.channels[:, None] != 0, nodes, jnp.array([_EMPTY_NODE], jnp.float32)), rows
 
-    def __init__(self, sources: Sources) -> None:
-        count = len(sources.position)
-        present = jnp.broadcast_to(sources.channels != 0, (count,))
-        order = curve_order(sources.position, present)
-        sources = take_all(sources, order)
-        near, far, fades = sources.near, sources.far, laws.fades_out(sources.mode)
-        # The distance at which distance * loudness peaks.
-        peak = jnp.where(sources.mode == laws.LINEAR, far / 2, jnp.where(fades, far / 3, near))
-        peak = jnp.where(sources.mode == laws.INVERSE_TAPERED, near, jnp.maximum(peak, near))
-        power = peak * laws.roll_off(peak, near, far, sources.mode) * (1 + 10 * _ROUNDING) * sources.gain
-        floor = sources.gain * laws.roll_off(jnp.float32(jnp.inf), near, far, sources.mode)
-        envelope = jnp.stack([sources.gain, power, floor, jnp.where(fades, far, jnp.inf)], 1)
-        empty = jnp.array([EMPTY] * 3 + [-EMPTY] * 3 + [-1] * 4, jnp.float32)
-        leaves = jnp.concatenate([sources.position, sources.position, envelope], 1)
-        self.nodes = heap(jnp.where(present[order, None], leaves, empty), merge_boxes, empty)
-        self.lowest_row = heap(order, jnp.minimum, jnp.int32(count - 1))
-        self.first_leaf = len(self.nodes) // 2
-        self.depth = self.first_leaf.bit_length() - 1
 
-    def bound(self, noises: bool, node: Array, position: list[Array]) -> Hits:
-        """A hit that none under `node` outranks. Its loudness is negative if the node is empty."""
-        values = take(self.nodes, node)
-        outside = [jnp.maximum(values[:, i] - position[i], position[i] - values[:, 3 + i]) for i in range(3)]
-        gap = laws.length([jnp.clip(part, 0, VAST) for part in outside]) * (1 - _ROUNDING)
-        loudness, power, floor, end = (values[:, i] for i in range(6, 10))
-        if not noises:
-            faded = jnp.where(gap > end, 0, jnp.maximum(power / jnp.where(gap > 0, gap, 1), floor))
-            loudness = jnp.where(gap > 0, jnp.minimum(loudness, faded), loudness)
-        return Hits(take(self.lowest_row, node), loudness, gap, jnp.zeros_like(gap))
+def _parents(nodes: Array, fan: int) -> Array:
+    children = nodes.reshape(-1, fan, nodes.shape[1])
+    return jnp.concatenate([children[..., :3].min(1), children[..., 3:].max(1)], 1)
 
-    def mirror(self, node: Array, path: Array) -> Array:
-        """Renames nodes so that a depth-first walk goes down `path` first, and then outwards from it."""
-        level = 31 - jax.lax.clz(jnp.maximum(node, 1))
-        return node ^ (path >> (self.depth - level))
+
+def wide_tree(sources: Sources) -> tuple[Sources, Array, list[Array]]:
+    """Leaves of sources `[L, 16]`, their rows, and the `[B, 10, 16]` nodes of each level from the root down."""
+    leaves = -(-len(sources.position) // WIDTH)
+    sources, nodes, rows = _as_nodes(sources, leaves * WIDTH)
+    levels: list[Array] = []
+    while len(nodes) > WIDTH:
+        nodes = _parents(nodes, WIDTH)
+        nodes = jnp.concatenate([nodes, jnp.tile(jnp.array([_EMPTY_NODE], jnp.float32), (-len(nodes) % WIDTH, 1))])
+        levels.insert(0, nodes.reshape(-1, WIDTH, nodes.shape[1]).transpose(0, 2, 1))
+    in_leaves = Sources(*(column.reshape(leaves, WIDTH, *column.shape[1:]) for column in sources))
+    return in_leaves, rows.reshape(leaves, WIDTH), levels
+
+
+def binary_tree(sources: Sources) -> tuple[Array, Array]:
+    """For the CUDA kernel: nodes, and the lowest row under each. The children of node n are 2n and 2n + 1."""
+    _, nodes, rows = _as_nodes(sources, 1 << (len(sources.position) - 1).bit_length())
+    levels = [(nodes, rows)]
+    while len(nodes) > 1:
+        nodes, rows = _parents(nodes, 2), rows.reshape(-1, 2).min(1)
+        levels.insert(0, (nodes, rows))
+    all_nodes, all_rows = zip(levels[0], *levels, strict=True)  # There is no node 0.
+    return jnp.concatenate(all_nodes), jnp.concatenate(all_rows)
+
+
+def best_case(noises: bool, nodes: Array, position: Array) -> Hits:
+    """For `[C, 10, 16]` nodes and `[C, 1, 3]` listeners, hits that none under a node outranks."""
+    outside = [jnp.maximum(nodes[:, i] - position[..., i], position[..., i] - nodes[:, 3 + i]) for i in range(3)]
+    gap = laws.length([jnp.clip(part, 0, VAST) for part in outside]) * (1 - ROUNDING)
+    loudness, power, floor, end = (nodes[:, field] for field in range(6, 10))
+    if not noises:
+        faded = jnp.where(gap > end, 0, jnp.maximum(power / jnp.where(gap > 0, gap, 1), floor))
+        loudness = jnp.where(gap > 0, jnp.minimum(loudness, faded), loudness)
+    return Hits(jnp.zeros(gap.shape, jnp.int32), loudness, gap, jnp.zeros_like(gap))
