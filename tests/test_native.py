@@ -108,10 +108,11 @@ def test_calls_from_several_python_threads():
     chex.assert_trees_all_equal(got, expected * 100)
 
 
-def test_a_crowd_large_enough_to_be_sorted_in_shares():
+@pytest.mark.parametrize("backend", ["native", "xla"])
+def test_a_crowd_large_enough_to_be_sorted_in_shares(backend):
     agents, emitters, walls = town(0, agents=70_000)
     agents = agents.update(active=np.arange(70_000) % 7 > 0, position=agents.position.at[5].set(1e7))
-    sense = vx.Sounds(occlusion=0.5, backend="native")
+    sense = vx.Sounds(occlusion=0.5, backend=backend)
     Oracle(sense, agents, emitters, walls, rows=range(5, 70_000, 1_999)).check(sense.perceive(agents, emitters, walls))
 
 

@@ -32,11 +32,11 @@ def box_fields(kind: str, position: Values, size: Values, rotation: Values | Non
     rotation = np.eye(3) if rotation is None else rotation
     matrices = column(f"{kind}: rotation", rotation, (count, 3, 3), jnp.float32)
     if not is_traced(rotation):
-        _refuse_distortion(kind, rotation)
+        refuse_distortion(kind, rotation)
     return position, sizes, matrices
 
 
-def _refuse_distortion(kind: str, rotation: Values) -> None:
+def refuse_distortion(kind: str, rotation: Values) -> None:
     matrices = np.asarray(rotation, np.float64)
     if matrices.shape[-2:] != (3, 3):
         matrices = np.broadcast_to(matrices.reshape(-1, 1, 1), (matrices.size, 3, 3))

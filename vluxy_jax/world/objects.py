@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..scene.boxes import _refuse_distortion
+from ..scene.boxes import refuse_distortion
 from ..scene.rows import refuse_negative
 from .fields import ATTRIBUTES, CHANNELS, MODE, REFERENCE, REQUIRED, SWITCH, TAGS, Field, Numbers, Place
 from .table import Table
@@ -29,7 +29,7 @@ def make_tables(dimensions: int) -> Tables:
         "rotation": Numbers(
             None,
             unturned.shape,
-            check=_refuse_distortion if dimensions == 3 else None,
+            check=refuse_distortion if dimensions == 3 else None,
             prepare=lambda rotation: unturned if rotation is None else rotation,
         ),
     }

@@ -30,6 +30,7 @@ struct Box {
     }
   }
 
+  float widest() const { return std::max({extent(0), extent(1), extent(2)}); }
   float extent(int axis) const { return high[axis] - low[axis]; }
 };
 

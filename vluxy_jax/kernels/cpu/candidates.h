@@ -1,4 +1,4 @@
-// A tile's queue of sources and nodes that might still win for one of its listeners.
+// A queue of the sources and nodes that might still win for some listener of a tile, held sixteen to an entry.
 #pragma once
 
 #include <vector>
@@ -14,12 +14,6 @@ struct BlockRef {
   int number;
 };
 
-// The weakest result in a tile. What cannot match it cannot win anywhere in the tile.
-struct Floor {
-  float loudness = -1;
-  float distance = kInfinity;
-};
-
 class Candidates {
  public:
   // `scale` is a distance that is typical of the tile.
@@ -30,44 +24,52 @@ class Candidates {
 
   void push(const BlockRef& ref, const Hits& best, Mask lanes) {
     if (size_ == static_cast<int>(entries_.size())) {
-      entries_.resize(2 * size_ + kWindow);
+      entries_.resize(2 * size_ + kLanes);
+      tops_.resize(entries_.size() / kLanes);
     }
-    // The louder first, then the nearer. One key cannot say that exactly, but the order only affects speed.
-    const Floats remoteness = min(best.distance / (best.distance + scale_), 1.0f);
-    const Floats key = mul_add(best.loudness + 1e-30f, remoteness * (-1 / 256.0f), best.loudness + 1e-30f);
-    entries_[size_] = {best.loudness, best.distance, select(lanes & (key > 0.0f), key, kGone), ref};
-    size_ += any(lanes);
+    // The lane rides in the key's lowest bits, so that the highest key says where it is.
+    const Ints keys = select(lanes, (promise(best, scale_) | (kLanes - 1)) ^ lane_numbers(), kGone);
+    entries_[size_] = {best.loudness, best.distance, keys, ref};
+    if (size_ % kLanes == 0) {
+      tops_[size_ / kLanes] = Ints(kGone);
+    }
+    set_top(size_++, keys);
   }
 
-  // Takes the most promising entry that reaches `floor`. False when there is none.
-  bool pop(const Floor& floor, BlockRef& ref, int& lane) {
+  // Takes the most promising candidate that could match the weakest result in the tile, which is as loud as `floor`
+  // and `farthest()` away. False when none is about as loud as `wanted`.
+  template <class Farthest>
+  VLUXY_HOT bool pop(float wanted, float floor, const Farthest& farthest, BlockRef& ref, int& lane) {
     while (size_ > 0) {
-      Floats best = kGone;
-      Ints where = 0;
-      // Looking no further back keeps a very long queue from costing quadratic time.
-      int kept = std::max(size_ - kWindow, 0);
-      const int end = size_;
-      for (int i = kept; i < end; ++i) {
-        const Entry entry = entries_[i];
-        const Floats loudness = entry.loudness.all();
-        const Mask reaches =
-            (loudness > floor.loudness) | ((loudness == floor.loudness) & (entry.distance.all() <= floor.distance));
-        const Floats key = select(reaches, entry.key.all(), kGone);
-        where = select(key >= best, kept, where);
-        best = max(best, key);
-        entries_[kept] = entry;
-        kept += any(key > kGone);
+      const int last = (size_ - 1) / kLanes;
+      Ints best = tops_[0].all();
+      for (int i = 1; i <= last; ++i) {
+        best = max(best, tops_[i].all());
       }
-      size_ = kept;
-      const float top = highest(best);
-      if (top > kGone) {
-        // Of equals, take the newest block's first lane: that dives straight to the lowest row.
-        const Mask tied = best == top;
-        const int newest = highest(select(tied, where, 0));
-        lane = first_of(tied & (where == newest));
-        Entry& entry = entries_[newest];
-        entry.key = select(lane_numbers() == lane, kGone, entry.key.all());
-        ref = entry.ref;
+      const int32_t key = highest(best);
+      float score;
+      std::memcpy(&score, &key, sizeof score);
+      if (key == kGone || score * (1 + 2 * kDiscount) < wanted) {
+        return false;
+      }
+      // Of equals, take the newest entry's first lane: that dives straight to the lowest row.
+      int number = last;
+      while (number > 0 && !any(tops_[number].all() == key)) {
+        --number;
+      }
+      number = number * kLanes + last_of(tops_[number].all() == key);
+      Entry& entry = entries_[number];
+      lane = ~key & (kLanes - 1);
+      const Floats loudness = entry.loudness.all();
+      Mask reaches = loudness > floor;
+      if (const Mask ties = loudness == floor; any(ties)) {
+        reaches = reaches | (ties & (entry.distance.all() <= farthest()));
+      }
+      const Ints keys = select(reaches & !(entry.keys.all() == key), entry.keys.all(), kGone);
+      entry.keys = keys;
+      set_top(number, keys);
+      ref = entry.ref;
+      if (reaches.bits() >> lane & 1) {
         return true;
       }
     }
@@ -75,15 +77,21 @@ class Candidates {
   }
 
  private:
-  static constexpr float kGone = 0;
-  static constexpr int kWindow = 48;
+  static constexpr int32_t kGone = 0;
 
   struct Entry {
-    Row<float> loudness, distance, key;
+    Row<float> loudness, distance;
+    Row<int32_t> keys;
     BlockRef ref;
   };
 
+  void set_top(unsigned number, Ints keys) {
+    Row<int32_t>& tops = tops_[number / kLanes];
+    tops = select(lane_numbers() == static_cast<int32_t>(number % kLanes), highest(keys), tops.all());
+  }
+
   std::vector<Entry> entries_;
+  std::vector<Row<int32_t>> tops_;  // the highest key of each entry
   int size_ = 0;
   float scale_ = 1;
 };

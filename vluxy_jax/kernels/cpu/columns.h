@@ -8,7 +8,7 @@
 namespace vluxy {
 
 template <class Value>
-LanesOf<Value> gather(const Column<Value>& column, const Row<int32_t>& rows) {
+VLUXY_HOT LanesOf<Value> gather(const Column<Value>& column, const Row<int32_t>& rows) {
   if (column.size == 1) {
     return column.data[0];
   }
@@ -16,6 +16,9 @@ LanesOf<Value> gather(const Column<Value>& column, const Row<int32_t>& rows) {
     if (column.is_row_number) {
       return rows.all();
     }
+  }
+  if (!any(!(rows.all() == lane_numbers()))) {
+    return LanesOf<Value>::load(column.data);  // as in a small world
   }
   Row<Value> values;
   for (int lane = 0; lane < kLanes; ++lane) {

@@ -14,6 +14,9 @@
 #include "simd_parts.h"
 #endif
 
+// For the few functions whose call would cost as much as their work.
+#define VLUXY_HOT inline __attribute__((always_inline))
+
 namespace vluxy {
 
 constexpr int32_t kSignBit = std::numeric_limits<int32_t>::min();
@@ -47,7 +50,7 @@ inline Ints lane_numbers() {
 
 inline Mask first_lanes(int64_t count) { return Mask::from_bits(count >= kLanes ? 0xFFFF : (1u << count) - 1); }
 inline int count_of(Mask lanes) { return __builtin_popcount(lanes.bits()); }
-inline int first_of(Mask lanes) { return __builtin_ctz(lanes.bits()); }
+inline int last_of(Mask lanes) { return 31 - __builtin_clz(lanes.bits()); }
 
 // Calls `visit` with the number of each chosen lane.
 template <class Visit>

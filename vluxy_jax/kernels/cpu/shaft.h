@@ -1,59 +1,58 @@
-// The space swept by all the segments from a box of listeners to one source.
+// A shaft is the space swept by all the segments from a box of listeners to one source.
 #pragma once
-
-#include <cmath>
 
 #include "box.h"
 
 namespace vluxy {
 
-class Shaft {
+// Sixteen shafts, a lane each.
+class Shafts {
  public:
-  Shaft(const Box& listeners, const float (&source)[3]) {
-    float span = 1e-12f;
+  Shafts(const Boxes& listeners, const Points& source) {
+    Floats span = 1e-12f;
     for (int i = 0; i < 3; ++i) {
-      span += std::abs(listeners.low[i] - source[i]) + listeners.extent(i);
+      span = span + abs(listeners.low.axis[i] - source.axis[i]) + (listeners.high.axis[i] - listeners.low.axis[i]);
     }
-    // Wide enough that no rounding lets the shaft miss a wall that one of its rays would count.
-    const float slack = 4e-6f * span;
+    // Wide enough that no rounding lets a shaft miss a wall that one of its rays would count.
+    const Floats slack = span * 4e-6f;
     for (int i = 0; i < 3; ++i) {
-      low_[i] = Side(source[i] - slack, listeners.low[i] - source[i], slack, -1);
-      high_[i] = Side(source[i] + slack, listeners.high[i] - source[i], slack, 1);
+      low_[i].aim(source.axis[i], listeners.low.axis[i], 0.0f - slack);
+      high_[i].aim(source.axis[i], listeners.high.axis[i], slack);
     }
   }
 
-  // Which of a block of sixteen boxes it touches.
-  Mask touches(const float* block) const {
+  // Which of a block of sixteen boxes one shaft touches.
+  VLUXY_HOT Mask touches(int shaft, const float* block) const {
     Floats enter = 0.0f, leave = 1.0f;
     for (int i = 0; i < 3; ++i) {
-      low_[i].clip(Floats::load(block + (3 + i) * kLanes), enter, leave);
-      high_[i].clip(Floats::load(block + i * kLanes), enter, leave);
+      low_[i].clip(shaft, Floats::load(block + (3 + i) * kLanes), enter, leave);
+      high_[i].clip(shaft, Floats::load(block + i * kLanes), enter, leave);
     }
     return enter <= leave;
   }
 
  private:
-  // One side of the shaft is at start + t * step, with t from 0 at the source to 1 at the listeners.
-  class Side {
-   public:
-    Side() = default;
-    Side(float start, float step, float slack, float outwards) : start_(start) {
-      step = std::abs(step) < slack ? outwards * slack : step;
-      scale_ = 1 / step;
-      widens_ = Floats(step * outwards) > 0.0f;
+  // One side of a shaft passes the coordinate x at t = x * scale + shift: 0 at the source, and 1 at the listeners.
+  struct Side {
+    Row<float> scale, shift;
+    Row<int32_t> widens, narrows;  // all ones or zero
+
+    // `outwards` is the slack, with the sign of the way that this side faces.
+    void aim(Floats source, Floats listeners, Floats outwards) {
+      const Floats step = listeners - source;
+      // A step of zero has no reciprocal. Lengthening it by less than the slack keeps the side outside the rays.
+      scale = 1.0f / (step + flip(abs(outwards) * 0.25f, step));
+      shift = (0.0f - (source + outwards)) * scale.all();
+      narrows = (bits_of(step) ^ bits_of(outwards)) >> 31;
+      widens = narrows.all() ^ -1;
     }
 
     // Keeps the part of the shaft in which this side is beyond the facing side of each box.
-    void clip(Floats face, Floats& enter, Floats& leave) const {
-      const Floats t = (face - start_) * scale_;
-      enter = select(widens_, max(enter, t), enter);
-      leave = select(widens_, leave, min(leave, t));
+    VLUXY_HOT void clip(int shaft, Floats face, Floats& enter, Floats& leave) const {
+      const Floats t = mul_add(face, scale[shaft], shift[shaft]);
+      enter = select(Mask::everywhere(widens[shaft]), max(enter, t), enter);
+      leave = select(Mask::everywhere(narrows[shaft]), min(leave, t), leave);
     }
-
-   private:
-    float start_;
-    float scale_;
-    Mask widens_;
   };
 
   Side low_[3], high_[3];

@@ -18,6 +18,7 @@ struct Mask {
   __mmask16 raw;
 
   static Mask from_bits(uint32_t bits) { return {static_cast<__mmask16>(bits)}; }
+  static Mask everywhere(int32_t ones_or_zero) { return from_bits(ones_or_zero); }
   uint32_t bits() const { return raw; }
 };
 

@@ -93,6 +93,8 @@ struct Mask {
   static VLUXY_BY_PART(Mask, from_bits(uint32_t bits),
                        (part::load<IntPart>(part::kLaneBit + p * kPartLanes) & static_cast<int32_t>(bits)) != 0);
 
+  static VLUXY_BY_PART(Mask, everywhere(int32_t ones_or_zero), ones_or_zero - IntPart{});
+
   VLUXY_PART_INLINE uint32_t bits() const {
     uint32_t all = 0;
     for (int p = 0; p < kParts; ++p) {

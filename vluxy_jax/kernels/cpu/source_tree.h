@@ -11,13 +11,13 @@ struct SourceBlock {
   Row<float> near, far;
   Row<int32_t> mode;
 
-  Points position() const { return {{x.all(), y.all(), z.all()}}; }
+  Target target(int lane) const { return {{x[lane], y[lane], z[lane]}, part[lane]}; }
 };
 
-// Under a node, no sound is louder at distance d than min(gain, max(power / d, floor)), and none is heard past `end`.
+// Sixteen nodes: their boxes, and what `envelope` needs.
 struct NodeBlock {
   Row<float> low[3], high[3];
-  Row<float> gain, power, floor, end;
+  Row<float> gain, power, floor, end, tail;
   Row<int32_t> row;  // the lowest; negative in an unused lane
 };
 
@@ -62,9 +62,19 @@ Hits best_case(const NodeBlock& nodes, Read read, const Boxes& listeners) {
   const Floats gap = gap_between({low, high}, listeners);
   Floats loudness = read(nodes.gain);
   if constexpr (Law::kRollsOff) {
-    loudness = envelope(gap, loudness, read(nodes.power), read(nodes.floor), read(nodes.end));
+    loudness = envelope(gap, loudness, read(nodes.power), read(nodes.floor), read(nodes.end), read(nodes.tail));
   }
   return {read(nodes.row), loudness, gap, 0.0f};
+}
+
+// The most by which remoteness lowers a `promise`.
+constexpr float kDiscount = 1 / 128.0f;
+
+// A key that is higher for the louder, then for the nearer, on a `scale` of distance. One number cannot say that
+// exactly, but the order in which sources are tried affects only speed. As a float it is about the loudness.
+inline Ints promise(const Hits& hits, Floats scale) {
+  const Floats remoteness = min(hits.distance / (hits.distance + scale), 1.0f);
+  return bits_of(abs((hits.loudness + 1e-30f) * mul_add(remoteness, -kDiscount, 1.0f)));
 }
 
 inline Mask used_lanes(const SourceBlock& sources) { return !(sources.channels.all() == 0); }
@@ -106,6 +116,16 @@ class SourceTree {
     }
   }
 
+  // Whether several whole leaves would fit in the box.
+  bool has_many_within(const Box& box) const {
+    int budget = kMostLeavesWithin;
+    for (int number = 0; top_ > 0 && number < blocks_[top_]; ++number) {
+      count_leaves_within(box, top_, number, budget);
+    }
+    return budget < 0;
+  }
+
+  int size() const { return static_cast<int>(sort_.size()); }
   int top() const { return top_; }
   int blocks(int level) const { return blocks_[level]; }
   const SourceBlock& sources(int64_t number) const { return sources_[number]; }
@@ -115,6 +135,27 @@ class SourceTree {
   static constexpr int kMostTopBlocks = 4;
   static constexpr int kMostLevels = 9;
   static constexpr int kBlocksPerRun = 256;
+  static constexpr int kMostLeavesWithin = 3;
+
+  void count_leaves_within(const Box& box, int level, int number, int& budget) const {
+    const NodeBlock& block = nodes(level, number);
+    const float widest = box.widest();
+    Mask overlaps = used_lanes(block), smaller = overlaps;
+    for (int i = 0; i < 3; ++i) {
+      overlaps = overlaps & (block.low[i].all() <= box.high[i] + widest / 16) &
+                 (box.low[i] - widest / 16 <= block.high[i].all());
+      smaller = smaller & (block.high[i].all() - block.low[i].all() < 0.7f * widest);
+    }
+    if (level == 1) {
+      budget -= count_of(overlaps & smaller);
+      return;
+    }
+    for_each_lane(overlaps, [&](int lane) {
+      if (budget >= 0) {
+        count_leaves_within(box, level - 1, number * kLanes + lane, budget);
+      }
+    });
+  }
 
   template <class Law>
   static SourceBlock collect(const Sources& sources, const SpotBlock& spots) {
@@ -137,8 +178,14 @@ class SourceTree {
   template <class Law>
   static NodeBlock as_nodes(const SourceBlock& sources) {
     const Floats gain = sources.gain.all(), zero = 0.0f;
-    NodeBlock nodes = {
-        {sources.x, sources.y, sources.z}, {sources.x, sources.y, sources.z}, gain, zero, zero, zero, sources.row};
+    NodeBlock nodes = {{sources.x, sources.y, sources.z},
+                       {sources.x, sources.y, sources.z},
+                       gain,
+                       zero,
+                       zero,
+                       zero,
+                       zero,
+                       sources.row};
     if constexpr (Law::kRollsOff) {
       const Floats near = sources.near.all(), far = sources.far.all();
       const Ints mode = sources.mode.all();
@@ -146,7 +193,8 @@ class SourceTree {
       const Floats peak = max(near, far * select(mode == kLinear, 0.5f, select(mode == kLinearSquare, 1 / 3.0f, zero)));
       nodes.power = peak * roll_off(peak, near, far, mode) * 1.00001f * gain;
       nodes.floor = gain * roll_off(kInfinity, near, far, mode);
-      nodes.end = select(fades_out(mode), far, kInfinity);
+      nodes.end = select(fades_out(mode), far, zero);
+      nodes.tail = select(fades_out(mode), zero, nodes.power.all());
     }
     return nodes;
   }
@@ -165,6 +213,7 @@ class SourceTree {
     parent.power[lane] = most(children.power);
     parent.floor[lane] = most(children.floor);
     parent.end[lane] = most(children.end);
+    parent.tail[lane] = most(children.tail);
     parent.row[lane] = lowest(select(used, children.row.all(), INT32_MAX));
   }
 

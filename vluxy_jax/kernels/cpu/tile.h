@@ -1,10 +1,18 @@
 // Sixteen neighbouring listeners, a lane each, with the best that they have heard so far.
 #pragma once
 
-#include "candidates.h"
-#include "tracer.h"
+#include "outcomes.h"
+#include "packet.h"
+#include "source_tree.h"
 
 namespace vluxy {
+
+// What a world's threads share.
+struct Workshop {
+  SpatialSort listeners;
+  SourceTree tree;
+  Outcomes outcomes;
+};
 
 class Tile {
  public:
@@ -15,7 +23,7 @@ class Tile {
     lanes = spots.lanes;
     attention = {gather(listeners.channels, row), gather(listeners.ignore, row), gather(listeners.focus, row),
                  gather(listeners.first, row), gather(listeners.stop, row)};
-    body = gather(listeners.body, row);
+    body = as_owner(gather(listeners.body, row));
     ear = {gather(listeners.threshold, row), gather(listeners.range, row)};
     occlusion = gather(listeners.occlusion, row);
     limit = gather(listeners.limit, row);
@@ -28,9 +36,30 @@ class Tile {
   // The k-th best, which is the one to beat.
   const Hits& weakest() const { return ranked_[k_ - 1]; }
 
-  Floor floor(Mask among) const {
-    const float loudness = lowest(select(among, weakest().loudness, kInfinity));
-    return {loudness, highest(select(among & (weakest().loudness == loudness), weakest().distance, 0.0f))};
+  template <class Law>
+  VLUXY_HOT Hits in_open_air(const SourceBlock& sources, int lane) const {
+    const Floats distance = length(position.axis[0] - sources.x[lane], position.axis[1] - sources.y[lane],
+                                   position.axis[2] - sources.z[lane]);
+    return {sources.row[lane], open_air<Law>(sources, OneLane{lane}, distance), distance, 0.0f};
+  }
+
+  // Which lanes, of those `among`, attend to a source at all.
+  VLUXY_HOT Mask attends(const World& world, const SourceBlock& sources, int lane, Mask among) const {
+    const int32_t source = sources.row[lane];
+    among = among & attention.covers(sources.channels[lane], sources.owner[lane], source);
+    if (world.mask == nullptr) {
+      return among;
+    }
+    uint32_t allowed = 0;
+    for_each_lane(among, [&](int listener) {
+      allowed |= uint32_t{world.mask[row[listener] * world.sources.position.size + source] != 0} << listener;
+    });
+    return Mask::from_bits(allowed);
+  }
+
+  template <class Law>
+  VLUXY_HOT Mask would_rank(const Hits& hits) const {
+    return Law::is_audible(ear, hits.loudness, hits.distance) & outranks(hits, weakest());
   }
 
   // Ranks `hits` in the chosen lanes, where they outrank the weakest.
@@ -43,18 +72,9 @@ class Tile {
     ranked_[0] = select(chosen, hits, ranked_[0]);
   }
 
-  void store(const Results& results) const {
+  void store(const Outcomes& outcomes) const {
     for (int64_t place = 0; place < k_; ++place) {
-      const Hits& hits = ranked_[place];
-      const Row<int32_t> source = hits.row;
-      const Row<float> loudness = max(hits.loudness, 0.0f), distance = hits.distance, walls = hits.walls;
-      for (int lane = 0; lane < kLanes && lane < count_of(lanes); ++lane) {
-        const int64_t at = row[lane] * k_ + place;
-        results.row[at] = source[lane];
-        results.loudness[at] = loudness[lane];
-        results.distance[at] = distance[lane];
-        results.walls[at] = walls[lane];
-      }
+      outcomes.write(row, count_of(lanes), place, ranked_[place]);
     }
   }
 

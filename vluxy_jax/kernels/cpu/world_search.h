@@ -1,17 +1,16 @@
 // One world's tick: sort the listeners into tiles, build the tree of sources, and search a group of tiles at a time.
 #pragma once
 
-#include "tile_search.h"
+#include "group_search.h"
+#include "small_search.h"
 
 namespace vluxy {
 
-// What a world's threads share.
-struct Workshop {
-  SpatialSort listeners;
-  SourceTree tree;
+// What a thread searches with.
+struct Workbench {
+  GroupSearch group;
+  SmallSearch small;
 };
-
-constexpr int kTilesPerGroup = 16;
 
 inline void simplify(Listeners& listeners) {
   for (auto* column : {&listeners.channels, &listeners.body, &listeners.ignore, &listeners.focus}) {
@@ -37,51 +36,30 @@ inline Ear keenest_ear(const Listeners& listeners) {
   return {lowest(ear.threshold), highest(ear.range)};
 }
 
-inline void fill_with_silence(const Results& results, int64_t listeners) {
-  std::fill_n(results.row, listeners * results.k, -1);
-  std::fill_n(results.loudness, listeners * results.k, 0.0f);
-  std::fill_n(results.distance, listeners * results.k, kInfinity);
-  std::fill_n(results.walls, listeners * results.k, 0.0f);
-}
-
-template <class Law>
-void search_group(const World& world, const Workshop& shop, const Ear& keenest, int64_t begin, int64_t end,
-                  Workbench& bench) {
-  SpotBlock tiles[kTilesPerGroup];
-  Boxes group = Boxes::empty();
-  for (int64_t tile = begin; tile < end; ++tile) {
-    tiles[tile - begin] = shop.listeners.block(tile);
-    group.include(tiles[tile - begin].position, tiles[tile - begin].lanes);
-  }
-  const bool shortlisted = shop.tree.top() > 0 && bench.shortlist.gather<Law>(shop.tree, group.merged(), keenest);
-  bench.tracer.use(world.walls);
-  for (int64_t tile = begin; tile < end; ++tile) {
-    bench.tile.load(world, tiles[tile - begin]);
-    TileSearch<Law>(world, shop.tree, bench, shortlisted).run();
-    bench.tile.store(world.results);
-  }
-}
-
 // `bench` is for the calling thread, and is used when the team is that thread alone.
 template <class Law>
 void search_world(World world, Workshop& shop, Workbench& bench, const Team& team) {
-  if (world.listeners.position.size > kTilesPerGroup * kLanes) {
+  if (world.listeners.position.size > GroupSearch::kTiles * kLanes) {
     simplify(world.listeners);
     simplify(world.sources);
   }
   shop.listeners.sort(world.listeners.position, world.listeners.channels, team);
   shop.tree.build<Law>(world.sources, team);
-  if (shop.listeners.size() < world.listeners.position.size) {
-    fill_with_silence(world.results, world.listeners.position.size);
+  const int64_t listeners = world.listeners.position.size;
+  shop.outcomes.prepare(listeners, world.results.k, shop.listeners.size() == listeners);
+  if (SmallSearch::suits(world)) {
+    bench.small.run<Law>(world, shop);
+  } else {
+    const Ear keenest = keenest_ear(world.listeners);
+    team.for_runs(blocks_for(shop.listeners.size()), GroupSearch::kTiles, [&](int64_t begin, int64_t end) {
+      if (team.size() == 1) {
+        bench.group.run<Law>(world, shop, keenest, begin, end);
+      } else {
+        Borrowed<Workbench>()->group.run<Law>(world, shop, keenest, begin, end);
+      }
+    });
   }
-  const Ear keenest = keenest_ear(world.listeners);
-  team.for_runs(blocks_for(shop.listeners.size()), kTilesPerGroup, [&](int64_t begin, int64_t end) {
-    if (team.size() == 1) {
-      search_group<Law>(world, shop, keenest, begin, end, bench);
-    } else {
-      search_group<Law>(world, shop, keenest, begin, end, *Borrowed<Workbench>());
-    }
-  });
+  shop.outcomes.publish(world.results, team);
 }
 
 }  // namespace vluxy

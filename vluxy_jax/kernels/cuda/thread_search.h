@@ -9,7 +9,7 @@ namespace vluxy {
 
 // The tree of xla/source_tree.py. The children of node n are 2n and 2n + 1, and its second half is the sources.
 struct SourceHeap {
-  enum Field { kLow = 0, kHigh = 3, kGain = 6, kPower, kFloor, kEnd, kFields };
+  enum Field { kLow = 0, kHigh = 3, kGain = 6, kPower, kFloor, kEnd, kTail, kFields };
 
   const float* nodes;
   Column<int32_t> lowest_row;
@@ -59,8 +59,8 @@ class ThreadSearch {
     const float gap = length(outside[0], outside[1], outside[2]);
     float loudness = fields[SourceHeap::kGain];
     if constexpr (Law::kRollsOff) {
-      loudness =
-          envelope(gap, loudness, fields[SourceHeap::kPower], fields[SourceHeap::kFloor], fields[SourceHeap::kEnd]);
+      loudness = envelope(gap, loudness, fields[SourceHeap::kPower], fields[SourceHeap::kFloor],
+                          fields[SourceHeap::kEnd], fields[SourceHeap::kTail]);
     }
     return {heap_.lowest_row[node], loudness, gap, 0.0f};
   }

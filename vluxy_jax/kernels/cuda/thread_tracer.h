@@ -56,8 +56,7 @@ class ThreadTracer {
         const OneWall wall = {index_.leaf(leaf) + lane};
         const bool exempt =
             (ray.body >= 0 && index_.owners(leaf)[lane] == ray.body) || index_.rows(leaf)[lane] == target.part;
-        total.add(!exempt && Shape::is_entered(wall, ray.everywhere(), Shape::localize(wall, target.everywhere())),
-                  wall);
+        total.add(!exempt && enters<Shape>(wall, ray.everywhere(), Shape::localize(wall, target.everywhere())), wall);
       }
     };
     for (int leaf = layout.blocks[0]; leaf < layout.leaves; ++leaf) {

@@ -53,6 +53,12 @@ struct WallSum {
   }
 };
 
+// Whether rays from their origin in the world enter walls, given the `target` in the frame of the walls.
+template <class Shape, class Walls>
+VLUXY_FN Mask enters(Walls walls, const Rays& rays, const Points& target) {
+  return Shape::is_entered(walls, {Shape::localize(walls, rays.origin), rays.length, rays.counted}, target);
+}
+
 struct BoxShape {
   static constexpr int kCenter = kShape, kAxes = kCenter + 3, kHalf = kAxes + 9, kFields = kHalf + 3;
 
@@ -70,29 +76,31 @@ struct BoxShape {
     return local;
   }
 
-  // `target` is the end of the rays, localized.
+  // Both ends of the rays are localized.
   template <class Walls>
   static VLUXY_FN Mask is_entered(Walls walls, const Rays& rays, const Points& target) {
-    const Points origin = localize(walls, rays.origin);
-    // A ray is within slab k from near[k] / speed[k] to far[k] / speed[k].
-    Floats near[3], far[3], speed[3];
+    const Points& origin = rays.origin;
+    // Comparisons are as costly as products, so each set of conditions is folded into one by min or max.
+    Floats step[3], speed[3], inside[3], in_time[3], apart[3];
     for (int k = 0; k < 3; ++k) {
-      const Floats step = target.axis[k] - origin.axis[k];
-      const Floats to_center = flip(0.0f - origin.axis[k], step);
-      near[k] = to_center - walls[kHalf + k];
-      far[k] = to_center + walls[kHalf + k];
-      speed[k] = abs(step);
+      step[k] = target.axis[k] - origin.axis[k];
+      speed[k] = abs(step[k]);
+      // The ray starts `inside` past the face by which it enters slab k, and `to_leave` short of the other one.
+      // A slab that it runs along is judged by `apart` alone.
+      const Mask moves = speed[k] > 0.0f;
+      const Floats along = flip(origin.axis[k], step[k]);
+      const Floats to_leave = select(moves, walls[kHalf + k] - along, 1.0f);
+      inside[k] = select(moves, walls[kHalf + k] + along, 1.0f);
+      in_time[k] = min(to_leave, inside[k] * rays.length + rays.counted * speed[k]);
     }
-    Mask overlaps[3], starts_outside[3];
+    // Seen along each axis, how far the ray's line passes outside the box.
     for (int i = 0; i < 3; ++i) {
       const int j = (i + 1) % 3;
-      const Mask moves = speed[i] > 0.0f;
-      const Mask in_time = (far[i] > 0.0f) & (near[i] * rays.length < rays.counted * speed[i]);
-      const Mask meets = (near[i] * speed[j] <= far[j] * speed[i]) & (near[j] * speed[i] <= far[i] * speed[j]);
-      overlaps[i] = meets & (in_time | !moves);
-      starts_outside[i] = moves & (near[i] >= 0.0f);
+      const Floats offset = abs(origin.axis[i] * step[j] - origin.axis[j] * step[i]);
+      apart[i] = offset - mul_add(walls[kHalf + i], speed[j], walls[kHalf + j] * speed[i]);
     }
-    return overlaps[0] & overlaps[1] & overlaps[2] & (starts_outside[0] | starts_outside[1] | starts_outside[2]);
+    const Floats misses = max(max(max(apart[0], apart[1]), apart[2]), min(min(inside[0], inside[1]), inside[2]));
+    return (misses <= 0.0f) & (min(min(in_time[0], in_time[1]), in_time[2]) > 0.0f);
   }
 };
 

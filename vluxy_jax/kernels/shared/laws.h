@@ -24,8 +24,9 @@ VLUXY_FN Floats roll_off(Floats distance, Floats near, Floats far, Ints mode) {
 VLUXY_FN Mask fades_out(Ints mode) { return (kInverse < mode) & (mode < kInverseTapered + 1); }
 
 // Under a node of the tree of sources, no sound is louder than this at a distance of `gap` or more.
-VLUXY_FN Floats envelope(Floats gap, Floats gain, Floats power, Floats floor, Floats end) {
-  return select(gap > 0.0f, min(gain, select(gap > end, 0.0f, max(power / gap, floor))), gain);
+// Beyond `end`, all but the Inverse sounds have faded out, and `tail` takes the place of `power`.
+VLUXY_FN Floats envelope(Floats gap, Floats gain, Floats power, Floats floor, Floats end, Floats tail) {
+  return select(gap > 0.0f, min(gain, max(select(gap > end, tail, power) / gap, floor)), gain);
 }
 
 // `occlusion ** walls`, by squares for the whole part and roots for the rest, so that exact powers come out exact.
@@ -89,8 +90,9 @@ struct Hits {
   Floats distance;
   Floats walls;
 
-  // Quieter than anything that is heard.
-  static VLUXY_FN Hits none() { return {-1, -1.0f, kInfinity, 0.0f}; }
+  static constexpr float kNoLoudness = -1;  // quieter than anything that is heard
+
+  static VLUXY_FN Hits none() { return {-1, +kNoLoudness, kInfinity, 0.0f}; }
 };
 
 // The louder wins, then the nearer, then the lower row.

@@ -13,16 +13,17 @@ from ...scene.index import WIDTH
 from ...scene.rows import is_finite
 from ..pairs import judge_in_open_air, judge_through_walls
 from ..query import Hits, Query, distance_between, is_audible, is_judged, open_air, outranks, silence, take, take_all
+from .curve import curve_order
 from .loops import drain, in_chunks
 from .source_tree import ROUNDING, best_case, wide_tree
 from .trace import count_chunk
-from .walk import END, as_bits, lanes, next_leaf
+from .walk import END, as_bits, as_flags, lanes, next_leaf
 
 _FEW_SOURCES = 32
 _AGENTS_PER_DENSE_CHUNK = 256
 _AGENTS_PER_CHUNK = 1 << 15
-_AGENTS_PER_CAST = 2048
-_AGENTS_PER_STEP = 128
+_AGENTS_PER_CAST = 1024
+_AGENTS_PER_STEP = 64
 _AT_HOME = -1
 
 
@@ -31,7 +32,13 @@ def search(query: Query, k: int) -> Hits:
     agents = len(query.listeners.position)
     if len(query.sources.position) <= _FEW_SOURCES:
         return in_chunks(partial(_try_all, query, k), agents, _AGENTS_PER_DENSE_CHUNK)
-    return in_chunks(_TreeSearch(query, k).run, agents, _AGENTS_PER_CHUNK)
+    run = _TreeSearch(query, k).run
+    if agents <= _AGENTS_PER_CHUNK:
+        return run(jnp.arange(agents, dtype=jnp.int32))
+    # In a large world, neighbours in a batch should read the same leaves.
+    order = curve_order(query.listeners.position, jnp.ones(agents, bool))
+    in_order = in_chunks(lambda rows: run(take(order, rows)), agents, _AGENTS_PER_CHUNK)
+    return jax.tree.map(lambda values: jnp.zeros_like(values).at[order].set(values, unique_indices=True), in_order)
 
 
 def _judge(query: Query, agent: Array, row: Array) -> Hits:
@@ -124,11 +131,11 @@ class _TreeSearch:
         sources, row = take_all(self.leaves, leaf), take(self.rows, leaf)
         distance = distance_between(listeners.position, sources.position) * (1 - ROUNDING)
         hits = Hits(row, open_air(query.noises, sources, distance), distance, distance)
-        contends = could_rank(hits) & is_judged(listeners, sources, row) & ((tried[:, None] >> lanes()) & 1 == 0)
+        contends = could_rank(hits) & is_judged(listeners, sources, row)
         if query.mask is not None:
             contends &= query.mask[agent, row]
-        contenders = jnp.where(at_home | (stop.found & (leaf != home)), as_bits(contends), 0)
-        lane = _most_promising(hits, contends)
+        contenders = jnp.where(at_home | (stop.found & (leaf != home)), as_bits(contends) & ~tried, 0)
+        lane = _most_promising(hits, as_flags(contenders))
 
         stays = contenders & (contenders - 1) != 0
         cursor = jnp.where(at_home, jnp.where(stays, _AT_HOME, 0), jnp.where(stays, leaf, stop.onward))

@@ -14,13 +14,13 @@ from .curve import curve_order
 
 # Bounds and values come from different compiled loops, which may round differently.
 ROUNDING = 1e-6
-# A node is a box, then gain, power, floor and end: under it no sound is louder at distance d than
-# min(gain, max(power / d, floor)), and none is heard past `end`.
-_EMPTY_NODE = (EMPTY,) * 3 + (-EMPTY,) * 3 + (-1.0,) * 4
+# A node is a box, then gain, power, floor, end and tail. Under it no sound is louder at distance d than
+# min(gain, max(power / d, floor)). Beyond `end` only Inverse sounds are left, and `tail` replaces `power`.
+_EMPTY_NODE = (EMPTY,) * 3 + (-EMPTY,) * 3 + (-1.0,) * 5
 
 
 def _as_nodes(sources: Sources, width: int) -> tuple[Sources, Array, Array]:
-    """The sources in curve order, a `[width, 10]` node for each, and their rows. The padding is never heard."""
+    """The sources in curve order, a `[width, 11]` node for each, and their rows. The padding is never heard."""
     count = len(sources.position)
     order = curve_order(sources.position, jnp.broadcast_to(sources.channels != 0, (count,)))
     rows = jnp.pad(order, (0, width - count), constant_values=count - 1)
@@ -33,7 +33,8 @@ def _as_nodes(sources: Sources, width: int) -> tuple[Sources, Array, Array]:
     floor = sources.gain * laws.roll_off(jnp.float32(jnp.inf), near, far, mode)
     if jax.default_backend() != "cpu":
         floor *= 1 + ROUNDING  # XLA's division is not exact there.
-    envelope = jnp.stack([sources.gain, power, floor, jnp.where(laws.fades_out(mode), far, jnp.inf)], 1)
+    fades = laws.fades_out(mode)
+    envelope = jnp.stack([sources.gain, power, floor, jnp.where(fades, far, 0), jnp.where(fades, 0, power)], 1)
     nodes = jnp.concatenate([sources.position, sources.position, envelope], 1)
     return sources, jnp.where(sources.channels[:, None] != 0, nodes, jnp.array([_EMPTY_NODE], jnp.float32)), rows
 
@@ -44,7 +45,7 @@ def _parents(nodes: Array, fan: int) -> Array:
 
 
 def wide_tree(sources: Sources) -> tuple[Sources, Array, list[Array]]:
-    """Leaves of sources `[L, 16]`, their rows, and the `[B, 10, 16]` nodes of each level from the root down."""
+    """Leaves of sources `[L, 16]`, their rows, and the `[B, 11, 16]` nodes of each level from the root down."""
     leaves = -(-len(sources.position) // WIDTH)
     sources, nodes, rows = _as_nodes(sources, leaves * WIDTH)
     levels: list[Array] = []
@@ -68,11 +69,11 @@ def binary_tree(sources: Sources) -> tuple[Array, Array]:
 
 
 def best_case(noises: bool, nodes: Array, position: Array) -> Hits:
-    """For `[C, 10, 16]` nodes and `[C, 1, 3]` listeners, hits that none under a node outranks."""
+    """For `[C, 11, 16]` nodes and `[C, 1, 3]` listeners, hits that none under a node outranks."""
     outside = [jnp.maximum(nodes[:, i] - position[..., i], position[..., i] - nodes[:, 3 + i]) for i in range(3)]
     gap = laws.length([jnp.clip(part, 0, VAST) for part in outside]) * (1 - ROUNDING)
-    loudness, power, floor, end = (nodes[:, field] for field in range(6, 10))
+    loudness, power, floor, end, tail = (nodes[:, field] for field in range(6, 11))
     if not noises:
-        faded = jnp.where(gap > end, 0, jnp.maximum(power / jnp.where(gap > 0, gap, 1), floor))
+        faded = jnp.maximum(jnp.where(gap > end, tail, power) / jnp.where(gap > 0, gap, 1), floor)
         loudness = jnp.where(gap > 0, jnp.minimum(loudness, faded), loudness)
     return Hits(jnp.zeros(gap.shape, jnp.int32), loudness, gap, jnp.zeros_like(gap))

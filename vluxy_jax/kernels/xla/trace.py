@@ -12,10 +12,10 @@ from .. import laws
 from ..query import Segments, take, take_all
 from .crossing import Rays, enters_box, enters_solid
 from .loops import drain, in_chunks
-from .walk import END, next_leaf
+from .walk import END, as_bits, as_flags, next_leaf
 
 _RAYS_PER_CHUNK = 4096
-_RAYS_PER_STEP = 128
+_RAYS_PER_STEP = 64
 
 
 def count(segments: Segments, index: WallIndex) -> Array:
@@ -31,22 +31,24 @@ def count_chunk(segments: Segments, index: WallIndex) -> Array:
     rays = Rays(origin, step, length, length - segments.margin)
     limit = jnp.where(rays.counted > 0, segments.limit, 0)
 
-    def add_loose(total: Array, wall: tuple[Array, Array]) -> tuple[Array, None]:
-        return total + _weights(index, rays, segments.body, segments.part, list(wall[0]), list(wall[1])), None
+    def add_loose(total: Array, leaf: tuple[Array, Array]) -> tuple[Array, None]:
+        columns = jax.tree.map(lambda column: column[:, None], (rays, segments.body, segments.part))
+        return total + _weights(index.edges, *columns, leaf[0][None], leaf[1][None]), None
 
     in_tree = len(index.leaves) - index.loose
-    loose = tuple(blocks[in_tree:].transpose(0, 2, 1).reshape(-1, blocks.shape[1]) for blocks in (index.leaves, index.tags))
-    total, _ = jax.lax.scan(add_loose, jnp.zeros(length.shape, jnp.complex64), loose)
+    loose = index.leaves[in_tree:], index.tags[in_tree:]
+    total, _ = jax.lax.scan(add_loose, jnp.zeros((len(length), 2), jnp.float32), loose)
     if in_tree:
         total = _add_tree(index, rays, segments._replace(limit=limit), total)
-    return jnp.minimum(total.real + total.imag, limit)
+    return jnp.minimum(total[:, 0] + total[:, 1], limit)
 
 
-def _weights(index: WallIndex, rays: Rays, body: Array, part: Array, wall: list[Array], tags: list[Array]) -> Array:
-    """The coarse and fine weights that rays meet, as one complex number so that one pass adds both."""
-    owner, row = tags
-    enters = (enters_solid if index.edges else enters_box)(rays, wall[2:])
-    return jnp.where(enters & ((owner < 0) | (owner != body)) & (row != part), jax.lax.complex(wall[0], wall[1]), 0)
+def _weights(edges: bool, rays: Rays, body: Array, part: Array, leaves: Array, tags: Array) -> Array:
+    """`[C, 2]`: the coarse and the fine weight that each of `[C, 1]` rays meets in its leaf."""
+    owner, row = _fields(tags)
+    enters = (enters_solid if edges else enters_box)(rays, _fields(leaves)[2:])
+    met = as_bits(enters & ((owner < 0) | (owner != body)) & (row != part))
+    return jnp.where(as_flags(met)[:, None], leaves[:, :2], 0).sum(2)
 
 
 def _fields(blocks: Array) -> list[Array]:
@@ -76,9 +78,9 @@ def _add_tree(index: WallIndex, all_rays: Rays, segments: Segments, total: Array
 
         stop = next_leaf(levels, is_touched, cursor)
         leaf = jnp.minimum(stop.leaf, len(index.leaves) - 1)
-        met = _weights(index, rays, body, part, _fields(take(index.leaves, leaf)), _fields(take(index.tags, leaf)))
-        total += jnp.where(stop.found, met.sum(1), 0)
-        return (stop.onward, total), (stop.onward < END) & (total.real < take(segments.limit, rows))
+        met = _weights(index.edges, rays, body, part, take(index.leaves, leaf), take(index.tags, leaf))
+        total += jnp.where(stop.found[:, None], met, 0)
+        return (stop.onward, total), (stop.onward < END) & (total[:, 0] < take(segments.limit, rows))
 
-    start = jnp.zeros(total.shape, jnp.int32), total
-    return drain(visit, start, total.real < segments.limit, _RAYS_PER_STEP)[1]
+    start = jnp.zeros(len(total), jnp.int32), total
+    return drain(visit, start, total[:, 0] < segments.limit, _RAYS_PER_STEP)[1]

@@ -1,0 +1,103 @@
+// Searches for a group of neighbouring tiles, which share a shortlist and advance in step.
+#pragma once
+
+#include "tile_search.h"
+#include "tracer.h"
+#include "volley.h"
+
+namespace vluxy {
+
+class GroupSearch {
+ public:
+  static constexpr int kTiles = Volley::kMostPackets;
+
+  // Searches for the tiles `begin..end`, and writes their results.
+  template <class Law>
+  void run(const World& world, const Workshop& shop, const Ear& keenest, int64_t begin, int64_t end) {
+    const SourceTree& tree = shop.tree;
+    const int tiles = static_cast<int>(end - begin);
+    Box boxes[kTiles], group;
+    for (int i = 0; i < tiles; ++i) {
+      tiles_[i].load(world, shop.listeners.block(begin + i));
+      shop.outcomes.expect(tiles_[i].row);
+      boxes[i] = Box::around(tiles_[i].position, tiles_[i].lanes);
+      group.include(boxes[i]);
+    }
+    Shortlist* shortlist =
+        tree.top() > 0 && shortlist_.gather<Law>(tree, group, tiles, keenest) ? &shortlist_ : nullptr;
+    tracer_.use(world.walls);
+
+    uint32_t scattered = 0;
+    int searches = 0;
+    for (int i = 0; i < tiles; ++i) {
+      if (shortlist == nullptr && tree.has_many_within(boxes[i])) {
+        scattered |= 1u << i;
+      } else {
+        searches_[searches++].start<Law>(tiles_[i], tiles_[i].lanes, boxes[i], tree, shortlist);
+      }
+    }
+    finish<Law>(world, searches);
+    // Listeners with many sources between them share none, and are better searched for one by one.
+    for_each_lane(Mask::from_bits(scattered), [&](int i) {
+      Tile& tile = tiles_[i];
+      const Row<float> x = tile.position.axis[0], y = tile.position.axis[1], z = tile.position.axis[2];
+      for_each_lane(tile.lanes, [&](int lane) {
+        searches_[lane].start<Law>(tile, lane_numbers() == lane, Box::at(x[lane], y[lane], z[lane]), tree, nullptr);
+      });
+      finish<Law>(world, count_of(tile.lanes));
+    });
+    for (int i = 0; i < tiles; ++i) {
+      tiles_[i].store(shop.outcomes);
+    }
+  }
+
+ private:
+  // Copies the searches that pass a test, with no branch on it.
+  template <class Test>
+  static int filter(TileSearch* const* from, int count, TileSearch** to, const Test& passes) {
+    int kept = 0;
+    for (int i = 0; i < count; ++i) {
+      TileSearch* search = from[i];
+      to[kept] = search;
+      kept += passes(*search);
+    }
+    return kept;
+  }
+
+  template <class Law>
+  void finish(const World& world, int count) {
+    TileSearch *unfinished[kTiles], *contending[kTiles], *casting[kTiles];
+    for (int i = 0; i < count; ++i) {
+      unfinished[i] = &searches_[i];
+    }
+    while ((count = filter(unfinished, count, unfinished, [](TileSearch& s) { return s.advance<Law>(); })) > 0) {
+      const int contenders =
+          filter(unfinished, count, contending, [&](TileSearch& s) { return s.contend<Law>(world); });
+      const int casts = filter(contending, contenders, casting, [](TileSearch& s) { return any(s.packet.lanes); });
+      if (casts > 0) {
+        cast<Law>(world, casting, casts);
+      }
+      for (int i = 0; i < contenders; ++i) {
+        contending[i]->conclude<Law>();
+      }
+    }
+  }
+
+  template <class Law>
+  void cast(const World& world, TileSearch* const* searches, int count) {
+    Packet* packets[kTiles];
+    for (int i = 0; i < count; ++i) {
+      packets[i] = &searches[i]->packet;
+    }
+    for_each_lane(Mask::from_bits(volley_.trace(world.walls, packets, count)),
+                  [&](int i) { tracer_.trace(*packets[i], [&] { return searches[i]->could_still_win<Law>(); }); });
+  }
+
+  Tile tiles_[kTiles];
+  TileSearch searches_[kTiles];
+  Shortlist shortlist_;
+  Volley volley_;
+  Tracer tracer_;
+};
+
+}  // namespace vluxy

@@ -1,0 +1,91 @@
+// Up to sixteen rays that end at one source, and the walls that they have met so far.
+#pragma once
+
+#include "columns.h"
+#include "shaft.h"
+
+namespace vluxy {
+
+// Reads the fields of all sixteen walls in a leaf.
+struct WholeLeaf {
+  const float* fields;
+  Floats operator[](int field) const { return Floats::load(fields + field * kLanes); }
+};
+
+// Calls `work` with the shape of the index's walls.
+template <class Work>
+auto with_shape(const WallIndex& index, const Work& work) {
+  return index.has_boxes() ? work(BoxShape{}) : work(EdgeShape{});
+}
+
+// An owner that no wall has, for a listener that has no body.
+inline Ints as_owner(Ints body) { return select(body < 0, INT32_MIN, body); }
+
+// The walls of a leaf that are a listener's own body, or the part that a sound is parented to.
+inline Mask exempt(const WallIndex& index, int leaf, Ints body, Ints part) {
+  return (Ints::load(index.owners(leaf)) == body) | (Ints::load(index.rows(leaf)) == part);
+}
+
+struct Packet {
+  Rays rays;
+  Floats limit;
+  Ints body;  // from `as_owner`
+  WallSum total;
+  Mask lanes;
+  Target target;
+
+  Box origins() const { return Box::around(rays.origin, lanes); }
+  Floats walls() const { return select(lanes, min(total.coarse + total.fine, limit), 0.0f); }
+};
+
+// Tests packets against the walls of some leaves: first it culls each leaf, then it tests every wall that is left.
+template <class Shape, int kMostLeaves>
+class WallTests {
+ public:
+  bool is_full() const { return leaves_ == kMostLeaves; }
+
+  VLUXY_HOT void add(const WallIndex& index, int leaf, Packet& packet, const Shafts& shafts, int shaft) {
+    const Mask is_parent = Ints::load(index.rows(leaf)) == packet.target.part;
+    Visit& visit = visits_[leaves_];
+    visit.touched = (shafts.touches(shaft, index.block(0, leaf)) & !is_parent).bits();
+    visit.fields = index.leaf(leaf);
+    visit.owners = index.owners(leaf);
+    visit.packet = &packet;
+    leaves_ += visit.touched != 0;
+  }
+
+  void run() {
+    int32_t slots[(kMostLeaves + 1) * kLanes];
+    int walls = 0;
+    for (int n = 0; n < leaves_; ++n) {
+      Visit& visit = visits_[n];
+      const Points end = Shape::localize(WholeLeaf{visit.fields}, visit.packet->target.everywhere());
+      std::copy_n(end.axis, 3, visit.end);
+      append_lanes(Mask::from_bits(visit.touched), n * kLanes, slots, walls);
+    }
+#pragma GCC unroll 2
+    for (int n = 0; n < walls; ++n) {
+      const Visit& visit = visits_[static_cast<uint32_t>(slots[n]) / kLanes];
+      const int lane = slots[n] & (kLanes - 1);
+      const OneWall wall = {visit.fields + lane};
+      const Points end = {{visit.end[0][lane], visit.end[1][lane], visit.end[2][lane]}};
+      Packet& packet = *visit.packet;
+      packet.total.add(enters<Shape>(wall, packet.rays, end) & !(packet.body == visit.owners[lane]), wall);
+    }
+    leaves_ = 0;
+  }
+
+ private:
+  struct Visit {
+    Row<float> end[3];  // the source, in the frame of each wall
+    const float* fields;
+    const int32_t* owners;
+    Packet* packet;
+    uint32_t touched;
+  };
+
+  Visit visits_[kMostLeaves];
+  int leaves_ = 0;
+};
+
+}  // namespace vluxy

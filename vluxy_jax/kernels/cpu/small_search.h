@@ -1,0 +1,130 @@
+// The search for a small world, such as one of a batch of arenas. Its listeners share no neighbourhood, so each lane
+// takes the sources in its own order, and each ray is tested against all the walls, a lane for each.
+#pragma once
+
+#include "source_tree.h"
+#include "tile.h"
+
+namespace vluxy {
+
+class SmallSearch {
+ public:
+  static bool suits(const World& world) {
+    const WallLayout& layout = *world.walls.layout;
+    return world.listeners.position.size <= 4 * kLanes && world.sources.position.size <= kMostSources &&
+           layout.levels == 0 && layout.leaves <= kMostLeaves;
+  }
+
+  template <class Law>
+  void run(const World& world, const Workshop& shop) {
+    const SourceTree& tree = shop.tree;
+    with_shape(world.walls, [&](auto shape) {
+      using Shape = decltype(shape);
+      for (int s = 0; s < tree.size(); ++s) {
+        const Target target = tree.sources(s / kLanes).target(s % kLanes);
+        localize<Shape>(world.walls, target.everywhere(), targets_[s]);
+        parts_[s] = target.part;
+      }
+      for (int64_t number = 0; number < blocks_for(shop.listeners.size()); ++number) {
+        tile_.load(world, shop.listeners.block(number));
+        search<Law, Shape>(world, tree);
+        tile_.store(shop.outcomes);
+      }
+    });
+  }
+
+ private:
+  static constexpr int kMostSources = 32;
+  static constexpr int kMostLeaves = 4;
+
+  // A source as each lane would hear it in open air. The key orders a lane's sources, and ends in the source's number.
+  struct Pairs {
+    Floats loudness, distance;
+    Ints key;
+    int32_t row;
+  };
+
+  template <class Shape>
+  static void localize(const WallIndex& index, const Points& point, Points* local) {
+    for (int leaf = 0; leaf < index.layout->leaves; ++leaf) {
+      local[leaf] = Shape::localize(WholeLeaf{index.leaf(leaf)}, point);
+    }
+  }
+
+  template <class Law, class Shape>
+  void search(const World& world, const SourceTree& tree) {
+    const Row<float> x = tile_.position.axis[0], y = tile_.position.axis[1], z = tile_.position.axis[2];
+    for_each_lane(tile_.lanes & tile_.sees_walls,
+                  [&](int lane) { localize<Shape>(world.walls, {{x[lane], y[lane], z[lane]}}, origins_[lane]); });
+    const Pairs* waiting[kMostSources];
+    int count = 0;
+    Ints best = kNoKey;
+    for (int s = 0; s < tree.size(); ++s) {
+      const SourceBlock& sources = tree.sources(s / kLanes);
+      const Hits hits = tile_.in_open_air<Law>(sources, s % kLanes);
+      const Mask audible = tile_.lanes & Law::is_audible(tile_.ear, hits.loudness, hits.distance);
+      const Ints key = (promise(hits, 16.0f) & -kMostSources) | s;
+      pairs_[s] = {hits.loudness, hits.distance,
+                   select(tile_.attends(world, sources, s % kLanes, audible), key, kNoKey), sources.row[s % kLanes]};
+      best = max(best, pairs_[s].key);
+      waiting[count++] = &pairs_[s];
+    }
+    for (Mask live; any(live = kNoKey < best);) {
+      Hits hits = Hits::none();
+      for (int n = 0; n < count; ++n) {
+        const Pairs& pairs = *waiting[n];
+        hits = select(pairs.key == best, Hits{pairs.row, pairs.loudness, pairs.distance, 0.0f}, hits);
+      }
+      hits.walls = trace<Shape>(world.walls, best & (kMostSources - 1), hits.distance, live);
+      hits.loudness = hits.loudness * muffle(tile_.occlusion, hits.walls);
+      tile_.insert(hits, live & tile_.would_rank<Law>(hits));
+      best = next_keys(best, waiting, count);
+    }
+  }
+
+  // Each lane's highest key below `taken`, of the sources that could still win there. Drops those that can nowhere.
+  Ints next_keys(Ints taken, const Pairs** waiting, int& count) const {
+    const Hits& weakest = tile_.weakest();
+    Ints best = kNoKey;
+    int kept = 0;
+    for (int n = 0; n < count; ++n) {
+      const Pairs& pairs = *waiting[n];
+      const Mask is_nearer = (pairs.loudness == weakest.loudness) & (pairs.distance <= weakest.distance);
+      const Mask contends = (pairs.key < taken) & ((pairs.loudness > weakest.loudness) | is_nearer);
+      best = select(contends, max(best, pairs.key), best);
+      waiting[kept] = &pairs;
+      kept += any(contends & (kNoKey < pairs.key));
+    }
+    count = kept;
+    return best;
+  }
+
+  template <class Shape>
+  Floats trace(const WallIndex& index, const Row<int32_t>& source, const Row<float>& length, Mask live) const {
+    const Row<float> counted = length.all() - tile_.margin;
+    const Row<int32_t> body = tile_.body;
+    Row<float> walls = Floats(0.0f);
+    for_each_lane(live & tile_.sees_walls & (counted.all() > 0.0f), [&](int lane) {
+      const int s = source[lane];
+      WallSum total;
+      for (int leaf = 0; leaf < index.layout->leaves; ++leaf) {
+        const WholeLeaf shapes = {index.leaf(leaf)};
+        const Rays rays = {origins_[lane][leaf], length[lane], counted[lane]};
+        total.add(Shape::is_entered(shapes, rays, targets_[s][leaf]) & !exempt(index, leaf, body[lane], parts_[s]),
+                  shapes);
+      }
+      walls[lane] = sum(total.coarse) + sum(total.fine);
+    });
+    return min(walls.all(), tile_.limit);
+  }
+
+  static constexpr int32_t kNoKey = -1;
+
+  Tile tile_;
+  Pairs pairs_[kMostSources];
+  // In the frames of the walls of each leaf.
+  Points origins_[kLanes][kMostLeaves], targets_[kMostSources][kMostLeaves];
+  int32_t parts_[kMostSources];
+};
+
+}  // namespace vluxy
