@@ -37,10 +37,21 @@ endfunction()
 
 # Fusing is spelled out in the source, so that an expression rounds the same way wherever it is inlined.
 set(FLAGS -ffp-contract=off -fno-math-errno -fno-trapping-math -Wall -Wextra -Wno-psabi)
+# By default GCC inlines too little, and copies lanes in halves that the next load then waits for. AVX2 loses a third.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  list(APPEND FLAGS --param=inline-unit-growth=400 --param=max-inline-insns-single=600
+    --param=large-function-growth=1000 --param=large-stack-frame-growth=5000)
+  if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+    set(AVX2_COPIES -mmove-max=256 -mstore-max=256)
+    set(AVX512_COPIES -mmove-max=512 -mstore-max=512)
+  endif()
+endif()
+
 add_kernel(portable cpu/handlers.cc ${FLAGS})
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
-  add_kernel(avx2 cpu/handlers.cc ${FLAGS} -mavx2 -mfma -mbmi -mpopcnt)
-  add_kernel(avx512 cpu/handlers.cc ${FLAGS} -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mbmi -mpopcnt)
+  add_kernel(avx2 cpu/handlers.cc ${FLAGS} ${AVX2_COPIES} -mavx2 -mfma -mbmi -mpopcnt -mtune=skylake)
+  add_kernel(avx512 cpu/handlers.cc ${FLAGS} ${AVX512_COPIES}
+    -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mbmi -mpopcnt -mprefer-vector-width=512)
 endif()
 
 add_kernel(cuda_on_host cuda/on_host.cc ${FLAGS})
