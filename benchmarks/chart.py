@@ -17,7 +17,7 @@ SCENES = {
 
 def draw(times: dict[tuple[str, str], float], path: Path) -> None:
     names = [name for name in SCENES if (name, "numba") in times and (name, "native") in times]
-    figure, axes = plt.subplots(figsize=(8, 3.6), layout="constrained")
+    figure, axes = plt.subplots(figsize=(8, 3.8), layout="constrained")
     for rival, label, colour, shift in (
         ("native", "vluxy_jax", "#1f6fb2", -0.2),
         ("numba", "tuned Numba", "#aaa", 0.2),
@@ -32,5 +32,5 @@ def draw(times: dict[tuple[str, str], float], path: Path) -> None:
     axes.margins(x=0.2)
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False)
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
     figure.savefig(path, dpi=110)

@@ -5,7 +5,7 @@ from types import ModuleType
 
 from .kernels.backends import available_backends
 from .scene import Agents, Emitters, Noises, Outline, SafeAreas, Walls
-from .senses import Heard, HeardNoise, Hearing, Memory, NoiseMemory, Sounds, attenuate, count_walls, strength
+from .senses import Heard, HeardNoise, Hearing, Memory, NoiseMemory, Sounds, Verdict, attenuate, count_walls, strength
 from .senses.sharded import sharded
 from .world import Signal, World, from_luau, to_luau
 
@@ -22,6 +22,7 @@ __all__ = [
     "SafeAreas",
     "Signal",
     "Sounds",
+    "Verdict",
     "Walls",
     "World",
     "attenuate",
@@ -35,7 +36,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    """These subpackages bring heavy libraries with them, so each is imported on first use."""
-    if name in ("envs", "io", "plot", "tuning"):
+    """Most of these modules bring heavy libraries with them, so each is imported on first use."""
+    if name in ("crowd", "envs", "io", "metres", "plot", "tuning"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

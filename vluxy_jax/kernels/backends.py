@@ -39,7 +39,7 @@ def _dispatch(backend: str, in_xla: Callable[..., Any], compiled: Callable[..., 
     on_cpu = partial(compiled, backend.partition(":")[2] or kernels[0])
     if jax.default_backend() == "cpu" or ":" in backend:
         return on_cpu(*operands)
-    # Which device runs this is known only at lowering. The CUDA kernel has yet to run on a card, so it must be asked for.
+    # Which device runs this is known only at lowering. The CUDA kernel is unproven, so it must be asked for.
     if backend == "auto":
         return jax.lax.platform_dependent(*operands, cpu=on_cpu, default=in_xla)
     if not native.load(native.CUDA):
