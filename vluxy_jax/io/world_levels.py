@@ -10,7 +10,7 @@ from collections.abc import Container, Hashable, Iterable
 import numpy as np
 
 from ..world import World
-from ..world.fields import TAG
+from ..world.tagging import TAG
 from .level import Level
 from .roblox import read_roblox
 from .scene import _walls

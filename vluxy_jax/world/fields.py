@@ -5,8 +5,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Real
 from types import MappingProxyType
 from typing import Any
 
@@ -27,6 +29,18 @@ def objects(values: Iterable[Any]) -> NDArray[Any]:
 def listed(values: Any) -> list[Any]:
     """NumPy's and JAX's numbers become Python's."""
     return values.tolist() if hasattr(values, "tolist") else list(values)
+
+
+def amount(value: Any) -> float | None:
+    """`value` if it is a number of zero or more. Booleans and NaN are not."""
+    if getattr(value, "shape", None) == ():
+        value = value.item()
+    if not isinstance(value, Real) or isinstance(value, bool) or not value >= 0:  # type: ignore[operator]
+        return None
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf
 
 
 @dataclass(frozen=True)
@@ -135,12 +149,9 @@ def _modes(value: Any) -> Any:
     return mode_numbers(value.tolist() if isinstance(value, np.ndarray) and value.dtype.kind in "UO" else value)
 
 
-TAG = "VLUXYAI_SOUND"
-MULTIPLIER_ATTRIBUTE = "VLUXYAI_SOUND/Multiplier"
-
 CHANNELS = Numbers(ALL_CHANNELS, dtype=np.uint32)
 SWITCH = Numbers(True, dtype=np.bool_)
 MODE = Numbers(0, dtype=np.int32, prepare=_modes)
 REFERENCE = Objects(None, _reference)
-TAGS = Objects((TAG,), _tags, _lists_tags)
+TAGS = Objects((), _tags, _lists_tags)
 ATTRIBUTES = Objects({}, _attributes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..scene.boxes import refuse_distortion
 from ..scene.rows import refuse_negative
 from .fields import ATTRIBUTES, CHANNELS, MODE, REFERENCE, REQUIRED, SWITCH, TAGS, Field, Numbers, Place
 from .table import Table
+from .tagging import TAG
 
 
 class Tables(NamedTuple):
@@ -40,7 +42,7 @@ def make_tables(dimensions: int) -> Tables:
         "max_distance": Numbers(10_000),
         "mode": MODE,
         "playing": SWITCH,
-        "tags": TAGS,
+        "tags": replace(TAGS, default=(TAG,)),
         "attributes": ATTRIBUTES,
         "owner": REFERENCE,
         "part": REFERENCE,

@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..senses import Hearing, Sounds
-from .fields import MULTIPLIER_ATTRIBUTE, TAG
+from .fields import amount
 from .luau import spellings
 from .packing import narrowed
 from .rows import Rows, Where
-from .signal import Signal, amount
+from .signal import Signal
+from .tagging import MULTIPLIER_ATTRIBUTE, TAG
 
 Sense = TypeVar("Sense", Sounds, Hearing)
 

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from ..scene import Agents, Emitters, Noises, Outline, SafeAreas, Walls
 from ..scene.rows import NOBODY
 from .objects import Tables
-from .signal import Noise, amount
+from .signal import Noise
 from .table import Table
+from .tagging import multiplier_of
 
 Value = TypeVar("Value")
 
@@ -35,11 +36,6 @@ def narrowed(values: NDArray[Any]) -> NDArray[Any]:
     """A copy for the device, which may go on reading the memory that it is given."""
     with np.errstate(over="ignore"):
         return values.astype(np.float32 if values.dtype == np.float64 else values.dtype)
-
-
-def _multiplier(value: Any) -> float:
-    number = amount(value)
-    return 1.0 if number is None else number
 
 
 class Packer:
@@ -129,7 +125,7 @@ class Packer:
         derive = self.tables.sounds._derive
         return (
             derive(("tagged", tag), "tags", bool, lambda tags: tag in tags),
-            derive(("multiplier", attribute), "attributes", np.float64, lambda all: _multiplier(all.get(attribute))),
+            derive(("multiplier", attribute), "attributes", np.float64, lambda given: multiplier_of(given, attribute)),
         )
 
     def _names(self) -> tuple[Any, Callable[[Any, int], int]]:

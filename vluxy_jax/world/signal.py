@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 import warnings
 from collections.abc import Callable
 from numbers import Real
 from typing import Any, NamedTuple
 
 from ..scene.rows import ALL_CHANNELS, Values
-from .fields import CHANNELS
+from .fields import CHANNELS, amount
 
 Handler = Callable[[tuple[float, ...], float, str | None, Any], object]
 
@@ -20,18 +19,6 @@ class Noise(NamedTuple):
     kind: str | None
     source: Any
     channels: int
-
-
-def amount(value: Any) -> float | None:
-    """`value` if it is a number of zero or more. Booleans and NaN are not."""
-    if getattr(value, "shape", None) == ():
-        value = value.item()
-    if not isinstance(value, Real) or isinstance(value, bool) or not value >= 0:  # type: ignore[operator]
-        return None
-    try:
-        return float(value)
-    except OverflowError:
-        return math.inf
 
 
 def _place(position: Any) -> tuple[float, ...] | None:

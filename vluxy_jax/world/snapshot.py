@@ -8,7 +8,7 @@ import numpy as np
 
 from ..scene import Outline
 from ..senses import Hearing, Sounds
-from .fields import TAGS, Numbers
+from .fields import Numbers
 from .handle import not_restored
 from .hearing import UNREGISTERED, HearingHandle
 from .plain import Hook, from_plain, to_plain
@@ -60,7 +60,7 @@ def _describe_table(table: Table, encode: Hook) -> dict[str, Any]:
     columns = {"id": to_plain(list(table), encode)}
     for name, field in table._fields.items():
         values = table._rows[name][where].tolist()
-        if field is TAGS:
+        if name == "tags":
             values = [sorted(tags) for tags in values]
         columns[name] = values if isinstance(field, Numbers) else to_plain(values, encode)
     return columns

@@ -16,11 +16,11 @@ from ..scene import Outline
 from ..senses import Hearing, Sounds
 from ..senses.sense import expect
 from .blackboards import Blackboards
-from .fields import MULTIPLIER_ATTRIBUTE, TAG
 from .hearing import HearingHandle
 from .objects import make_tables
 from .packing import Arrays, Packer
 from .sounds import SoundsHandle
+from .tagging import MULTIPLIER_ATTRIBUTE, TAG
 
 if TYPE_CHECKING:
     from ..io.level import Level
