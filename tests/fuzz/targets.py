@@ -1,0 +1,177 @@
+"""Each parser, with its seeds and what must hold of whatever it reads."""
+
+import json
+import traceback
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+import vluxy_jax as vx
+from tests import test_plans, test_roblox_damaged, test_tables, test_trajectories
+from tests.fuzz.mutate_json import mutate_json
+from tests.roblox_writer import CODECS, attributes, binary, cframe, item, string, xml
+from vluxy_jax.io import FileError
+from vluxy_jax.io.plans import read_plan
+from vluxy_jax.io.roblox import read_roblox
+from vluxy_jax.io.tables import read_table
+from vluxy_jax.io.traces import replay
+from vluxy_jax.io.trajectories import read_trajectories
+
+TESTS = Path(__file__).parents[1]
+PACKAGE = Path(vx.__file__).parent
+
+
+@dataclass
+class Target:
+    read: Callable
+    suffix: str
+    runs: int
+    seeds: list[bytes]
+    mutate: Callable | None = None
+
+    def run(self, folder, data):
+        path = folder / f"input{self.suffix}"
+        path.write_bytes(data)
+        try:
+            self.read(path)
+        except FileError as error:
+            # Readers turn every ValueError into a FileError, and one from inside NumPy names no cause.
+            passed_on = isinstance(error.__cause__, ValueError) and error.cause == str(error.__cause__)
+            if passed_on and not is_deliberate(error.__cause__):
+                raise
+
+
+def is_deliberate(error):
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return Path(frame.filename).is_relative_to(PACKAGE) and frame.line.startswith("raise ")
+
+
+def attribute_list(path):
+    path.write_bytes(binary(item("Sound", "S", AttributesSerialize=path.read_bytes()), codec="none"))
+    try:
+        read_roblox(path)
+    except FileError as error:
+        raise AssertionError("damaged attributes must not sink a level") from error
+
+
+def table(path):
+    found = read_table(path, ["x", "y"], ["heard"])
+    points = np.stack([found.numbers("x"), found.numbers("y")], 1)
+    assert points.shape == (len(found), 2)
+    assert np.isfinite(points).all()
+    assert not found.has("heard") or len(found.flags("heard")) == len(found.texts("heard")) == len(found)
+
+
+def plan(path):
+    for open_boundary in (False, True):
+        found = read_plan(path, open_boundary)
+        assert np.isfinite(found.edges).all()
+        # An outline is closed: as many edges leave each corner as reach it.
+        assert sorted(found.edges[:, 0].tolist()) == sorted(found.edges[:, 1].tolist())
+
+
+def trajectories(path):
+    found = read_trajectories(path, **({} if path.stat().st_size % 2 else test_trajectories.BOTH))
+    assert found.position.shape == (len(found.frame), 2)
+    assert (np.diff(found.frame) >= 0).all()
+    assert found.frame_step > 0
+
+
+def trace(path):
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of a dropped noise
+        for case in replay(path):
+            json.dumps(case.ticks)
+
+
+def saved_world(path):
+    vx.World.restore(path).save(path)
+    try:
+        vx.World.restore(path)
+    except FileError as error:
+        raise AssertionError("a restored world must save a file that can be restored") from error
+
+
+def luau_table(path):
+    try:
+        options = json.loads(path.read_bytes())
+    except (ValueError, RecursionError):
+        return
+    for kind in (vx.Sounds, vx.Hearing):
+        try:
+            text = vx.World().add_sense(kind(), options).to_luau()
+        except (ValueError, TypeError) as error:
+            if not is_deliberate(error):
+                raise
+        else:
+            assert text.replace("\n", "").replace("\t", "").isprintable()
+
+
+ATTRIBUTES = attributes(
+    ("double", 0x06, bytes(8)),
+    ("text", 0x02, string(b"loud")),
+    ("cframe", 0x14, bytes(12) + b"\2"),
+    ("enum", 0x15, string(b"Material") + bytes(4)),
+    ("sequence", 0x17, b"\1\0\0\0" + bytes(12)),
+    ("font", 0x21, bytes(3) + string(b"family") + string(b"")),
+)
+PLACE = item(
+    "Workspace",
+    "Workspace",
+    item("Terrain", "Terrain", SmoothGrid=bytes(4)),
+    item(
+        "Model",
+        "Guard",
+        item("Humanoid", None),
+        item(
+            "Part",
+            "Head",
+            item("Attachment", "A", item("Sound", "S", RollOffMode=("token", 1)), CFrame=cframe(0, 1, 0)),
+            shape=("token", 0),
+            CollisionGroupId=("int", 2),
+            Transparency=("double", 0.5),
+        ),
+    ),
+)
+TREES = (test_roblox_damaged.SAMPLE, PLACE)
+GRIDS = (test_plans.GRID.astype(kind) for kind in (bool, "i2", "f4"))
+AREAS = (
+    test_plans.ROOM,
+    "MULTIPOLYGON (((0 0, 2 0, 2 2, 0 0)), ((2 0, 4 0, 2 2, 2 0)))",
+    f"GEOMETRYCOLLECTION ({test_plans.ROOM}, POINT (1 1), POLYGON Z ((5 0 3, 5 2 3, 17 2 3, 5 0 3)))",
+)
+WALKS = (
+    test_trajectories.CSV,
+    "Run 3, 25 fps\n\nID;Frame;X (cm);Y (cm)\nAnn;1;1,5;NaN\nAnn;2;1,5;2\n",
+    "# framerate: 25 fps\n# id frame x/m y/m z/m\n" + test_trajectories.TEXT,
+)
+OPTIONS = (
+    '{"Threshold":0.1,"Tag":"Alarm","MultiplierAttribute":"Gain","Memory":5,"Occlusion":0.5,"OcclusionWalls":2}',
+    '{"Range":40,"MinStrength":0.1,"Prefix":"Far","Memory":1}',
+)
+
+
+def one_trace_for_each_op():
+    lines = sorted((TESTS / "traces" / "directed.jsonl").read_bytes().splitlines(), key=len, reverse=True)
+    return sorted(set({step["op"]: line for line in lines for step in json.loads(line)["steps"]}.values()))
+
+
+def encoded(texts):
+    return [text.encode() for text in texts]
+
+
+TARGETS = {
+    "binary": Target(read_roblox, ".rbxl", 3000, [binary(tree, codec=codec) for tree in TREES for codec in CODECS]),
+    "xml": Target(read_roblox, ".rbxlx", 3000, [xml(tree) for tree in TREES]),
+    "attributes": Target(attribute_list, "", 1000, [ATTRIBUTES]),
+    "table": Target(table, ".csv", 2000, encoded(test_tables.SAVED.values())),
+    "map": Target(plan, ".map", 2000, encoded([test_plans.MAP])),
+    "npy": Target(plan, ".npy", 2000, [test_plans.npy(grid) for grid in GRIDS]),
+    "wkt": Target(plan, ".wkt", 2000, encoded(AREAS)),
+    "trajectories": Target(trajectories, ".txt", 1000, encoded(WALKS)),
+    "trace": Target(trace, ".jsonl", 300, one_trace_for_each_op(), mutate_json),
+    "world": Target(saved_world, ".json", 300, [(TESTS / "worlds" / "version-1.json").read_bytes()], mutate_json),
+    "luau": Target(luau_table, ".json", 500, encoded(OPTIONS), mutate_json),
+}
