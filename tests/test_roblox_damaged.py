@@ -65,7 +65,9 @@ DAMAGED = {
     "picture": (b"\x89PNG\r\n\x1a\n" + bytes(64), "not a Roblox"),
     "other XML": (b"<svg></svg>", "not a Roblox"),
     "web page": (b"<!DOCTYPE html><html></html>", "not a Roblox"),
-    "unknown encoding": (b'<?xml version="1.0" encoding="nonsense"?><roblox/>', "encoding"),
+    "unknown encoding": (b'<?xml version="1.0" encoding="nonsense"?><roblox/>', "declares an encoding"),
+    "multi-byte encoding": (b'<?xml version="1.0" encoding="big5"?><roblox/>', "declares an encoding"),
+    "not UTF-8": (edited_xml(b"Alarm", b"L\xe4rm"), "damaged XML: not well-formed (invalid token): line 15"),
     "line endings changed": (binary(SAMPLE).replace(b"\r\n", b"\n"), "saved as text"),
     "new version": (binary(SAMPLE).replace(b"\x1a\n\0", b"\x1a\n\1", 1), "unknown version 1"),
     "header count huge": (pack([PARTS, PARENTS], 2**31), "limit of 1,000,000 instances"),
@@ -123,6 +125,7 @@ def path(tmp_path):
 
 def cause_of(path, data=None):
     if data is not None:
+        path.unlink(missing_ok=True)  # overwriting waits for the disk
         path.write_bytes(data)
     with pytest.raises(FileError) as caught:
         read_roblox(path)
@@ -214,6 +217,7 @@ def test_changed_bytes_raise_nothing_but_a_file_error(path, codec):
         data = bytearray(original)
         for _ in range(rng.randint(1, 3)):
             data[rng.randrange(len(data))] = rng.choice([0, 255, rng.randrange(256), rng.choice(original)])
+        path.unlink(missing_ok=True)
         path.write_bytes(data)
         try:
             read_roblox(path)

@@ -14,8 +14,10 @@ from tests import test_plans, test_roblox_damaged, test_tables, test_trajectorie
 from tests.fuzz.mutate_json import mutate_json
 from tests.roblox_writer import CODECS, attributes, binary, cframe, item, string, xml
 from vluxy_jax.io import FileError
+from vluxy_jax.io.opening import reading
 from vluxy_jax.io.plans import read_plan
 from vluxy_jax.io.roblox import read_roblox
+from vluxy_jax.io.roblox.attributes import read_attributes
 from vluxy_jax.io.tables import read_table
 from vluxy_jax.io.traces import replay
 from vluxy_jax.io.trajectories import read_trajectories
@@ -34,6 +36,7 @@ class Target:
 
     def run(self, folder, data):
         path = folder / f"input{self.suffix}"
+        path.unlink(missing_ok=True)  # overwriting waits for the disk
         path.write_bytes(data)
         try:
             self.read(path)
@@ -50,11 +53,8 @@ def is_deliberate(error):
 
 
 def attribute_list(path):
-    path.write_bytes(binary(item("Sound", "S", AttributesSerialize=path.read_bytes()), codec="none"))
-    try:
-        read_roblox(path)
-    except FileError as error:
-        raise AssertionError("damaged attributes must not sink a level") from error
+    with reading(path):
+        dict(read_attributes(path.read_bytes()))
 
 
 def table(path):

@@ -1,4 +1,4 @@
-"""The error that every reader raises."""
+"""How readers refuse a file."""
 
 import os
 
@@ -13,3 +13,8 @@ class FileError(ValueError):
 
     def __str__(self) -> str:
         return f"{self.path}: {self.cause}"
+
+
+def check_limit(amount: int, limit: int, what: str) -> None:
+    if amount > limit:
+        raise ValueError(f"past the limit of {limit:,} {what}")

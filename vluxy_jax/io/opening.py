@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TextIO, TypeAlias
 
-from .errors import FileError
+from .errors import FileError, check_limit
 
 AnyPath: TypeAlias = str | os.PathLike[str]
 
@@ -39,8 +39,8 @@ def _check(path: Path, most_bytes: int | None) -> None:
         raise ValueError("not a regular file")  # a pipe or a device may never end
     if not status.st_size:
         raise ValueError("the file is empty")
-    if most_bytes is not None and status.st_size > most_bytes:
-        raise ValueError(f"past the limit of {most_bytes:,} bytes in a file")
+    if most_bytes is not None:
+        check_limit(status.st_size, most_bytes, "bytes in a file")
     with path.open("rb") as file:
         if file.read(32).startswith(b"version https://git-lfs"):
             raise ValueError("this is a Git LFS pointer, not the file itself; run `git lfs pull`")
@@ -53,12 +53,16 @@ def open_text(path: Path) -> TextIO:
 
 def lines_of(file: TextIO) -> Iterator[str]:
     """The lines of a text file, in bounded memory."""
-    while line := file.readline(LINE_CHARACTERS):
-        if "\0" in line:
-            raise ValueError("this is not UTF-8 text; save it as UTF-8 (in a spreadsheet, as CSV UTF-8)")
-        if len(line) == LINE_CHARACTERS:
-            raise ValueError(f"past the limit of {LINE_CHARACTERS:,} characters in a line")
+    while line := file.readline(LINE_CHARACTERS + 1):
+        check_text(line)
+        check_limit(len(line), LINE_CHARACTERS, "characters in a line")
         yield line
+
+
+def check_text(text: str) -> None:
+    """No text holds a zero byte, and a parser in C would take one for the end."""
+    if "\0" in text:
+        raise ValueError("it has a zero byte, so it is not UTF-8 text; save it as UTF-8 (a spreadsheet, as CSV UTF-8)")
 
 
 @contextmanager

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from vluxy_jax.io.roblox.cursor import Cursor
-from vluxy_jax.io.roblox.limits import UnreadableError
-from vluxy_jax.io.roblox.tree import decode
+from .cursor import Cursor
+from .tree import decode
 
 _FIXED_LAYOUTS = {
     0x03: "?",  # bool
@@ -26,7 +25,7 @@ _STRING, _CFRAME, _ENUM_ITEM, _FONT = 0x02, 0x14, 0x15, 0x21
 
 
 def read_attributes(data: bytes) -> Iterator[tuple[str, Any]]:
-    """Yields names and values one by one, so that a caller can keep those that come before an UnreadableError."""
+    """Yields names and values one by one, so that a caller can keep those that come before a ValueError."""
     if not data:
         return
     cursor = Cursor(data, "the attribute list")
@@ -51,4 +50,4 @@ def _value(cursor: Cursor) -> Any:
     if type_id == _FONT:
         return *cursor.unpack("HB"), decode(cursor.string()), decode(cursor.string())
     # Values carry no length, so nothing after this one can be found.
-    raise UnreadableError(f"unknown attribute type {type_id:#04x}")
+    raise ValueError(f"unknown attribute type {type_id:#04x}")

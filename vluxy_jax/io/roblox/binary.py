@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vluxy_jax.io.roblox import limits, schema
-from vluxy_jax.io.roblox.chunks import Chunk, split
-from vluxy_jax.io.roblox.cursor import Cursor
-from vluxy_jax.io.roblox.limits import UnreadableError
-from vluxy_jax.io.roblox.schema import Kind, frozen_array
-from vluxy_jax.io.roblox.tree import Instance, decode, walk
+from ..errors import check_limit
+from . import limits, schema
+from .chunks import Chunk, split
+from .cursor import Cursor
+from .schema import Kind, frozen_array
+from .tree import Instance, decode, walk
 
 _NO_PARENT = -1
 
@@ -20,7 +20,7 @@ def parse_binary(data: bytes) -> list[Instance]:
     instance_count, chunks = split(data)
     classes, instances = _read_instances(chunks[b"INST"], instance_count)
     if len(chunks[b"PRNT"]) != 1 or len(chunks[b"SSTR"]) > 1:
-        raise UnreadableError("a file must have one list of parents, and at most one of shared strings")
+        raise ValueError("a file must have one list of parents, and at most one of shared strings")
     roots = _link(chunks[b"PRNT"][0].unpack(), instances)
     shared = _read_shared_strings(chunks[b"SSTR"][0].unpack()) if chunks[b"SSTR"] else []
     for chunk in chunks[b"PROP"]:
@@ -38,14 +38,14 @@ def _read_instances(chunks: list[Chunk], stated: int) -> tuple[dict[int, list[In
         _, count = cursor.unpack("BI")
         total = len(instances) + count
         if total > stated:
-            raise UnreadableError(f"the header states {stated:,} instances, but the chunks state more")
+            raise ValueError(f"the header states {stated:,} instances, but the chunks state more")
         members = [Instance(class_name) for _ in range(count)]
         instances.update(zip(_referents(cursor, count), members, strict=True))
         if class_id in classes or len(instances) != total:
-            raise UnreadableError(f"{cursor.what} uses the id of a class or an instance a second time")
+            raise ValueError(f"{cursor.what} uses the id of a class or an instance a second time")
         classes[class_id] = members
     if len(instances) != stated:
-        raise UnreadableError(f"the header states {stated:,} instances, but the chunks hold {len(instances):,}")
+        raise ValueError(f"the header states {stated:,} instances, but the chunks hold {len(instances):,}")
     return classes, instances
 
 
@@ -53,10 +53,10 @@ def _link(cursor: Cursor, instances: dict[int, Instance]) -> list[Instance]:
     """Gives each instance its children, and returns the roots."""
     _, count = cursor.unpack("BI")
     if count != len(instances):
-        raise UnreadableError(f"the list of parents states {count:,} instances, but the file has {len(instances):,}")
+        raise ValueError(f"the list of parents states {count:,} instances, but the file has {len(instances):,}")
     children, parents = _referents(cursor, count), _referents(cursor, count)
     if set(children) != instances.keys():
-        raise UnreadableError("the list of parents does not name each instance once")
+        raise ValueError("the list of parents does not name each instance once")
     roots = []
     for child, parent in zip(children, parents, strict=True):
         if parent == _NO_PARENT:
@@ -64,16 +64,16 @@ def _link(cursor: Cursor, instances: dict[int, Instance]) -> list[Instance]:
         elif parent in instances:
             instances[parent].children.append(instances[child])
         else:
-            raise UnreadableError("the list of parents names a parent that is not in the file")
+            raise ValueError("the list of parents names a parent that is not in the file")
     # With one parent each, only a cycle can keep an instance out of reach.
     if sum(1 for _ in walk(roots)) != count:
-        raise UnreadableError("the parents form a cycle")
+        raise ValueError("the parents form a cycle")
     return roots
 
 
 def _read_shared_strings(cursor: Cursor) -> list[bytes]:
     _, count = cursor.unpack("II")
-    limits.check(count, limits.INSTANCES, "shared strings")
+    check_limit(count, limits.INSTANCES, "shared strings")
     strings = []
     for _ in range(count):
         cursor.take(16)  # a hash, which Studio does not check either
@@ -84,13 +84,13 @@ def _read_shared_strings(cursor: Cursor) -> list[bytes]:
 def _read_property(cursor: Cursor, classes: dict[int, list[Instance]], shared: list[bytes]) -> None:
     class_id, name = cursor.uint32(), decode(cursor.string())
     if class_id not in classes:
-        raise UnreadableError(f"{cursor.what} holds a property of a class that is not in the file")
+        raise ValueError(f"{cursor.what} holds a property of a class that is not in the file")
     members = classes[class_id]
     if not members or (kind := schema.wanted(members[0].class_name).get(name)) is None:
         return
     cursor.what = f"the property {name} of {members[0].class_name!r:.60}"
     if name in members[0].properties:
-        raise UnreadableError(f"{cursor.what} is saved twice")
+        raise ValueError(f"{cursor.what} is saved twice")
     values = _column(cursor, kind, len(members), shared)
     cursor.expect_end()
     for instance, value in zip(members, values, strict=True):
@@ -105,7 +105,7 @@ def _column(cursor: Cursor, kind: Kind, count: int, shared: list[bytes]) -> Any:
         case Kind.STRING, 0x1C:
             rows = _words(cursor, count)
             if rows.max() >= len(shared):
-                raise UnreadableError(f"{cursor.what} names a shared string that is not in the file")
+                raise ValueError(f"{cursor.what} names a shared string that is not in the file")
             return [shared[row] for row in rows.tolist()]
         case Kind.BOOL, 0x02:
             return [byte != 0 for byte in cursor.take(count)]
@@ -122,7 +122,7 @@ def _column(cursor: Cursor, kind: Kind, count: int, shared: list[bytes]) -> Any:
         case Kind.CFRAME, 0x10:
             rotations = np.fromiter((cursor.rotation() for _ in range(count)), np.dtype((np.float32, 9)), count)
             return frozen_array(np.hstack([_vectors(cursor, count), rotations]).reshape(count, 4, 3))
-    raise UnreadableError(f"{cursor.what} has type {type_id:#04x}, which is not a {kind.value}")
+    raise ValueError(f"{cursor.what} has type {type_id:#04x}, which is not a {kind.value}")
 
 
 def _words(cursor: Cursor, count: int) -> NDArray[np.uint32]:

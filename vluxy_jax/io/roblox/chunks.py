@@ -6,9 +6,9 @@ from typing import NamedTuple
 import lz4.block
 import zstandard
 
-from vluxy_jax.io.roblox import limits
-from vluxy_jax.io.roblox.cursor import Cursor
-from vluxy_jax.io.roblox.limits import UnreadableError
+from ..errors import check_limit
+from . import limits
+from .cursor import Cursor
 
 MAGIC = b"<roblox!"
 _SIGNATURE = b"\x89\xff\r\n\x1a\n"
@@ -26,9 +26,9 @@ class Chunk(NamedTuple):
         try:
             data = _decompress(self.body, self.size) if self.compressed else self.body
         except (lz4.block.LZ4BlockError, zstandard.ZstdError) as error:
-            raise UnreadableError(f"{what} cannot be decompressed: its data or its length is wrong") from error
+            raise ValueError(f"{what} cannot be decompressed: its data or its length is wrong") from error
         if len(data) != self.size:
-            raise UnreadableError(f"{what} does not decompress to its stated length of {self.size:,} bytes")
+            raise ValueError(f"{what} does not decompress to its stated length of {self.size:,} bytes")
         return Cursor(data, what)
 
 
@@ -50,10 +50,10 @@ def split(data: bytes) -> tuple[int, dict[bytes, list[Chunk]]]:
     file = Cursor(data, "the file")
     _, signature, version, _, instance_count = file.unpack("8s6sHII8x")
     if signature != _SIGNATURE:
-        raise UnreadableError("the binary signature is damaged, as happens when a file is copied or saved as text")
+        raise ValueError("the binary signature is damaged, as happens when a file is copied or saved as text")
     if version != 0:
-        raise UnreadableError(f"unknown version {version} of the binary format")
-    limits.check(instance_count, limits.INSTANCES, "instances")
+        raise ValueError(f"unknown version {version} of the binary format")
+    check_limit(instance_count, limits.INSTANCES, "instances")
 
     chunks = defaultdict(list)
     count = total_size = 0
@@ -63,7 +63,7 @@ def split(data: bytes) -> tuple[int, dict[bytes, list[Chunk]]]:
         chunks[name].append(Chunk(file.take(packed_size or size), packed_size > 0, size, offset))
         count += 1
         total_size += size
-        limits.check(count, limits.CHUNKS, "chunks")
-        limits.check(size, limits.CHUNK_BYTES, "bytes for the length of a chunk")
-        limits.check(total_size, limits.UNPACKED_BYTES, "bytes for the length of all chunks")
+        check_limit(count, limits.CHUNKS, "chunks")
+        check_limit(size, limits.CHUNK_BYTES, "bytes for the length of a chunk")
+        check_limit(total_size, limits.UNPACKED_BYTES, "bytes for the length of all chunks")
     return instance_count, chunks

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vluxy_jax.io.level import Level, Part, Sound
-from vluxy_jax.io.roblox import schema
-from vluxy_jax.io.roblox.attributes import read_attributes
-from vluxy_jax.io.roblox.limits import UnreadableError
-from vluxy_jax.io.roblox.tree import Instance, decode, walk
+from ..level import Level, Part, Sound
+from ..text import counted
+from . import schema
+from .attributes import read_attributes
+from .tree import Instance, decode, walk
 
 _SHAPE_BY_NUMBER = {0: "Ball", 1: "Block", 2: "Cylinder", 3: "Wedge", 4: "CornerWedge"}
 _SHAPE_BY_CLASS = {"WedgePart": "Wedge", "CornerWedgePart": "CornerWedge"}
@@ -116,7 +116,7 @@ class _Builder:
         try:
             for name, value in read_attributes(instance.get(schema.ATTRIBUTES)):
                 attributes[name] = value
-        except UnreadableError as error:
+        except ValueError as error:
             self._attribute_faults.append(f"{path!r:.200}: {error}")
         return attributes
 
@@ -124,21 +124,21 @@ class _Builder:
         shapes = Counter(part.shape for part in self.parts)
         boxed = {label: sum(shapes[shape] for shape in group) for label, group in _BOXED_SHAPES.items()}
         if total := sum(boxed.values()):
-            counts = ", ".join(f"{label}: {count}" for label, count in boxed.items() if count)
-            yield f"{_count(total, 'part')} approximated by the bounding box ({counts})"
+            counts = ", ".join(f"{label}: {count:,}" for label, count in boxed.items() if count)
+            yield f"{counted(total, 'part')} approximated by the bounding box ({counts})"
         if self._voxel_bytes:
             yield (
-                f"{_count(len(self._voxel_bytes), 'Terrain')} left out ({sum(self._voxel_bytes):,} bytes of voxels): "
+                f"{counted(len(self._voxel_bytes), 'Terrain')} left out ({sum(self._voxel_bytes):,} bytes of voxels): "
                 "hills and caves block no sound"
             )
         if self._audio_emitters:
-            yield f"{_count(self._audio_emitters, 'AudioEmitter')} left out: only Sound instances are heard"
+            yield f"{counted(self._audio_emitters, 'AudioEmitter')} left out: only Sound instances are heard"
         if grouped := sum(part.blocks and part.collision_group != "Default" for part in self.parts):
-            yield f"{_count(grouped, 'part')} in a collision group other than Default: groups are ignored"
+            yield f"{counted(grouped, 'part')} in a collision group other than Default: groups are ignored"
         if broken := sum(not _is_finite(part) for part in self.parts):
-            yield f"{_count(broken, 'part')} with a position, size or rotation that is not finite"
+            yield f"{counted(broken, 'part')} with a position, size or rotation that is not finite"
         if faults := self._attribute_faults:
-            yield f"{_count(len(faults), 'instance')} with attributes that could not all be read (first {faults[0]})"
+            yield f"{counted(len(faults), 'instance')} with attributes that could not all be read (first {faults[0]})"
 
 
 def _has_humanoid(model: Instance) -> bool:
@@ -165,7 +165,3 @@ def _world_cframe(instance: Instance, parent: NDArray[np.float64] | None) -> NDA
 
 def _is_finite(part: Part) -> bool:
     return bool(np.isfinite(np.concatenate([part.position, part.size, part.rotation], axis=None)).all())
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"

@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from vluxy_jax.io.roblox.limits import UnreadableError
-
 _DIRECTIONS = np.concatenate([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
 # The id of an axis-aligned rotation tells where its x and y axes point.
 _ALIGNED_ROTATIONS = {
@@ -29,7 +27,7 @@ class Cursor:
 
     def take(self, size: int) -> bytes:
         if size > self.left:
-            raise UnreadableError(
+            raise ValueError(
                 f"{self.what} is cut short, or a length in it is wrong: needed {size:,} bytes, found {self.left:,}"
             )
         self._at += size
@@ -54,9 +52,9 @@ class Cursor:
         if rotation_id == 0:
             return self.unpack("9f")
         if rotation_id not in _ALIGNED_ROTATIONS:
-            raise UnreadableError(f"{self.what} has the unknown rotation id {rotation_id}")
+            raise ValueError(f"{self.what} has the unknown rotation id {rotation_id}")
         return _ALIGNED_ROTATIONS[rotation_id]
 
     def expect_end(self) -> None:
         if self.left:
-            raise UnreadableError(f"a length in {self.what} is wrong: {self.left:,} bytes are left over")
+            raise ValueError(f"a length in {self.what} is wrong: {self.left:,} bytes are left over")

@@ -15,12 +15,3 @@ UNPACKED_BYTES = 1 << 30
 XML_ELEMENTS = 10_000_000
 XML_TAG_BYTES = 1 << 20
 XML_CONTROL_CHARACTERS = 1_000_000
-
-
-class UnreadableError(Exception):
-    """Why some bytes cannot be read. The caller that knows the path turns it into a FileError."""
-
-
-def check(amount: int, limit: int, what: str) -> None:
-    if amount > limit:
-        raise UnreadableError(f"past the limit of {limit:,} {what}")

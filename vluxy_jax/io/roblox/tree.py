@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from vluxy_jax.io.roblox import limits, schema
+from ..errors import check_limit
+from . import limits, schema
 
 
 def decode(data: bytes) -> str:
@@ -44,14 +45,14 @@ def walk(roots: list[Instance]) -> Iterator[tuple[int, Instance]]:
             pending.extend((depth + 1, child) for child in reversed(instance.children))
 
 
-def check_limits(roots: list[Instance]) -> None:
+def check_size(roots: list[Instance]) -> None:
     """Refuses a tree that would be too costly to turn into a level."""
     path_lengths = [0]
     path_bytes = tag_and_attribute_bytes = 0
     for depth, instance in walk(roots):
-        limits.check(depth + 1, limits.DEPTH, "levels of nesting")
+        check_limit(depth + 1, limits.DEPTH, "levels of nesting")
         path_lengths[depth + 1 :] = [path_lengths[depth] + len(instance.get(schema.NAME) or instance.class_name) + 1]
         path_bytes += path_lengths[-1] + len(instance.get(schema.GROUP_NAME))
         tag_and_attribute_bytes += len(instance.get(schema.TAGS)) + len(instance.get(schema.ATTRIBUTES))
-    limits.check(path_bytes, limits.PATH_BYTES, "bytes of names and paths")
-    limits.check(tag_and_attribute_bytes, limits.TAG_AND_ATTRIBUTE_BYTES, "bytes of tags and attributes")
+    check_limit(path_bytes, limits.PATH_BYTES, "bytes of names and paths")
+    check_limit(tag_and_attribute_bytes, limits.TAG_AND_ATTRIBUTE_BYTES, "bytes of tags and attributes")

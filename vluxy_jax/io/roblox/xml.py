@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 from xml.parsers import expat
 
-from vluxy_jax.io.roblox import limits, schema
-from vluxy_jax.io.roblox.limits import UnreadableError
-from vluxy_jax.io.roblox.schema import Kind, frozen_array
-from vluxy_jax.io.roblox.tree import Instance
+from ..errors import check_limit
+from . import limits, schema
+from .schema import Kind, frozen_array
+from .tree import Instance
 
 _NOT_ROBLOX = "not a Roblox place or model (.rbxl, .rbxm, .rbxlx or .rbxmx)"
 _BLOCK_BYTES = 1 << 18
@@ -65,16 +65,18 @@ class _Reader:
                 self._parser.Parse(data[start : start + _BLOCK_BYTES])
                 # expat scans an unfinished tag again with each block, which takes quadratic time.
                 unfinished = start - self._parser.CurrentByteIndex
-                limits.check(unfinished, limits.XML_TAG_BYTES, "bytes in one XML tag or comment")
-                limits.check(self._element_count, limits.XML_ELEMENTS, "XML elements")
+                check_limit(unfinished, limits.XML_TAG_BYTES, "bytes in one XML tag or comment")
+                check_limit(self._element_count, limits.XML_ELEMENTS, "XML elements")
         except expat.ExpatError as error:
-            raise UnreadableError(f"damaged XML: {error}" if self._seems_roblox(data) else _NOT_ROBLOX) from error
+            raise ValueError(f"damaged XML: {error}" if self._seems_roblox(data) else _NOT_ROBLOX) from error
         except (LookupError, ValueError) as error:
-            raise UnreadableError("the XML declares an encoding that cannot be read; save it as UTF-8") from error
+            if expat.ErrorString(self._parser.ErrorCode) != expat.errors.XML_ERROR_UNKNOWN_ENCODING:
+                raise
+            raise ValueError("the XML declares an encoding that cannot be read; save it as UTF-8") from error
         try:
             self._parser.Parse(b"", True)
         except expat.ExpatError as error:
-            raise UnreadableError(f"cut short: {error}" if self._seems_roblox(data) else _NOT_ROBLOX) from error
+            raise ValueError(f"cut short: {error}" if self._seems_roblox(data) else _NOT_ROBLOX) from error
         self._resolve_shared_strings()
         return self._top.children
 
@@ -83,12 +85,12 @@ class _Reader:
 
     def _refuse_doctype(self, root_tag: str, *_: object) -> None:
         if root_tag.lower() == "html":
-            raise UnreadableError("this is a web page, not a Roblox file; download the raw file")
-        raise UnreadableError("it has a DOCTYPE, which Roblox files never do; DTDs and XML entities are refused")
+            raise ValueError("this is a web page, not a Roblox file; download the raw file")
+        raise ValueError("it has a DOCTYPE, which Roblox files never do; DTDs and XML entities are refused")
 
     def _start_root(self, tag: str, _: dict[str, str]) -> None:
         if tag != "roblox":
-            raise UnreadableError(_NOT_ROBLOX)
+            raise ValueError(_NOT_ROBLOX)
         self._element_count = 1
         self._open.append(tag)
         self._parser.StartElementHandler = self._start
@@ -104,9 +106,9 @@ class _Reader:
             parent.fields[tag] = []
             self._parser.CharacterDataHandler = parent.fields[tag].append
         elif parent is None:
-            limits.check(len(self._open) - _PROPERTY_DEPTH, limits.DEPTH, "levels of nesting")
+            check_limit(len(self._open) - _PROPERTY_DEPTH, limits.DEPTH, "levels of nesting")
         elif parent == "SharedStrings":
-            limits.check(len(self._shared) + 1, limits.INSTANCES, "shared strings")
+            check_limit(len(self._shared) + 1, limits.INSTANCES, "shared strings")
             element = self._start_saved(tag, "SharedString")
             self._shared[attributes.get("md5", "")] = element
         elif tag == "Item":
@@ -121,10 +123,10 @@ class _Reader:
 
     def _start_item(self, attributes: dict[str, str]) -> None:
         if "class" not in attributes:
-            raise UnreadableError(f"line {self._parser.CurrentLineNumber}: an Item has no class")
+            raise ValueError(f"line {self._parser.CurrentLineNumber}: an Item has no class")
         self._instance_count += 1
-        limits.check(self._instance_count, limits.INSTANCES, "instances")
-        limits.check(len(self._items), limits.DEPTH, "levels of nesting")
+        check_limit(self._instance_count, limits.INSTANCES, "instances")
+        check_limit(len(self._items), limits.DEPTH, "levels of nesting")
         instance = Instance(attributes["class"])
         self._items[-1].children.append(instance)
         self._items.append(instance)
@@ -157,13 +159,17 @@ class _Reader:
         for instance, use in self._shared_uses:
             key = "".join(use.text).strip()
             if key not in self._shared:
-                raise UnreadableError(f"line {use.line}: {use.name} names a shared string that is not in the file")
+                raise ValueError(f"line {use.line}: {use.name} names a shared string that is not in the file")
             if key not in decoded:
                 decoded[key] = _value(self._shared[key], Kind.STRING)
             instance.properties[use.name] = decoded[key]
 
 
 def _value(saved: _Saved, kind: Kind) -> Any:
+    if kind is Kind.VECTOR:
+        return frozen_array([_field(saved, name) for name in _VECTOR_FIELDS])
+    if kind is Kind.CFRAME:
+        return frozen_array([_field(saved, name) for name in _CFRAME_FIELDS]).reshape(4, 3)
     text = "".join(saved.text)
     try:
         match kind:
@@ -177,13 +183,9 @@ def _value(saved: _Saved, kind: Kind) -> Any:
                 return int(text)
             case Kind.NUMBER:
                 return float(frozen_array(float(text)))
-            case Kind.VECTOR:
-                return frozen_array([_field(saved, name) for name in _VECTOR_FIELDS])
-            case Kind.CFRAME:
-                return frozen_array([_field(saved, name) for name in _CFRAME_FIELDS]).reshape(4, 3)
     except (KeyError, ValueError) as error:
         expected = "base64" if kind is Kind.STRING else f"a {kind.value}"
-        raise UnreadableError(f"line {saved.line}: {saved.name} is {text.strip()[:40]!r}, not {expected}") from error
+        raise ValueError(f"line {saved.line}: {saved.name} is {text.strip()[:40]!r}, not {expected}") from error
 
 
 def _field(saved: _Saved, name: str) -> float:
@@ -192,4 +194,4 @@ def _field(saved: _Saved, name: str) -> float:
         return float(text)
     except ValueError as error:
         found = repr(text.strip()[:40]) if name in saved.fields else "missing"
-        raise UnreadableError(f"line {saved.line}: {saved.name}.{name} is {found}; it must be a number") from error
+        raise ValueError(f"line {saved.line}: {saved.name}.{name} is {found}; it must be a number") from error
