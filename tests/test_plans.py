@@ -103,7 +103,13 @@ def test_polygons_that_meet_are_one_floor():
     apart = "POLYGON Z ((5 0 3, 5 2 3, 7 2 3, 7 2 3, 7 0 3, 5 0 3))"
     plan = plan_from_area(f"GEOMETRYCOLLECTION ({rooms}, GEOMETRYCOLLECTION ({apart}), POINT (1 1), POLYGON EMPTY)")
     assert walls(plan, [1, 1], [[3, 1], [6, 1], [8, 1]]) == [0, 1, 2]
-    assert "1 were left out" in plan.warnings[0]
+    assert plan.warnings == ("1 shape left out: points and lines are not walls",)
+
+
+def test_an_obstacle_drawn_as_a_polygon_of_its_own_is_reported():
+    plan = plan_from_area(shapely.GeometryCollection([shapely.box(0, 0, 10, 10), shapely.box(4, 2, 6, 8)]))
+    assert plan.is_open([5, 5])
+    assert plan.warnings == ("polygons overlap, and each is floor: an obstacle must be a hole in its polygon",)
 
 
 def test_an_open_boundary_keeps_holes_and_the_rooms_inside_them():
@@ -138,8 +144,9 @@ def npy(array):
         ("a.MAP", ("\ufeff" + MAP + "\n").replace("\n", " \r\n").encode()),
         ("a.npy", npy(GRID.astype(bool))),
         ("a.npy", npy(np.asfortranarray(GRID * 255.0))),
+        ("a.npy", npy(GRID).replace(b"(3, 5), }  ", b"(3L, 5L), }")),
     ],
-    ids=["map", "windows", "bool", "float"],
+    ids=["map", "windows", "bool", "float", "Python 2"],
 )
 def test_grid_files(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
@@ -150,7 +157,10 @@ DAMAGED = [
     ("a.map", b"", "empty"),
     ("a.map", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     ("a.map", MAP[:-3].encode(), "line 7 has 3 cells"),
-    ("a.map", MAP.replace("height 3", "height 999999999").encode(), "there are 3 rows"),
+    ("a.map", MAP.replace("height 3", "height 9999999").encode(), "there are 3 rows"),
+    ("a.map", MAP.replace("height 3", "height 999999999").encode(), "limit of 67,108,864 cells"),
+    ("a.map", MAP.replace("height 3", "height 2").encode(), "line 7 is a row too many"),
+    ("a.npy", npy(GRID).replace(b"(3, 5)", b"(3, 4)"), "24 bytes are left over"),
     ("a.map", MAP.replace("G", "?").encode(), r"line 6: unknown cell '\?'"),
     ("a.map", b"....\n", "not a MovingAI map"),
     ("a.npy", npy(GRID)[:-9], "not a whole array"),

@@ -30,6 +30,9 @@ SAVED = {
     "extra columns": ',x,note,y,heard\n0,1.5,"two\nlines; a, b",-2,TRUE\n1,1234.25,,0.125,No\n',
     "trailing commas": "x,y,heard\n1.5,-2,1,\n1234.25,0.125,0,\n",
     "units": CLEAN.replace("x,y", "# X (m),y [m]"),
+    "spaces and units": "x (m) y [metres] heard\n1.5 -2 1\n# a note\n1234.25 0.125 0\n",
+    "comments with commas": "x,y,heard (yes/no)\n# east wing, 2, 3\n1.5,-2,1\n#later,,\n1234.25,0.125,0\n",
+    "names with a hash": "name,x,y,heard\n#1,1.5,-2,1\n#2,1234.25,0.125,0\n# old,9,9,1\n",
     "totals": "name,x,y,heard\na,1.5,-2,1\nb,1234.25,0.125,0\nTotal,1235.75,-1.875,1\n",
     "header again": "x,y,heard\n1.5,-2,1\nx,y,heard\n1234.25,0.125,0\n",
 }
@@ -77,7 +80,11 @@ def test_the_other_numbers_or_the_delimiter_settle_the_decimal_mark(tmp_path, te
         ("x,y,X\n1,2,3\n", "more than one column is called x"),
         ("x (cm),y (cm)\n1,2\n", "column x is in 'cm'"),
         ("x,y\n1,5,2,5\n", "line 2 has 4 cells.*decimal commas"),
-        ("x,y\n1,2\n3", "line 3 has 1 cells"),
+        ("x,y\n1,2\n3", "line 3 has 1 cell, but the header on line 1 has 2"),
+        ("x,y\n1;2\n", "is '1;2' separated as the header is"),
+        ("x y z\n1 2 3\n2 3\n", "line 3 has 2 cells"),
+        ("x (cm) y (cm)\n1 2\n", "column x is in 'cm'"),
+        ("x (studs),y (studs)\n1,2\n", "column x is in 'studs'; convert it to metres"),
         ("title\nx,y\n1,2\n\n3,\n", "line 5, column y: an empty cell"),
         ("x,y\n1,nan\n", "'nan' must be a finite number"),
         ("x,y\n1,1e999\n", "must be a finite number"),
@@ -90,11 +97,21 @@ def test_the_other_numbers_or_the_delimiter_settle_the_decimal_mark(tmp_path, te
         ('x,y,note\n1,2,"open\n3,4,\n', "quotation mark"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         pytest.param("x" * (2 << 20), "past the limit", id="endless line"),
+        pytest.param(("1" * 100_000 + "\n") * 3 + CLEAN, "no header", id="endless title"),
     ],
 )
 def test_an_unclear_table_is_refused_with_its_cause(tmp_path, content, cause):
     with pytest.raises(FileError, match=rf"points\.csv: .*{cause}"):
         read(tmp_path, content)
+
+
+def test_points_in_space_are_in_studs(tmp_path):
+    path = tmp_path / "points.csv"
+    path.write_text("x (studs),y,z\n1,2,3\n")
+    assert read_table(path, ["x", "y", "z"]).numbers("x").tolist() == [1]
+    path.write_text("x (m),y,z\n1,2,3\n")
+    with pytest.raises(FileError, match="column x is in 'm'; convert it to studs"):
+        read_table(path, ["x", "y", "z"])
 
 
 def test_another_encoding_matters_only_in_cells_that_are_used(tmp_path):
@@ -128,6 +145,12 @@ def test_written_text_is_never_a_formula(tmp_path):
     with path.open(newline="") as file:
         rows = list(csv.reader(file))
     assert rows == [["name", "value"], ["'=1+1", "-1.5"], ["' @a", "0.05"], ['a,"b"', "2"], ["", ""]]
+
+
+def test_a_folder_is_not_written_as_a_file(tmp_path):
+    with pytest.raises(FileError, match="this is a folder"):
+        write_table(f"{tmp_path}/results/", {"a": [1]})
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_failed_write_keeps_the_old_file(tmp_path):

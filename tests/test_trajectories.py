@@ -39,11 +39,17 @@ def check(found):
     assert (found.frame_rate, found.frame_step) == (25, 5)
 
 
-def database(path, rows=ROWS):
-    with closing(sqlite3.connect(path)) as file, file:
+def fill(file, rows=ROWS):
+    with file:
+        file.execute("create table geometry as select 'POLYGON ((0 -5, 5 -5, 5 5, 0 5, 0 -5))' as wkt")
         file.execute("create table metadata as select 'fps' as key, '25.0' as value")
         file.execute("create table trajectory_data (id integer, frame integer, pos_x real, pos_y real)")
         file.executemany("insert into trajectory_data values (?, ?, ?, ?)", rows)
+
+
+def database(path, rows=ROWS):
+    with closing(sqlite3.connect(path)) as file:
+        fill(file, rows)
     return path
 
 
@@ -72,6 +78,15 @@ def test_real_files_have_their_recorded_facts(name):
         ("# id frame x/mm y/mm\n40 10 1500 -2000\n40 15 2500 -2000\n7 15 250 3000\n", {"frame_rate": 25}),
         ("# frame id x/m y/m\n10 40 1.5 -2\n15 40 2.5 -2\n15 7 0.25 3\n", {"frame_rate": 25}),
         ("# PersID\tFR\tX\tY\tZ\n" + TEXT.replace(" ", "\t").replace(".", ","), BOTH),
+        (
+            "# columns: id frame x y z\n# each row has an id, a frame, x and y\n# framerate: 25/s\n" + TEXT,
+            {"unit": "m"},
+        ),
+        ("# x, y and z are where the head is in each frame\n" + TEXT, BOTH),
+        ("# id frame x y height in cm\n" + TEXT, BOTH),
+        ("# x and y are given in cm\n" + CENTIMETRES, {"frame_rate": 25}),
+        ("# run id frame x y\n1 40 10 1.5 -2\n1 40 15 2.5 -2\n1 7 15 0.25 3\n", BOTH),
+        ("id frame x (m) y (m) z (m)\n" + TEXT, {"frame_rate": 25}),
         (CSV, BOTH),
         (CSV.replace("\n40,", "\n40.0,"), BOTH),
         ("Run 3, 25 fps\n\nID;Frame;X (cm);Y (cm)\n" + CENTIMETRES.replace(" ", ";"), {}),
@@ -98,7 +113,10 @@ def test_files_longer_than_a_piece(tmp_path, monkeypatch):
         ("# framerate: 0\n" + TEXT, {"unit": "m"}, "above zero"),
         ("# id frame x/cm y/cm\n" + TEXT, BOTH, "unit is cm, not m"),
         (CSV.replace("x,y", "x (px),y (px)"), BOTH, "positions are in 'px'"),
-        (TEXT[:-8], BOTH, "line 3 has 3 values"),
+        ("# id frame x/px y/px\n" + TEXT, BOTH, "positions are in 'px'"),
+        ("# framerate: 12.5/s\n" + TEXT, BOTH, "frame rate is 12.5, not 25"),
+        ("# frame walker x y z\n" + TEXT, BOTH, "no column is called id"),
+        (TEXT[:-8], BOTH, "line 3 has 3 values, but line 1 has 5"),
         (TEXT.replace("0.25", "far"), BOTH, "numbers for x and y"),
         (TEXT.replace("7 15", "7 15.5"), BOTH, "whole id and frame"),
         (CSV.replace("7,15", "7,15.5"), BOTH, "whole number"),

@@ -1,13 +1,16 @@
 """Each parser, with its seeds and what must hold of whatever it reads."""
 
 import json
+import sqlite3
 import traceback
 import warnings
 from collections.abc import Callable
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pedpy  # noqa: F401 (once here, rather than in each process)
 
 import vluxy_jax as vx
 from tests import test_plans, test_roblox_damaged, test_tables, test_trajectories
@@ -78,6 +81,12 @@ def trajectories(path):
     assert found.position.shape == (len(found.frame), 2)
     assert (np.diff(found.frame) >= 0).all()
     assert found.frame_step > 0
+
+
+def database(path):
+    with suppress(FileError):
+        read_plan(path)
+    read_trajectories(path)
 
 
 def trace(path):
@@ -158,6 +167,13 @@ def one_trace_for_each_op():
     return sorted(set({step["op"]: line for line in lines for step in json.loads(line)["steps"]}.values()))
 
 
+def small_database():
+    with closing(sqlite3.connect(":memory:")) as file:
+        file.execute("pragma page_size = 512")
+        test_trajectories.fill(file)
+        return file.serialize()
+
+
 def encoded(texts):
     return [text.encode() for text in texts]
 
@@ -171,6 +187,7 @@ TARGETS = {
     "npy": Target(plan, ".npy", 2000, [test_plans.npy(grid) for grid in GRIDS]),
     "wkt": Target(plan, ".wkt", 2000, encoded(AREAS)),
     "trajectories": Target(trajectories, ".txt", 1000, encoded(WALKS)),
+    "database": Target(database, ".sqlite", 200, [small_database()]),
     "trace": Target(trace, ".jsonl", 300, one_trace_for_each_op(), mutate_json),
     "world": Target(saved_world, ".json", 300, [(TESTS / "worlds" / "version-1.json").read_bytes()], mutate_json),
     "luau": Target(luau_table, ".json", 500, encoded(OPTIONS), mutate_json),

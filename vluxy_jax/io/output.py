@@ -8,16 +8,17 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .errors import FileError
+from .opening import AnyPath
 
 
 @contextmanager
-def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
+def atomic_write(path: AnyPath) -> Iterator[Path]:
     """Yields a temporary path of the same name, which replaces `path` if the block ends without an error.
 
     Missing folders are made. A device or a pipe, such as /dev/stdout, is yielded itself.
     """
     target = Path(path)
-    if target.is_dir():
+    if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
         raise FileError(path, "this is a folder; name a file to write")
     try:
         if target.exists() and not target.is_file():

@@ -21,15 +21,17 @@ from .errors import FileError
 from .numerals import decimal_marks, readings
 from .opening import UNDECODED, AnyPath, lines_of, open_text, reading
 from .output import atomic_write
+from .text import counted
 
 __all__ = ["Table", "read_table", "write_table"]
 
 HEADER_LINES = 100  # the header is among the first of these
+_HEADER_CHARACTERS = 1 << 18  # and starts within these, so that the search is short in a file that has none
 _DELIMITERS = ",;\t| "
 # The decimal mark that goes with a delimiter, for a file whose numbers do not show theirs.
 _USUAL_MARKS = {",": ".", ";": ",", "\t": ".", "|": ".", " ": "."}
 _TITLE = re.compile(r"([^(\[/]*)(?:[(\[/]([^)\]]*)[)\]]?)?")  # x, x (m), x [m] or x/m
-_PLAIN_UNITS = ("", "m", "stud", "studs")
+_STUDS, _METRES = ("studs", "stud", ""), ("metres", "metre", "meters", "meter", "m", "")
 _MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none")
 _YES, _NO = ("1", "1.0", "1,0", "yes", "y", "true", "t"), ("0", "0.0", "0,0", "no", "n", "false", "f")
 _TOTALS = ("total", "total:", "totals", "grand total")
@@ -138,23 +140,34 @@ def read_table(
         required: Names in lower case. The header is the first line that has them all.
         optional: Columns to read if they are there.
         aliases: Other names for columns, such as `{"pos_x": "x"}`.
-        any_unit: Whether the caller converts `Table.units`. If not, a column such as "x (cm)" is refused.
+        any_unit: Whether the caller converts `Table.units`. If not, lengths must be in the level's own unit, which
+            is studs for points with a z and metres for points on a plan.
     """
+    own_unit = _STUDS if "z" in required else _METRES
     with reading(path) as file_path, open_text(file_path) as file:
         lines = lines_of(file)
-        top = list(itertools.islice(lines, HEADER_LINES))
+        top = _top(lines)
         header = _find_header(top, required, aliases or {})
         places = {name: header.names.index(name) for name in (*required, *optional) if name in header.names}
         for name, place in places.items():
             if header.names.count(name) > 1:
                 raise ValueError(f"line {header.line}: more than one column is called {name}")
-            if not any_unit and header.units[place] not in _PLAIN_UNITS:
-                raise ValueError(f"column {name} is in {header.units[place]!r}; give it in the level's own unit")
+            if not any_unit and header.units[place] not in own_unit and name in ("x", "y", "z"):
+                raise ValueError(f"column {name} is in {header.units[place]!r:.40}; convert it to {own_unit[0]}")
         rows = _rows(itertools.chain(top[header.line :], lines), header, list(places.values()))
         numbers, columns = _columns(rows)
     units = {name: header.units[place] for name, place in places.items()}
     cells = dict(zip(places, columns, strict=True))
     return Table(path, numbers, units, tuple(top[: header.line - 1]), cells, header.delimiter)
+
+
+def _top(lines: Iterator[str]) -> list[str]:
+    top, length = [], 0
+    for line in itertools.islice(lines, HEADER_LINES):
+        top.append(line)
+        if (length := length + len(line)) > _HEADER_CHARACTERS:
+            break
+    return top
 
 
 def _split(lines: Iterable[str], delimiter: str) -> Any:
@@ -167,7 +180,10 @@ def _candidates(top: list[str], aliases: Mapping[str, str]) -> Iterator[_Header]
     # Spaces come last, so that a title such as "Points by x y z" does not pass for the header.
     for delimiter, (number, line) in itertools.product(_DELIMITERS, enumerate(top, 1)):
         with suppress(csv.Error):
-            cells = [cell.strip() for cell in next(_split([line.lstrip("#")], delimiter), [])]
+            text = line.lstrip("#")
+            if delimiter == " ":
+                text = re.sub(r"(?<=\S)\s+(?=[(\[])", "", text)  # or the unit in "x (m)" would be a column
+            cells = [cell.strip() for cell in next(_split([text], delimiter), [])]
             titles = [match.groups("") if (match := _TITLE.fullmatch(cell.lower())) else (cell, "") for cell in cells]
             names = [re.sub(r"[\s_]+", "_", name.strip()) for name, _ in titles]
             names = [aliases.get(name, name) for name in names]
@@ -190,21 +206,35 @@ def _find_header(top: list[str], required: Sequence[str], aliases: Mapping[str, 
 def _rows(lines: Iterable[str], header: _Header, places: list[int]) -> Iterator[tuple[Any, ...]]:
     """The line number and wanted cells of each row that holds data."""
     reader = _split(lines, header.delimiter)
-    width, needed = len(header.cells), max(places) + 1
+    width = len(header.cells)
+    # Between spaces an empty cell leaves no trace, so in a short row the cells may have moved.
+    needed = width if header.delimiter == " " else max(places) + 1
     try:
         for cells in reader:
             cells = [cell.strip() for cell in cells]
-            if not any(cells) or cells == header.cells or cells[0].lower() in _TOTALS:
-                continue
-            if cells[0].startswith("#") and not any(cells[1:needed]):  # with more cells, it may be #N/A
+            if not any(cells) or cells == header.cells or cells[0].lower() in _TOTALS or _is_comment(cells, header):
                 continue
             line = header.line + reader.line_num
             if len(cells) < needed or any(cells[width:]):
-                hint = "; with decimal commas, separate cells by semicolons" * (len(cells) > width)
-                raise ValueError(f"line {line} has {len(cells)} cells, but the header has {width}{hint}")
+                raise ValueError(f"line {line} {_misfit(cells, header)}")
             yield line, *(cells[place] for place in places)
     except csv.Error as error:
         raise ValueError(f"line {header.line + reader.line_num}: {error}; is a quotation mark unmatched?") from error
+
+
+def _is_comment(cells: list[str], header: _Header) -> bool:
+    """A row that starts with #N/A, or with a name such as #1, is data."""
+    text = header.delimiter.join(cells)
+    return text.startswith("#") and (text.startswith("# ") or not any(cells[1:]))
+
+
+def _misfit(cells: list[str], header: _Header) -> str:
+    problem = f"has {counted(len(cells), 'cell')}, but the header on line {header.line} has {len(header.cells)}"
+    if len(cells) == 1:
+        return f"{problem}; is {cells[0][:40]!r} separated as the header is?"
+    if len(cells) > len(header.cells) and header.delimiter == ",":
+        return f"{problem}; with decimal commas, separate cells by semicolons"
+    return problem
 
 
 def _columns(rows: Iterator[tuple[Any, ...]]) -> tuple[NDArray[np.int64], list[tuple[str, ...]]]:

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..errors import check_limit
+from ..text import counted
 from .plan import Plan, Points
 
 DEPTH = 50
@@ -31,9 +33,12 @@ def plan_from_area(area: Any, open_boundary: bool = False) -> Plan:
         raise ValueError(f"every coordinate must be a number between -{FARTHEST:g} and {FARTHEST:g}")
     for polygon in polygons[~shapely.is_valid(polygons)]:
         raise ValueError(f"a polygon is not valid: {shapely.is_valid_reason(polygon)}; shapely.make_valid may mend it")
-    others = len(parts) - len(polygons)
-    warnings = (f"points and lines are not walls, and {others:,} were left out",) if others else ()
-    return _AreaPlan(shapely.union_all(polygons), open_boundary, warnings)
+    floor, warnings = shapely.union_all(polygons), []
+    if others := len(parts) - len(polygons):
+        warnings.append(f"{counted(others, 'shape')} left out: points and lines are not walls")
+    if shapely.area(polygons).sum() > floor.area * (1 + 1e-6):
+        warnings.append("polygons overlap, and each is floor: an obstacle must be a hole in its polygon")
+    return _AreaPlan(floor, open_boundary, tuple(warnings))
 
 
 def from_wkt(text: str) -> Any:
@@ -43,8 +48,7 @@ def from_wkt(text: str) -> Any:
     depth = 0
     for bracket in re.finditer(r"[()]", text):
         depth += 1 if bracket[0] == "(" else -1
-        if depth > DEPTH:
-            raise ValueError(f"past the limit of {DEPTH} nested brackets")
+        check_limit(depth, DEPTH, "nested brackets")
     try:
         with np.errstate(all="ignore"):
             return shapely.from_wkt(text)

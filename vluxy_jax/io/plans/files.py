@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import warnings
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -10,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..opening import SQLITE_SUFFIXES, AnyPath, jupedsim_database, lines_of, open_text, reading
+from ..opening import SQLITE_SUFFIXES, AnyPath, check_text, jupedsim_database, lines_of, open_text, reading
 from .areas import from_wkt, plan_from_area
-from .grids import plan_from_grid
+from .grids import check_cell_count, plan_from_grid
 from .plan import Plan
 
 PLAN_SUFFIXES = (".map", ".npy", ".wkt", *SQLITE_SUFFIXES)
@@ -53,12 +54,15 @@ def _read_movingai(path: Path) -> NDArray[np.bool_]:
                 size[field[1]] = int(field[2])
         if len(size) != 2:
             raise ValueError("not a MovingAI map, which starts with the lines `type`, `height N`, `width N` and `map`")
+        check_cell_count(size["height"] * size["width"])
         cells = bytearray()
         for number, text in lines:
             if unknown := text.strip(_OPEN + _SOLID):
                 raise ValueError(f"line {number}: unknown cell {unknown[0]!r}; {_OPEN} are open and {_SOLID} solid")
             if len(text) != size["width"]:
                 raise ValueError(f"line {number} has {len(text)} cells, but the header says width {size['width']}")
+            if len(cells) == size["height"] * size["width"]:
+                raise ValueError(f"line {number} is a row too many, as the header says height {size['height']}")
             cells += text.encode()
     rows = len(cells) // max(size["width"], 1)
     if rows != size["height"]:
@@ -70,16 +74,19 @@ def _read_movingai(path: Path) -> NDArray[np.bool_]:
 def _read_npy(path: Path) -> NDArray[Any]:
     try:
         # Mapped, so that a header that lies about the shape allocates nothing.
-        return np.lib.format.open_memmap(path, mode="r")
+        with warnings.catch_warnings(action="ignore"):  # of old ways to write a header
+            grid = np.lib.format.open_memmap(path, mode="r")
     except (ValueError, TypeError, OverflowError, SyntaxError, TokenError) as error:
         raise ValueError(f"not a whole array of numbers, as numpy.save writes: {error!s:.200}") from error
+    if spare := path.stat().st_size - grid.offset - grid.nbytes:
+        raise ValueError(f"the header states the shape {list(grid.shape)}, but {spare:,} bytes are left over")
+    return grid
 
 
 def _read_wkt(path: Path) -> str:
     with open_text(path) as file:
         text = file.read()
-    if "\0" in text:
-        raise ValueError("this is not UTF-8 text")
+    check_text(text)
     return text
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..errors import check_limit
 from .plan import Plan, Points, check_edge_count
 
 CELLS = 1 << 26
@@ -22,8 +23,7 @@ def plan_from_grid(solid: ArrayLike, open_boundary: bool = False, *, cell_size: 
     cells = np.asarray(solid)
     if cells.ndim != 2 or not cells.size:
         raise ValueError(f"a grid must have shape [rows, columns], not {list(cells.shape)}")
-    if cells.size > CELLS:
-        raise ValueError(f"past the limit of {CELLS:,} cells in a grid")
+    check_cell_count(cells.size)
     if cells.dtype.kind not in "biuf":
         raise ValueError(f"a grid must hold booleans or numbers, not {cells.dtype}")
     unclear = ~(cells >= 0) | (cells != np.floor(cells) if cells.dtype.kind == "f" else False)
@@ -35,6 +35,10 @@ def plan_from_grid(solid: ArrayLike, open_boundary: bool = False, *, cell_size: 
     if cells.all():
         raise ValueError("every cell of the grid is solid; 0 is open, and anything else is solid")
     return _GridPlan(cells != 0, open_boundary, cell_size)
+
+
+def check_cell_count(count: int) -> None:
+    check_limit(count, CELLS, "cells in a grid")
 
 
 class _GridPlan(Plan):

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...scene import Outline
+from ..errors import check_limit
 
 Points: TypeAlias = NDArray[np.float64]
 
@@ -66,8 +67,7 @@ class Plan(ABC):
 
 
 def check_edge_count(count: int) -> None:
-    if count > EDGES:
-        raise ValueError(f"past the limit of {EDGES:,} edges in a plan")
+    check_limit(count, EDGES, "edges in a plan")
 
 
 def _points(points: ArrayLike) -> Points:

@@ -63,12 +63,19 @@ def _juelich_comments(path: Path) -> list[str] | None:
     with open_text(path) as file:
         for line in itertools.islice(filter(None, map(str.strip, lines_of(file))), _COMMENT_LINES):
             if not line.startswith("#"):
-                return comments if _JUELICH_ROW.match(line) else None
-            names = [_ALIASES.get(word, word) for word in re.findall(r"(?<![/(\[\w])\w+", line.lower())]
-            if names and names[0] in _COLUMNS and set(_COLUMNS) <= set(names) and names[:4] != _COLUMNS:
-                return None  # PedPy goes by the columns' places, and these are in another order
+                reordered = any(_reorders(comment, len(line.split())) for comment in comments)
+                return comments if _JUELICH_ROW.match(line) and not reordered else None
             comments.append(line[:1000])
     return None
+
+
+def _reorders(comment: str, width: int) -> bool:
+    """Whether a comment is a header that puts a column in another place than PedPy takes it from."""
+    text = re.sub(r"^[#\s]*\w+:", "", comment.lower())  # as in "# columns: id frame x y"
+    names = [_ALIASES.get(word, word) for word in re.findall(r"(?<![/(\[\w])\w+", text)]
+    places = {name: names.index(name) for name in _COLUMNS if name in names}
+    is_header = (len(places) >= 3 and len(names) <= width) or (len(places) == 4 and 0 in places.values())
+    return is_header and any(place != _COLUMNS.index(name) for name, place in places.items())
 
 
 def _ids(table: Table) -> NDArray[Any]:

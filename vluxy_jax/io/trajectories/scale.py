@@ -11,14 +11,16 @@ from .rows import check_frame_rate
 
 PER_METRE = {"m": 1, "cm": 100, "mm": 1000}
 
-_UNIT = r"(mm|cm|m|(?:milli|centi)?met(?:er|re)s?)\b(?!/)"
+_UNIT = r"(mm|cm|m|(?:milli|centi)?met(?:er|re)s?|px|pixels?|ft|feet|dm|km)\b(?!/)"
+_SUBJECT = r"[xy]|coordinates?|positions?"
+_FILLER = r"z|and|the|of|are|is|all|given|values|agents?|pedestrians?|persons?"  # so not "x, y, height in cm"
 _UNIT_STATEMENTS = (
     rf"\b[xy]\s*[/(\[]\s*{_UNIT}",  # x/m
-    rf"\b(?:[xy]|coordinates?|positions?)\b[^;.]{{0,60}}?\bin\s+{_UNIT}",  # X, Y: the coordinates (in metres)
+    rf"\b(?:{_SUBJECT})(?:[^\w;.]+(?:{_FILLER})){{0,8}}[^\w;.]+in\s+{_UNIT}",  # X, Y: the coordinates (in metres)
     rf"^[#\s\"]*units?\s*[:=]\s*{_UNIT}",
 )
-_RATE = r"(\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)"
-_RATE_STATEMENTS = (rf"\b(?:frame[ _-]?rate|fps)[\s:=)\]]*{_RATE}(?![\d/])", rf"(?<![\w.,/-]){_RATE} ?fps\b")
+_RATE = r"((?>\d+(?:[.,]\d+)?(?:e[+-]?\d+)?))"
+_RATE_STATEMENTS = (rf"\b(?:frame[ _-]?rate|fps)[\s:=)\]]*{_RATE}(?!\s*/\s*\d)", rf"(?<![\w.,/-]){_RATE} ?fps\b")
 
 
 class Stated(NamedTuple):

@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 
 from ..opening import jupedsim_database, lines_of, open_text
+from ..text import counted
 from .rows import Columns
 
 PIECE_ROWS = 20_000
@@ -39,20 +40,19 @@ def read_juelich(path: Path) -> Columns:
 
 def _text_rows(lines: Iterator[str]) -> Iterator[str]:
     """The lines that hold data. PedPy would fill a short one with NaN, and so hide that the file was cut."""
-    width = None
+    width = first = None
     for number, line in enumerate(lines, 1):
         if cells := line.partition("#")[0].split():
-            width = width or len(cells)
+            width, first = width or len(cells), first or number
             if len(cells) != width:
-                raise ValueError(f"line {number} has {len(cells)} values, but those above have {width}")
+                raise ValueError(f"line {number} has {counted(len(cells), 'value')}, but line {first} has {width}")
             yield " ".join(cells[:4])
 
 
 def jupedsim_frame_rates(path: Path) -> set[float]:
     with jupedsim_database(path, "trajectory_data", "metadata") as database:
-        return {rate for (rate,) in database.execute("select cast(value as real) from metadata where key = 'fps'")} - {
-            None
-        }
+        rates = database.execute("select cast(value as real) from metadata where key = 'fps' and value is not null")
+        return {rate for (rate,) in rates}
 
 
 def read_jupedsim(path: Path) -> Columns:
