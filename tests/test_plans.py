@@ -156,7 +156,7 @@ def test_grid_files(tmp_path, name, content):
 DAMAGED = [
     ("a.map", b"", "empty"),
     ("a.map", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
-    ("a.map", MAP[:-3].encode(), "line 7 has 3 cells"),
+    ("a.map", MAP[:-3].encode(), "line 7 has width 3"),
     ("a.map", MAP.replace("height 3", "height 9999999").encode(), "there are 3 rows"),
     ("a.map", MAP.replace("height 3", "height 999999999").encode(), "limit of 67,108,864 cells"),
     ("a.map", MAP.replace("height 3", "height 2").encode(), "line 7 is a row too many"),

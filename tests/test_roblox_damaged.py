@@ -102,6 +102,7 @@ DAMAGED = {
         pack([instance_chunk(0, "Folder", range(5000)), parent_chunk(range(5000), range(-1, 4999))], 5000),
         "levels of nesting",
     ),
+    "endless name": (binary(item("Sound", "x" * 70_000), codec="zstd"), "bytes in one name or path"),
     "deep items": (b"<roblox>" + b'<Item class="Folder">' * 5000, "levels of nesting"),
     "deep elements": (b"<roblox>" + b"<a>" * 5000, "levels of nesting"),
     "entities": (b'<!DOCTYPE roblox [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><roblox>&b;</roblox>', "XML entities"),
@@ -179,8 +180,8 @@ def test_a_chunk_is_not_unpacked_past_its_stated_length(path):
 @pytest.mark.parametrize("write", [binary, xml])
 @pytest.mark.parametrize(("name", "cause"), [("Tags", "tags and attributes"), ("Name", "names and paths")])
 def test_a_shared_string_counts_once_for_each_use(path, write, name, cause):
-    large = ("SharedString", b"x" * (1 << 20))
-    assert cause in cause_in_little_memory(path, write(*(item("Part", None, **{name: large}) for _ in range(300))))
+    large = ("SharedString", b"x" * 65_000)
+    assert cause in cause_in_little_memory(path, write(*(item("Part", None, **{name: large}) for _ in range(4200))))
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ def test_the_other_numbers_or_the_delimiter_settle_the_decimal_mark(tmp_path, te
         ("x (cm),y (cm)\n1,2\n", "column x is in 'cm'"),
         ("x,y\n1,5,2,5\n", "line 2 has 4 cells.*decimal commas"),
         ("x,y\n1,2\n3", "line 3 has 1 cell, but the header on line 1 has 2"),
-        ("x,y\n1;2\n", "is '1;2' separated as the header is"),
+        ("x,y\n1;2\n", "'1;2' is cut short, or is not separated as the header is"),
         ("x y z\n1 2 3\n2 3\n", "line 3 has 2 cells"),
         ("x (cm) y (cm)\n1 2\n", "column x is in 'cm'"),
         ("x (studs),y (studs)\n1,2\n", "column x is in 'studs'; convert it to metres"),
@@ -145,6 +145,12 @@ def test_written_text_is_never_a_formula(tmp_path):
     with path.open(newline="") as file:
         rows = list(csv.reader(file))
     assert rows == [["name", "value"], ["'=1+1", "-1.5"], ["' @a", "0.05"], ['a,"b"', "2"], ["", ""]]
+
+
+@pytest.mark.parametrize("delimiter", ";\t")
+def test_written_text_is_not_split_at_other_delimiters(tmp_path, delimiter):
+    write_table(tmp_path / "out.csv", {"name": [f"a{delimiter}=1", "b"], "value": [1, 2]})
+    assert (tmp_path / "out.csv").read_text() == f'name,value\n"a{delimiter}=1","1"\nb,2\n'
 
 
 def test_a_folder_is_not_written_as_a_file(tmp_path):

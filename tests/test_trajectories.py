@@ -133,7 +133,10 @@ def test_nothing_is_guessed(tmp_path, text, arguments, cause):
 def test_damaged_databases(tmp_path):
     cut = database(tmp_path / "cut.sqlite")
     cut.write_bytes(cut.read_bytes()[:5000])
+    garbled = database(tmp_path / "garbled.sqlite")
+    garbled.write_bytes(garbled.read_bytes().replace(b"CREATE TABLE metadata", b"CREATE \x94ABLE metadata"))
     for path, cause in [
+        (garbled, "list of tables is damaged"),
         (cut, "not a readable JuPedSim file"),
         (database(tmp_path / "empty.sqlite", []), "no positions"),
         (database(tmp_path / "null.sqlite", [*ROWS, (None, 1, 0, 0)]), "whole id"),

@@ -77,3 +77,5 @@ def jupedsim_database(path: Path, *tables: str) -> Iterator[sqlite3.Connection]:
             yield database
     except sqlite3.Error as error:
         raise ValueError(f"not a readable JuPedSim file: {error}") from error
+    except UnicodeDecodeError as error:  # of SQLite's own message, which quotes the damage
+        raise ValueError("not a readable JuPedSim file: its list of tables is damaged") from error

@@ -231,7 +231,7 @@ def _is_comment(cells: list[str], header: _Header) -> bool:
 def _misfit(cells: list[str], header: _Header) -> str:
     problem = f"has {counted(len(cells), 'cell')}, but the header on line {header.line} has {len(header.cells)}"
     if len(cells) == 1:
-        return f"{problem}; is {cells[0][:40]!r} separated as the header is?"
+        return f"{problem}; {cells[0][:40]!r} is cut short, or is not separated as the header is"
     if len(cells) > len(header.cells) and header.delimiter == ",":
         return f"{problem}; with decimal commas, separate cells by semicolons"
     return problem
@@ -252,9 +252,11 @@ def _columns(rows: Iterator[tuple[Any, ...]]) -> tuple[NDArray[np.int64], list[t
 def write_table(path: AnyPath, columns: Mapping[str, Iterable[Any]]) -> None:
     """Writes a CSV file, whole or not at all. None and NaN are empty cells, and text is never a formula."""
     with atomic_write(path) as temporary, open(temporary, "w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(map(_written, columns))
-        writer.writerows(map(_written, row) for row in zip(*columns.values(), strict=True))
+        plain, quoted = csv.writer(file), csv.writer(file, quoting=csv.QUOTE_ALL)
+        for row in itertools.chain([columns], zip(*columns.values(), strict=True)):
+            cells = [_written(value) for value in row]
+            # A spreadsheet may split at semicolons or tabs, which would make a formula of the end of "a;=1".
+            (quoted if re.search("[;\t]", "".join(cells)) else plain).writerow(cells)
 
 
 def _written(value: Any) -> str:

@@ -60,7 +60,7 @@ def _read_movingai(path: Path) -> NDArray[np.bool_]:
             if unknown := text.strip(_OPEN + _SOLID):
                 raise ValueError(f"line {number}: unknown cell {unknown[0]!r}; {_OPEN} are open and {_SOLID} solid")
             if len(text) != size["width"]:
-                raise ValueError(f"line {number} has {len(text)} cells, but the header says width {size['width']}")
+                raise ValueError(f"line {number} has width {len(text)}, but the header says width {size['width']}")
             if len(cells) == size["height"] * size["width"]:
                 raise ValueError(f"line {number} is a row too many, as the header says height {size['height']}")
             cells += text.encode()

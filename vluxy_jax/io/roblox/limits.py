@@ -3,6 +3,7 @@
 FILE_BYTES = 256 << 20
 INSTANCES = 1_000_000
 DEPTH = 500
+ONE_PATH_BYTES = 64 << 10  # a path is printed and drawn
 # A name is repeated in the path of each descendant, and a shared string in each instance that uses it,
 # so these two can be far larger than the file.
 PATH_BYTES = 256 << 20

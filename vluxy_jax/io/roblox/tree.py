@@ -52,6 +52,7 @@ def check_size(roots: list[Instance]) -> None:
     for depth, instance in walk(roots):
         check_limit(depth + 1, limits.DEPTH, "levels of nesting")
         path_lengths[depth + 1 :] = [path_lengths[depth] + len(instance.get(schema.NAME) or instance.class_name) + 1]
+        check_limit(path_lengths[-1], limits.ONE_PATH_BYTES, "bytes in one name or path")
         path_bytes += path_lengths[-1] + len(instance.get(schema.GROUP_NAME))
         tag_and_attribute_bytes += len(instance.get(schema.TAGS)) + len(instance.get(schema.ATTRIBUTES))
     check_limit(path_bytes, limits.PATH_BYTES, "bytes of names and paths")
