@@ -29,6 +29,12 @@ MISTAKES = {
     "Walls: weight must be zero or more": lambda: WALLS.update(weight=-1),
     "Walls: rotation 0 must have perpendicular columns": lambda: vx.Walls.create(THREE, 1, 2 * np.eye(3)),
     r"Walls: rotation must have shape \[3, 3\]": lambda: vx.Walls.create(np.zeros((2, 3)), 1, [0.5, 0.5]),
+    "Walls: rotation must be a matrix": lambda: vx.Walls.create(THREE, 1, 0),
+    "Emitters: active must be a mask of true and false, not 2": lambda: EMITTERS.update(active=[0, 1, 2]),
+    "clear: which must be a mask": lambda: vx.Sounds().init(AGENTS).clear([1]),
+    "Sounds: Threshold must be a regular array": lambda: vx.Sounds(threshold=[1, [2]]),
+    "dt must be zero or more, not nan": lambda: vx.Sounds().tick(vx.Sounds().init(AGENTS), AGENTS, EMITTERS, dt=np.nan),
+    "count_walls: limit must be zero or more, not nan": lambda: vx.count_walls(THREE, THREE, WALLS, limit=np.nan),
     "Walls.update: unknown field 'centre'; the fields are position": lambda: WALLS.update(centre=THREE),
     r"Outline: start must have shape \[E, 2\]": lambda: vx.Outline.create(THREE, THREE),
     "Sounds: unknown option 'treshold'; the options are threshold, memory": lambda: vx.Sounds(treshold=1),
@@ -95,7 +101,12 @@ def test_senses_print_and_pickle():
 
 def test_modes_by_name_and_masks_of_either_sign():
     assert vx.Emitters.create(THREE, mode=["Linear", "Cubic", 3]).mode.tolist() == [1, 0, 3]
+    assert vx.Emitters.create(THREE, mode=np.array(["Linear", "Cubic", "LinearSquare"])).mode.tolist() == [1, 0, 2]
     assert vx.Agents.create(THREE, channels=[-1, 1 << 31, ~1]).channels.tolist() == [2**32 - 1, 2**31, 2**32 - 2]
+
+
+def test_safe_areas_take_plain_lists_and_include_their_surface():
+    assert vx.SafeAreas.create([[0, 0, 0]], 2).contains([[1, 0, 0], [1.1, 0, 0]]).tolist() == [True, False]
 
 
 @pytest.mark.parametrize("law", ["attenuate", "strength"])

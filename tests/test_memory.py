@@ -59,6 +59,12 @@ def test_memory_is_cleared_for_chosen_agents():
     chex.assert_trees_all_equal(state.clear(), vx.Hearing().init(AGENTS))
 
 
+def test_a_fresh_state_can_be_donated():
+    sense = vx.Hearing()
+    state, _ = jax.jit(sense.tick, donate_argnums=0)(sense.init(AGENTS), AGENTS, NOISES)
+    chex.assert_trees_all_equal(state, after_a_noise(sense))
+
+
 def test_ticks_with_no_sources_at_all():
     for sense, sources in ((vx.Sounds(), vx.Emitters), (vx.Hearing(), vx.Noises)):
         state, _ = sense.tick(sense.init(AGENTS), AGENTS, sources.create([]))

@@ -4,17 +4,18 @@ import sys
 
 import jax
 import numpy as np
+import pytest
 
 jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_num_cpu_devices", 2 if sys.argv[1:] else 4)
 if sys.argv[1:]:
+    jax.config.update("jax_disable_most_optimizations", True)  # One process has tested those, and they are slow.
     address = f"127.0.0.1:{sys.argv[1]}"
     jax.distributed.initialize(address, 2, int(sys.argv[2]), coordinator_bind_address=address)
 
 from jax.sharding import AxisType, NamedSharding, PartitionSpec  # noqa: E402
 
 import vluxy_jax as vx  # noqa: E402
-from vluxy_jax.senses.sharded import sharded  # noqa: E402
 
 rng = np.random.default_rng(0)
 
@@ -38,7 +39,7 @@ for mesh, count in [(explicit, 40), (explicit, 37), (grid, 3)]:
     # As many sounds as agents, so that a length cannot tell them apart.
     agents, emitters = vx.Agents.create(points(count)), vx.Emitters.create(points(count), owner=np.arange(count))
     sense = vx.Sounds(occlusion=rng.random(count))
-    heard = sharded(sense, mesh).perceive(agents, emitters, walls)
+    heard = vx.sharded(sense, mesh).perceive(agents, emitters, walls)
     assert_same(heard, sense.perceive(agents, emitters, walls))
     if count % 4 == 0:
         assert {shard.data.shape for shard in heard.index.addressable_shards} == {(count // 4,)}
@@ -47,7 +48,7 @@ for mesh, count in [(explicit, 40), (explicit, 37), (grid, 3)]:
             position.shape, NamedSharding(mesh, PartitionSpec("agents")), position.__getitem__
         )
         step = jax.jit(lambda sense, position, *rest: sense.perceive(vx.Agents.create(position), *rest))
-        assert_same(step(sharded(sense, mesh), position, emitters, walls), sense.perceive(agents, emitters, walls))
+        assert_same(step(vx.sharded(sense, mesh), position, emitters, walls), sense.perceive(agents, emitters, walls))
 
     hearing, noises = vx.Hearing(occlusion=0.9, range=70), vx.Noises.create(points(9))
     extras = {
@@ -55,9 +56,9 @@ for mesh, count in [(explicit, 40), (explicit, 37), (grid, 3)]:
         "mask": rng.random((count, 9)) < 0.8,
         "serials": (np.arange(count) % 3, 8),
     }
-    spread, single = sharded(hearing, mesh).init(agents), hearing.init(agents)
+    spread, single = vx.sharded(hearing, mesh).init(agents), hearing.init(agents)
     for sources in (noises, noises.update(active=False)):
-        spread, _ = sharded(hearing, mesh).tick(spread, agents, sources, walls, **extras)
+        spread, _ = vx.sharded(hearing, mesh).tick(spread, agents, sources, walls, **extras)
         single, _ = hearing.tick(single, agents, sources, walls, **extras)
     assert single.mask.any()
     assert_same(spread, single)
@@ -66,6 +67,23 @@ for backend in ("auto", "xla"):
     sense = vx.Sounds(occlusion=0.5, backend=backend)
     agents, emitters = jax.vmap(vx.Agents.create)(points(6, 5)), jax.vmap(vx.Emitters.create)(points(6, 6))
     expected = jax.vmap(lambda *world, sense=sense: sense.loudest(*world, walls, k=2))(agents, emitters)
-    assert_same(sharded(sense, explicit).loudest(agents, emitters, walls, k=2), expected)
+    assert_same(vx.sharded(sense, explicit).loudest(agents, emitters, walls, k=2), expected)
+
+sense, emitters = vx.Sounds(occlusion=0.5), vx.Emitters.create(points(3))
+crowd, square = vx.Agents.create(points(8)), jax.vmap(vx.Agents.create)(points(4, 4))
+assert_same(vx.sharded(sense, explicit).pairwise(crowd, emitters), sense.pairwise(crowd, emitters))
+per_world = jax.vmap(lambda threshold: vx.Sounds(threshold=threshold))(np.array([0, 9, 0, 9.0]))
+expected = jax.vmap(vx.Sounds.perceive, (0, 0, None))(per_world, square, emitters)
+assert_same(vx.sharded(per_world, explicit).perceive(square, emitters), expected)
+nobody = vx.Agents.create([])
+assert vx.sharded(sense, explicit).perceive(nobody, emitters).index.shape == (0,)
+
+# Two rows are what each of the four devices would take for its own agents'.
+with pytest.raises(ValueError, match=r"Threshold must be a scalar or have shape \[8\]"):
+    vx.sharded(sense.configure(threshold=[0, 1]), explicit).perceive(crowd, emitters)
+with pytest.raises(ValueError, match="sense has 4 rows, which could be for the worlds or for their agents"):
+    vx.sharded(sense.configure(threshold=[0, 9, 0, 9]), explicit).perceive(square, emitters)
+with pytest.raises(ValueError, match="dt must be zero or more"):
+    vx.sharded(sense, explicit).tick(sense.init(crowd), crowd, emitters, dt=-1)
 
 print("agreed on", jax.device_count(), "devices in", jax.process_count())

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from .rows import VAST, Values, clamp, column, in_space, is_finite, is_traced, points, refuse_negative
+from .rows import VAST, Values, clamp, column, in_space, is_finite, is_readable, points, refuse_negative, regular
 
 
 class Boxes(NamedTuple):
@@ -31,15 +31,15 @@ def box_fields(kind: str, position: Values, size: Values, rotation: Values | Non
         return position, sizes, column(f"{kind}: rotation (an angle, in 2D)", angle, count, jnp.float32)
     rotation = np.eye(3) if rotation is None else rotation
     matrices = column(f"{kind}: rotation", rotation, (count, 3, 3), jnp.float32)
-    if not is_traced(rotation):
+    if count and regular(kind, rotation).ndim < 2:
+        raise ValueError(f"{kind}: rotation must be a matrix, [3, 3]; an angle serves only positions in 2D")
+    if count and is_readable(rotation):
         refuse_distortion(kind, rotation)
     return position, sizes, matrices
 
 
 def refuse_distortion(kind: str, rotation: Values) -> None:
     matrices = np.asarray(rotation, np.float64)
-    if matrices.shape[-2:] != (3, 3):
-        matrices = np.broadcast_to(matrices.reshape(-1, 1, 1), (matrices.size, 3, 3))
     matrices = np.where(np.isfinite(matrices), matrices, np.nan).reshape(-1, 3, 3)
     error = np.abs(matrices.transpose(0, 2, 1) @ matrices - np.eye(3)).max((1, 2))
     # A matrix of zeros is how unused rows are padded. It blocks nothing.

@@ -46,20 +46,37 @@ def is_traced(value: Any) -> bool:
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
 
 
-def numbers(name: str, value: Values, dtype: DTypeLike) -> Array:
-    """`value` as a strongly typed array."""
+def is_readable(value: Any) -> bool:
+    """Whether `value` can be checked now: no part of it is traced, or held by another process."""
+    return not is_traced(value) and getattr(value, "is_fully_addressable", True)
+
+
+def regular(name: str, value: Values) -> Array | np.ndarray:
+    """`value` as an array of its own type. It stays on the host if it is there."""
+    if isinstance(value, Array):
+        return value
     try:
-        array = jnp.asarray(value) if isinstance(value, Array) or is_traced(value) else np.asarray(value)
+        return jnp.asarray(value) if is_traced(value) else np.asarray(value)
     except ValueError as error:
         raise ValueError(f"{name} must be a regular array of numbers: {error}") from None
+
+
+def numbers(name: str, value: Values, dtype: DTypeLike) -> Array:
+    """`value` as a strongly typed array."""
+    array = regular(name, value)
     if array.dtype.kind not in "biuf" and not jnp.issubdtype(array.dtype, jnp.floating):
         raise TypeError(f"{name} must hold numbers, not {value!r:.60}")
     if jnp.issubdtype(dtype, jnp.integer) and array.size:
         if jnp.issubdtype(array.dtype, jnp.floating):
             raise TypeError(f"{name} must hold integers, not {array.dtype}")
-        # A bit mask may be written signed (-1, ~4) or unsigned.
-        if isinstance(array, np.ndarray) and (array.min() < -(2**31) or array.max() > np.iinfo(dtype).max):
-            raise ValueError(f"{name} must fit in 32 bits, but runs from {array.min()} to {array.max()}")
+        if isinstance(array, np.ndarray) or (array.itemsize > 4 and is_readable(array)):
+            low, high = np.min(np.asarray(array)), np.max(np.asarray(array))
+            # A bit mask may be written signed (-1, ~4) or unsigned.
+            if low < -(2**31) or high > np.iinfo(dtype).max:
+                raise ValueError(f"{name} must fit in 32 bits, but runs from {low} to {high}")
+    if dtype is bool and isinstance(array, np.ndarray) and array.dtype != bool:
+        for odd in array[(array != 0) & (array != 1)][:1]:
+            raise ValueError(f"{name} must be a mask of true and false, not {odd}")
     with np.errstate(over="ignore"):
         return jnp.asarray(array.astype(dtype), dtype)
 
@@ -87,10 +104,12 @@ def column(name: str, value: Values, shape: int | tuple[int, ...], dtype: DTypeL
     return jnp.broadcast_to(array, shape)
 
 
-def refuse_negative(name: str, value: Values) -> None:
+def refuse_negative(name: str, value: Values, *, or_nan: bool = False) -> None:
     """Checks values that are known now. The kernels clamp the others."""
-    if not is_traced(value) and np.any(np.asarray(value) < 0):
-        raise ValueError(f"{name} must be zero or more, not {np.nanmin(np.asarray(value)):g}")
+    if is_readable(value):
+        known = np.asarray(value)
+        for bad in known[~(known >= 0) if or_nan else known < 0][:1]:
+            raise ValueError(f"{name} must be zero or more, not {bad:g}")
 
 
 def clamp(value: Array, low: float, high: float) -> Array:

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from .boxes import Boxes, as_boxes, box_fields, dot
-from .rows import Rows, Values, column, in_space
+from .rows import Rows, Values, column, in_space, points
 
 
 @jax.tree_util.register_dataclass
@@ -28,16 +28,16 @@ class SafeAreas(Rows):
         position, size, rotation = box_fields("SafeAreas", position, size, rotation)
         return cls(position, size, rotation, column("SafeAreas: active", active, len(position), bool))
 
-    def contains(self, position: Array) -> Array:
+    def contains(self, position: Values) -> Array:
         """Whether each of `[N, 3]` or `[N, 2]` positions is inside an active area, or on its surface."""
-        position = jax.lax.stop_gradient(in_space(position))
+        places = jax.lax.stop_gradient(in_space(points("SafeAreas.contains: position", position)))
 
         def add_area(found: Array, area: Boxes) -> tuple[Array, None]:
-            offset = [position[:, i] - area.center[i] for i in range(3)]
+            offset = [places[:, i] - area.center[i] for i in range(3)]
             inside = area.real
             for axis, half in zip(area.axes, area.half, strict=True):
                 inside &= jnp.abs(dot(offset, axis)) <= half
             return found | inside, None
 
         areas = as_boxes(*jax.lax.stop_gradient((self.position, self.size, self.rotation)), self.active)
-        return jax.lax.scan(add_area, jnp.zeros(len(position), bool), areas)[0]
+        return jax.lax.scan(add_area, jnp.zeros(len(places), bool), areas)[0]

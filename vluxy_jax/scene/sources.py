@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from .rows import ALL_CHANNELS, NOBODY, Rows, Values, column, points
@@ -17,6 +18,8 @@ def mode_numbers(mode: Values | str) -> Values:
     """Roll-off modes as numbers. As in VluxyAI, an unknown name means Inverse."""
     if isinstance(mode, str):
         return MODES.index(mode) if mode in MODES else 0
+    if isinstance(mode, np.ndarray) and mode.dtype.kind in "UTO":
+        return mode_numbers(mode.tolist())
     return [mode_numbers(one) for one in mode] if isinstance(mode, list | tuple) else mode
 
 

@@ -102,8 +102,8 @@ def count_walls(
         body=numbers("count_walls: owner", owner, jnp.int32),
         part=numbers("count_walls: part", part, jnp.int32),
     )
-    refuse_negative("count_walls: margin", margin)
-    refuse_negative("count_walls: limit", limit)
+    refuse_negative("count_walls: margin", margin, or_nan=True)
+    refuse_negative("count_walls: limit", limit, or_nan=True)
     return _count_walls(backends.check_backend(backend), segments, walls.index)
 
 

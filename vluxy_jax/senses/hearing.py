@@ -178,10 +178,15 @@ def _checked(
     expect("noises", noises, Noises)
     if safe_areas is not None:
         expect("safe_areas", safe_areas, SafeAreas)
-    if serials is not None and not (isinstance(serials, tuple | list) and len(serials) == 2):
+    return _Scene(agents, noises, index_of(walls), pair_mask(mask), safe_areas, serial_range(serials))
+
+
+def serial_range(serials: tuple[Values, Values] | None) -> tuple[Array, ...] | None:
+    if serials is None:
+        return None
+    if not (isinstance(serials, tuple | list) and len(serials) == 2):
         raise TypeError("serials must be a pair: (first, stop)")
-    ends = None if serials is None else tuple(numbers("serials", end, jnp.int32) for end in serials)
-    return _Scene(agents, noises, index_of(walls), pair_mask(mask), safe_areas, ends)
+    return tuple(numbers("serials", end, jnp.int32) for end in serials)
 
 
 def _sources(noises: Noises, safe_areas: SafeAreas | None) -> Sources:

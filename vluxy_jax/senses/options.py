@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from ..kernels.laws import LOUDEST
-from ..scene.rows import clamp, is_traced, numbers
+from ..scene.rows import clamp, is_readable, numbers, regular
 
 OUTLINE_MARGIN = 0.001
 
@@ -38,11 +38,11 @@ RULES = {
 
 
 def checked(sense: str, name: str, value: Any) -> Array:
-    """An option as float32, a scalar or a row per agent. Its values are checked unless they are traced."""
+    """An option as float32, a scalar or a row per agent. Its values are checked if they can be read now."""
     rule = RULES[name]
     problem = f"{sense}: {rule.title} must be {rule.must_be}"
-    if not is_traced(value):
-        known = np.asarray(value)
+    if is_readable(value):
+        known = np.asarray(regular(f"{sense}: {rule.title}", value))
         is_number = jnp.issubdtype(known.dtype, jnp.floating) or known.dtype.kind in "iu"
         if not is_number and not (known.dtype == bool and name == "hear_own"):
             raise ValueError(f"{problem}, not {value!r:.60}")

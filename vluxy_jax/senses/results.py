@@ -7,9 +7,17 @@ from typing import Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
-from ..scene.rows import NOBODY, Values, column
+from ..scene.rows import NOBODY, Values, column, regular
+
+_NOTHING_REMEMBERED: dict[str, np.number] = {
+    "index": np.int32(NOBODY),
+    "source": np.int32(NOBODY),
+    "kind": np.int32(0),
+    "age": np.float32(np.inf),
+}
 
 
 @jax.tree_util.register_dataclass
@@ -69,22 +77,20 @@ class Memory:
 
     @classmethod
     def _empty(cls, position: Array) -> Self:
-        zeros = jnp.zeros(len(position), jnp.float32)
-        nobody = jnp.full(len(position), NOBODY, jnp.int32)
-        special = {
-            "index": nobody,
-            "source": nobody,
-            "kind": jnp.zeros_like(nobody),
-            "position": jnp.zeros(position.shape, jnp.float32),
-            "age": jnp.full_like(zeros, jnp.inf),
-        }
-        return cls(**{field.name: special.get(field.name, jnp.zeros_like(zeros)) for field in fields(cls)})
+        def blank(name: str) -> Array:
+            value = _NOTHING_REMEMBERED.get(name, np.float32(0))
+            return jnp.full(position.shape if name == "position" else len(position), value, value.dtype)
+
+        # No two fields share a buffer, so that a state can be donated.
+        return cls(**{field.name: blank(field.name) for field in fields(cls)})
 
     def clear(self, which: Values = True) -> Self:
         """Makes the agents in the mask `which` forget."""
         if self.index.ndim != 1:
             raise ValueError("clear: this is the memory of a batch of worlds; use jax.vmap")
-        which = column("clear: which (a mask)", which, len(self.index), bool)
+        if regular("clear: which", which).dtype != bool:
+            raise TypeError("clear: which must be a mask of true and false, not the numbers of rows")
+        which = column("clear: which", which, len(self.index), bool)
         return self._select(which, self._empty(self.position))
 
     def _select(self, which: Array, other: Self) -> Self:

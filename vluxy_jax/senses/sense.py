@@ -145,10 +145,14 @@ def check_k(k: int) -> int:
 def clock(agents: Agents, dt: Values, due: Values | None) -> tuple[Array, Array | None]:
     """The `dt` and `due` of a tick as arrays."""
     expect("agents", agents, Agents)
-    seconds = numbers("dt", dt, jnp.float32)
-    if not isinstance(dt, Array):
-        refuse_negative("dt", dt)
-    return seconds, None if due is None else column("due", due, agents.count, bool)
+    return seconds(dt), None if due is None else column("due", due, agents.count, bool)
+
+
+def seconds(dt: Values) -> Array:
+    array = numbers("dt", dt, jnp.float32)
+    if not isinstance(dt, Array):  # Reading one would make every tick wait for the device.
+        refuse_negative("dt", dt, or_nan=True)
+    return array
 
 
 def only(agents: Agents, due: Array | None) -> Agents:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -12,9 +13,10 @@ from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from ..scene import Agents, Emitters, Noises, Outline, Walls
-from ..scene.rows import Rows, Values
+from ..scene.rows import Rows, Values, numbers
+from .hearing import serial_range
 from .results import Heard, Memory
-from .sense import Sense, check_k
+from .sense import Sense, check_k, pair_mask, seconds
 
 
 def sharded(sense: Sense, mesh: Mesh) -> ShardedSense:
@@ -59,6 +61,11 @@ class ShardedSense:
     ) -> Heard:
         return self._call("loudest", check_k(k), agents=agents, sources=sources, walls=walls, **options)
 
+    def pairwise(
+        self, agents: Agents, sources: Emitters | Noises, walls: Walls | Outline | None = None, **options: Any
+    ) -> Heard:
+        return self._call("pairwise", agents=agents, sources=sources, walls=walls, **options)
+
     def tick(
         self,
         state: Memory,
@@ -73,27 +80,33 @@ class ShardedSense:
     def _call(self, method: str, k: int | None = None, **arguments: Any) -> Any:
         if not isinstance(arguments["agents"], Agents):
             raise TypeError(f"agents must be vx.Agents, not {type(arguments['agents']).__name__}")
-        if arguments.get("serials") is not None:
-            arguments["serials"] = tuple(map(jnp.asarray, arguments["serials"]))
-        for name in arguments.keys() & {"dt", "due", "mask"}:
-            arguments[name] = None if arguments[name] is None else jnp.asarray(arguments[name])
+        for name, as_arrays in _LOOSE_ARGUMENTS.items():
+            if arguments.get(name) is not None:
+                arguments[name] = as_arrays(arguments[name])
         return _run(method, k, self.mesh, {"sense": self.sense, **arguments})
 
 
-def _split_axes(arguments: dict[str, Any]) -> dict[str, Any]:
+# These may be lists, which `jit` would take apart, and their values can be checked only before it.
+_LOOSE_ARGUMENTS: dict[str, Callable[[Any], Any]] = {
+    "dt": seconds,
+    "due": partial(numbers, "due", dtype=bool),
+    "mask": pair_mask,
+    "serials": serial_range,
+}
+
+
+def _split_axes(name: str, value: Any, shape: tuple[int, ...]) -> list[int | None]:
     """For each leaf, 0 if it has a row for each of the agents, or of the worlds, that are split. Otherwise None."""
-    shape = arguments["agents"].active.shape
-
-    def axes(name: str, value: Any) -> Any:
-        def is_split(leaf: Array) -> bool:
-            if isinstance(value, Rows) and name != "agents":
-                return value.active.ndim > 1
-            least_rank = len(shape) + 1 if name == "mask" else 1
-            return leaf.ndim >= least_rank and len(leaf) == shape[0]
-
-        return [0 if is_split(leaf) else None for leaf in jax.tree.leaves(value)]
-
-    return {name: axes(name, value) for name, value in arguments.items()}
+    leaves = jax.tree.leaves(value)
+    if isinstance(value, Rows) and name != "agents":
+        return [0 if value.active.ndim > 1 else None] * len(leaves)
+    least_rank = len(shape) + 1 if name == "mask" else 1
+    axes = [0 if leaf.ndim >= least_rank and len(leaf) == shape[0] else None for leaf in leaves]
+    fits_both = any(leaf.shape == shape[:1] == shape[1:] != (1,) for leaf in leaves)
+    if fits_both and not (name == "sense" and None not in axes):  # jax.vmap gives every option the axis.
+        remedy = "make the sense inside jax.vmap" if name == "sense" else f"give it the shape {list(shape)}"
+        raise ValueError(f"{name} has {shape[0]} rows, which could be for the worlds or for their agents; {remedy}")
+    return axes
 
 
 @partial(jax.jit, static_argnums=(0, 1, 2))
@@ -102,7 +115,7 @@ def _run(method: str, k: int | None, mesh: Mesh, arguments: dict[str, Any]) -> A
     if len(shape) > 2:
         raise ValueError(f"agents may have one axis of worlds, but their shape is {list(shape)}; use jax.vmap for more")
     leaves, structure = jax.tree.flatten(arguments)
-    axes = [axis for _, own in sorted(_split_axes(arguments).items()) for axis in own]
+    axes = [axis for name in sorted(arguments) for axis in _split_axes(name, arguments[name], shape)]
 
     def call(*leaves: Array) -> Any:
         named = jax.tree.unflatten(structure, leaves)
@@ -111,6 +124,8 @@ def _run(method: str, k: int | None, mesh: Mesh, arguments: dict[str, Any]) -> A
         return getattr(sense, method)(*positional, **named, **({} if k is None else {"k": k}))
 
     local = call if len(shape) == 1 else jax.vmap(call, axes)
+    # A device sees only its share, so it would miss some wrong shapes, and misreport others.
+    jax.eval_shape(local, *(jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves))
     split, whole = PartitionSpec(mesh.axis_names), PartitionSpec()
     padding = -shape[0] % mesh.size
 
