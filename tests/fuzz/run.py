@@ -2,13 +2,14 @@
 
 .ci/fuzz                                # the round that CI runs
 .ci/fuzz table wkt --times 50 --seed 7  # longer, on some parsers
-.ci/fuzz table --replay build/fuzz/table-crash-...
+.ci/fuzz table --replay build/fuzz/table.csv  # the input that failed
 """
 
 import argparse
 import gc
 import multiprocessing
 import os
+import shutil
 import sys
 import tempfile
 import warnings
@@ -41,16 +42,14 @@ def fuzz(name, args, folder):
     warnings.simplefilter("error")
     flags = {
         "seed": args.seed,
-        "runs": target.runs * args.times,
+        "runs": 1 if args.replay else target.runs * args.times,
         "max_len": 8192,
         "reload": 0,
         "timeout": 60,
         "rss_limit_mb": 2048,
-        "artifact_prefix": FINDINGS / f"{name}-",
+        "artifact_prefix": f"{folder}/",
     }
     words = ["fuzz", *(f"-{flag}={value}" for flag, value in flags.items()), args.replay or str(corpus)]
-    if args.replay:
-        words.remove(f"-runs={flags['runs']}")
     atheris.Setup(words, lambda data: target.run(folder, data), custom_mutator=target.mutate)
     atheris.Fuzz()
 
@@ -61,6 +60,9 @@ def passes(name, args):
         process.start()
         process.join()
         log = Path(folder, "log").read_text(errors="replace").splitlines()
+        for last in Path(folder).glob("input*") if process.exitcode else ():
+            FINDINGS.mkdir(parents=True, exist_ok=True)
+            log.append(f"The input is saved as {shutil.copy(last, FINDINGS / (name + last.suffix))}")
     # With no coverage, libFuzzer would drop the seeds and try only noise.
     ends = [line for line in log if "\tDONE   cov: " in line or line.startswith("Executed ")]
     passed = bool(ends) and process.exitcode == 0
@@ -77,7 +79,6 @@ def main():
     args = parser.parse_args()
     for unknown in set(args.parsers) - TARGETS.keys():
         parser.error(f"there is no parser called {unknown}")
-    FINDINGS.mkdir(parents=True, exist_ok=True)
     instrument(PACKAGE / "io")
     instrument(PACKAGE / "world")
     results = [passes(name, args) for name in args.parsers or TARGETS]

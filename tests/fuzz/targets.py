@@ -96,9 +96,10 @@ def trace(path):
 
 
 def saved_world(path):
-    vx.World.restore(path).save(path)
+    again = path.with_name("again.json")
+    vx.World.restore(path).save(again)
     try:
-        vx.World.restore(path)
+        vx.World.restore(again)
     except FileError as error:
         raise AssertionError("a restored world must save a file that can be restored") from error
 
