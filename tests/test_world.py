@@ -1,5 +1,6 @@
 """World: its objects, blackboards, senses and signals."""
 
+import enum
 import gc
 import math
 import weakref
@@ -54,6 +55,21 @@ def test_bulk_fields_have_a_row_per_id_or_one_value_for_all(world):
     assert (first.volume, second.volume, second.position, second.mode, second.attributes) == (2, 1, None, 3, {"n": 1})
     world.sounds.update_many(None, tags=[["a"], []])
     assert [sound.tags for sound in world.sounds.values()] == [{"a"}, set()]
+    world.sounds.update_many(None, position=(None, ORIGIN), owner=range(2), part=iter("uv"), tags=(["c"], "d"))
+    assert [(sound.position, sound.owner, sound.part, sound.tags) for sound in world.sounds.values()] == [
+        (None, 0, "u", {"c"}),
+        (ORIGIN, 1, "v", {"d"}),
+    ]
+
+
+def test_a_member_of_a_string_enum_is_its_value(world, board, tmp_path):
+    alarm = enum.Enum("Tags", {"ALARM": "Alarm"}, type=str).ALARM
+    world.add_sense(vx.Sounds(), tag=alarm, prefix=alarm)
+    world.sounds.add("bell", ORIGIN, tags=[alarm])
+    world.tick(0)
+    assert board["AlarmHeardSound"] == "bell"
+    world.save(tmp_path / "world.json")
+    assert vx.World.restore(tmp_path / "world.json").senses[0].options["tag"] == "Alarm"
 
 
 @pytest.mark.parametrize(
@@ -62,6 +78,9 @@ def test_bulk_fields_have_a_row_per_id_or_one_value_for_all(world):
         (lambda w: w.agents.add("guard", ORIGIN), ValueError, "'guard' is already taken"),
         (lambda w: w.agents.add_many(["x", "x"], ORIGIN), ValueError, "'x' is already taken"),
         (lambda w: w.agents.add(None, ORIGIN), ValueError, "an id cannot be None"),
+        (lambda w: w.agents.add([1], ORIGIN), TypeError, "an id must be hashable"),
+        (lambda w: setattr(w, "walls", None), AttributeError, "walls"),
+        (lambda w: w.load(3), TypeError, "level must be a path"),
         (lambda w: w.agents.add("x", (1, 2)), ValueError, r"position must have shape \[3\].*dimensions=2"),
         (lambda w: w.agents.add("x", None), TypeError, "position must hold numbers"),
         (lambda w: w.agents.add("x", ORIGIN, channels=2**32), ValueError, "must fit in 32 bits"),
@@ -266,6 +285,13 @@ def test_forgotten_sources_are_let_go(world):
     assert watch() is None
 
 
+def test_a_signal_keeps_no_discarded_world_alive():
+    signal = vx.Signal()
+    watch = weakref.ref(vx.World().add_sense(vx.Hearing(), signal=signal))
+    gc.collect()
+    assert watch() is None
+
+
 def test_options_per_agent(world):
     world.agents.add_many(["b", "c"], ORIGIN)
     world.sounds.add("radio", ORIGIN)
@@ -298,7 +324,7 @@ def test_signals_connect_and_disconnect():
     signal.connect(handler)
     signal.fire(np.float32([1, 2, 3]), np.float32(2), "Shot", "player")
     signal.disconnect(handler)
-    signal.fire(ORIGIN, None, 7)
+    signal.fire((jax.numpy.float32(0), 0, 0), None, 7)
     connection.disconnect(), connection.disconnect()
     signal.fire(ORIGIN)
     assert calls == [((1, 2, 3), 2, "Shot", "player"), "second", (ORIGIN, 1, None, None)]
@@ -380,3 +406,10 @@ def test_load_fills_a_world_from_a_roblox_file(tmp_path):
     assert heard(world) == ["Workspace.Radio.Tune", "Workspace.Guard.Torso.Steps"]
     assert heard(world, "HeardSoundLoudness") == [0.25, 0.5]
     assert len(world.load(tmp_path / "level.rbxl", all_sounds=True).walls) == 8
+
+
+def test_load_says_so_if_all_sounds_finds_none(tmp_path):
+    (tmp_path / "level.rbxl").write_bytes(binary(item("Workspace", "Workspace", item("Sound", "Music"))))
+    assert list(vx.World().load(tmp_path / "level.rbxl").sounds) == ["Workspace.Music"]
+    with pytest.warns(UserWarning, match="no 3D sound in Workspace"):
+        vx.World().load(tmp_path / "level.rbxl", all_sounds=True)

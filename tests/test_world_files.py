@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 
@@ -70,6 +71,15 @@ def test_a_version_1_file_still_loads():
     assert history == carry_on(in_mid_run())
 
 
+def test_the_file_is_strict_json_and_is_still_written_as_version_1_was(tmp_path):
+    in_mid_run().save(tmp_path / "world.json")
+    written, kept = (
+        json.loads(path.read_text(), parse_constant=pytest.fail) for path in (tmp_path / "world.json", VERSION_1)
+    )
+    # The last bit of a strength may differ between back ends.
+    assert written | {"blackboards": None} == kept | {"blackboards": None}
+
+
 def test_a_callback_must_be_given_again():
     world = vx.World.restore(VERSION_1)
     with pytest.raises(RuntimeError, match=r"configure\(accept=\.\.\.\)"):
@@ -86,6 +96,9 @@ def test_an_empty_world_and_a_plan(tmp_path):
     assert (again.dimensions, again.time, again.outline.weight.tolist()) == (2, None, [2])
     assert again.outline.start.tolist() == world.outline.start.tolist()
     assert again.senses[0].options == world.senses[0].options | {"backend": "xla"}
+    world.outline = vx.Outline.create(np.zeros((0, 2)), np.zeros((0, 2)))
+    world.save(tmp_path / "plan.json")
+    assert vx.World.restore(tmp_path / "plan.json").outline.count == 0
 
 
 def test_users_objects_go_through_encode_and_decode(tmp_path):
@@ -95,7 +108,7 @@ def test_users_objects_go_through_encode_and_decode(tmp_path):
 
     world, path = vx.World(), tmp_path / "world.json"
     world.agents.add(Guard("Ann"), (0, 0, 0))
-    world.blackboards[Guard("Ann")]["Route"] = np.float32([[1, 2]])
+    world.blackboards[Guard("Ann")]["Route"] = np.float32([[1, math.inf]])
     path.write_text("the last save")
     with pytest.raises(TypeError, match="a Guard; pass encode="):
         world.save(path)
@@ -104,7 +117,22 @@ def test_users_objects_go_through_encode_and_decode(tmp_path):
     with pytest.raises(FileError, match="restore it with decode="):
         vx.World.restore(path)
     route = vx.World.restore(path, decode=Guard).blackboards[Guard("Ann")]["Route"]
-    assert (route.dtype, route.tolist()) == (np.float32, [[1, 2]])
+    assert (route.dtype, route.tolist()) == (np.float32, [[1, math.inf]])
+    with pytest.raises(FileError, match=r"decode\('Ann'\) raised KeyError"):
+        vx.World.restore(path, decode={}.__getitem__)
+    with pytest.raises(TypeError, match="encode must return plain data"):
+        world.save(path, encode=lambda guard: guard)
+
+
+def test_an_object_that_was_in_many_places_comes_back_as_one(tmp_path):
+    world, guard, twin = vx.World(), object(), object()
+    world.agents.add_many([guard, twin], (0, 0, 0))
+    world.sounds.add("radio", (0, 0, 0), owner=guard)
+    world.blackboards[twin].update(Friend=guard, Key=jax.random.key(0))
+    world.save(tmp_path / "world.json", encode=lambda _: "alike")
+    again = vx.World.restore(tmp_path / "world.json", decode=lambda _: object())
+    guard, twin = again.agents
+    assert again.sounds["radio"].owner is again.blackboards[twin]["Friend"] is guard is not twin
 
 
 @pytest.mark.parametrize(
@@ -116,6 +144,12 @@ def test_users_objects_go_through_encode_and_decode(tmp_path):
         (lambda text: "{}", "not a saved world"),
         (lambda text: "version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
         (lambda text: text.replace('"version":1', '"version":2'), "version 2.*upgrade"),
+        (lambda text: text.replace('"version":1', '"version":"1"'), "damaged: version must be the number 1"),
+        (lambda text: text.replace('"volume":[2.0,0.5],', ""), "'volume' is missing"),
+        (lambda text: text.replace('"volume":[2.0,0.5]', '"volume":2'), "volume must be a list of 2"),
+        (lambda text: text.replace('"occlusion":0.5,', ""), "'occlusion' is missing"),
+        (lambda text: text.replace('"destroyed":false', '"destroyed":"no"'), "destroyed must be true or false"),
+        (lambda text: text.replace('4.0,"Safe"', '-4.0,"Safe"'), "loudness must be zero or more"),
         (lambda text: text.replace('"walls":', '"wall":'), "'walls' is missing"),
         (lambda text: text.replace('"waiting":[', '"waiting":[9,'), "waiting must"),
         (lambda text: text.replace('"noise_buffer":2', '"noise_buffer":1'), "do not add up"),

@@ -193,7 +193,7 @@ class _Player:
     def _sense(self, index: Any) -> Any:
         if index not in range(len(self.world.senses)):
             raise ValueError(f"there is no sense {index!r:.60}")
-        return self.world.senses[index]
+        return self.world.senses[int(index)]
 
     def _board(self, agent: Any) -> dict[str, Any]:
         return {key: _written(value) for key, value in self.world.blackboards[agent].items()}

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..kernels.backends import check_backend
 from ..world import World
-from ..world.plain import DecodeNeededError, Hook
+from ..world.plain import DecodeError, Hook
 from ..world.snapshot import describe, rebuild
 from .opening import reading
 from .output import atomic_write
@@ -19,7 +19,8 @@ VERSION = 1
 
 
 def write_world(world: World, path: str | os.PathLike[str], encode: Hook) -> None:
-    text = json.dumps({"format": FORMAT, "version": VERSION} | describe(world, encode), separators=(",", ":"))
+    data = {"format": FORMAT, "version": VERSION} | describe(world, encode)
+    text = json.dumps(data, separators=(",", ":"), allow_nan=False)
     with atomic_write(path) as draft:
         draft.write_text(text + "\n", encoding="utf-8")
 
@@ -29,9 +30,10 @@ def read_world(path: str | os.PathLike[str], decode: Hook, backend: str) -> Worl
     with reading(path) as file:
         data = _parse(file.read_bytes())
         try:
-            with warnings.catch_warnings(action="error", category=UserWarning):
+            with warnings.catch_warnings():
+                warnings.filterwarnings("error", "noise dropped")
                 return rebuild(data, decode, backend)
-        except DecodeNeededError:
+        except DecodeError:
             raise
         except KeyError as error:
             raise ValueError(f"damaged: {error} is missing or unknown") from error
@@ -46,7 +48,9 @@ def _parse(content: bytes) -> dict[str, Any]:
         raise ValueError(f"not a saved world, or cut short: {error}") from error
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise ValueError("not a saved world")
-    if data.get("version") != VERSION:
-        found = f"{data.get('version')!r:.20}"
+    found = data.get("version")
+    if isinstance(found, int) and found > VERSION:
         raise ValueError(f"saved in version {found} of the format; this release reads {VERSION}, so upgrade vluxy_jax")
+    if found != VERSION:
+        raise ValueError(f"damaged: version must be the number {VERSION}, not {found!r:.20}")
     return data

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..world import World
 from ..world.tagging import TAG
-from .level import Level
+from .level import Level, Sound
 from .roblox import read_roblox
 from .scene import _walls
 
@@ -22,14 +22,12 @@ SAFE_SWITCH = "AI_SAFE/Enabled"
 def fill(world: World, source: str | os.PathLike[str] | Level, all_sounds: bool) -> None:
     if world.dimensions != 3:
         raise ValueError("load: a Roblox level needs a world of three dimensions")
+    if not isinstance(source, str | os.PathLike | Level):
+        raise TypeError(f"load: level must be a path, or the Level from read_roblox, not {source!r:.60}")
     level = source if isinstance(source, Level) else read_roblox(source)
     sounds = [sound for sound in level.sounds if sound.in_workspace]
-    if not all_sounds and not any(TAG in each.tags and each.playing for each in sounds) and sounds:
-        warnings.warn(
-            f"no sound in this level is both playing and tagged {TAG}; "
-            "pass all_sounds=True, or change some with world.sounds.update",
-            stacklevel=3,
-        )
+    if reason := _why_silent(sounds, all_sounds):
+        warnings.warn(reason, stacklevel=3)
 
     # Each list ends in None, which is what row -1 means.
     carriers = [*_unique(level.carriers, ()), None]
@@ -59,6 +57,19 @@ def fill(world: World, source: str | os.PathLike[str] | Level, all_sounds: bool)
             for name in ("volume", "min_distance", "max_distance", "mode", "attributes")
         },
     )
+
+
+def _why_silent(sounds: list[Sound], all_sounds: bool) -> str | None:
+    """A level with no 3D sounds is worth a warning only if they were asked for."""
+    placed = [sound for sound in sounds if sound.position is not None]
+    if all_sounds and not placed:
+        return "this level has no 3D sound in Workspace; add some with world.sounds.add"
+    if placed and not all_sounds and not any(TAG in sound.tags and sound.playing for sound in placed):
+        return (
+            f"no sound in this level is both playing and tagged {TAG}; "
+            "pass all_sounds=True, or change some with world.sounds.update"
+        )
+    return None
 
 
 def _unique(paths: Iterable[str], taken: Container[Hashable]) -> list[str]:

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, KeysView, Mapping, ValuesView
 from dataclasses import dataclass
 from numbers import Real
 from types import MappingProxyType
@@ -41,6 +41,11 @@ def amount(value: Any) -> float | None:
         return float(value)
     except OverflowError:
         return math.inf
+
+
+def text(value: str) -> str:
+    """The characters of a string of any class. For a member of a `(str, Enum)`, `str` would give its name."""
+    return str.__str__(value)
 
 
 @dataclass(frozen=True)
@@ -87,12 +92,17 @@ class Place(Numbers):
 
     def read(self, name: str, value: Any, count: int | None) -> NDArray[Any]:
         nowhere = np.full(self.shape, np.nan)
-        if count is not None and isinstance(value, list):
+        if count is not None and isinstance(value, list | tuple):
             value = [nowhere if each is None else each for each in value]
         return super().read(name, nowhere if value is None else value, count)
 
     def show(self, stored: Any) -> Any:
         return None if np.isnan(stored).all() else super().show(stored)
+
+
+def _is_column(value: Any) -> bool:
+    """A range or a generator can be hashed, but is never meant as one id."""
+    return isinstance(value, list | range | Iterator | KeysView | ValuesView) or getattr(value, "ndim", 0) > 0
 
 
 @dataclass(frozen=True)
@@ -101,16 +111,17 @@ class Objects:
 
     default: Any
     convert: Callable[[str, Any], Any]
-    is_many: Callable[[Any], bool] = lambda value: isinstance(value, list) or getattr(value, "ndim", 0) > 0
+    is_many: Callable[[Any], bool] = _is_column
     shape: tuple[int, ...] = ()
     dtype: Any = object
 
     def read(self, name: str, value: Any, count: int | None) -> NDArray[Any]:
         if count is None or not self.is_many(value):
             return objects([self.convert(name, value)]).reshape(())
-        if len(value) != count:
-            raise ValueError(f"{name} must be one value or a list of {count}, not of {len(value)}")
-        return objects(self.convert(name, each) for each in listed(value))
+        values = listed(value)
+        if len(values) != count:
+            raise ValueError(f"{name} must be one value or a list of {count}, not of {len(values)}")
+        return objects(self.convert(name, each) for each in values)
 
     def show(self, stored: Any) -> Any:
         return stored
@@ -131,7 +142,7 @@ def _tags(name: str, value: Any) -> frozenset[str]:
     tags = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
     if not all(isinstance(tag, str) for tag in tags):
         raise TypeError(f"{name} must be strings, not {value!r:.60}")
-    return frozenset(map(str, tags))
+    return frozenset(map(text, tags))
 
 
 def _attributes(name: str, value: Any) -> Mapping[str, Any]:
@@ -142,7 +153,7 @@ def _attributes(name: str, value: Any) -> Mapping[str, Any]:
 
 
 def _lists_tags(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and not any(isinstance(each, str) for each in value)
+    return isinstance(value, list | tuple | np.ndarray) and not all(isinstance(each, str) for each in value)
 
 
 def _modes(value: Any) -> Any:

@@ -70,10 +70,10 @@ class HearingHandle(Handle[Hearing]):
         self._trim()
 
     def _listen(self, signal: Signal) -> None:
-        self._signal._senses = [receive for receive in self._signal._senses if receive != self._receive]
+        self._signal._senses.discard(self)
         self._signal = signal
         if not self._destroyed:
-            signal._senses.append(self._receive)
+            signal._senses.add(self)
 
     def _receive(self, noise: Noise) -> None:
         dimensions = self._agents["position"].shape[1]

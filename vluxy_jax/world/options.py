@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..senses import Hearing, Sounds
-from .fields import amount
+from .fields import amount, text
 from .luau import spellings
 from .packing import narrowed
 from .rows import Rows, Where
@@ -77,7 +77,7 @@ class Options(Generic[Sense]):
                 raise ValueError(f"{kind}: the option {name} is given twice")
             if name in _RULES and not _RULES[name][1](value):
                 raise ValueError(f"{kind}: {_RULES[name][0]}, not {value!r:.60}")
-            changes[name] = value
+            changes[name] = text(value) if isinstance(value, str) else value
         self.sense.configure(**{name: value for name, value in changes.items() if name not in _RULES})
         if "margin" in changes:
             changes.setdefault("outline_margin", changes["margin"])

@@ -1,7 +1,8 @@
-"""Users' values as JSON, and back with the same types."""
+"""Users' values as strict JSON, and back with the same types. What JSON lacks is an object whose one key is a type."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from types import MappingProxyType
 from typing import Any
@@ -14,51 +15,84 @@ Hook = Callable[[Any], Any] | None
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
 
-def to_plain(value: Any, encode: Hook) -> Any:
-    """Whatever JSON lacks is an object with one key, which names its type."""
-    kind = type(value)
-    if value is None or kind in (bool, int, float, str):
-        return value
-    if kind is list:
-        return [to_plain(each, encode) for each in value]
-    if kind in _COLLECTIONS.values():
-        return {kind.__name__: to_plain(list(value), encode)}
-    if kind in (dict, MappingProxyType):
-        return {"dict": [[to_plain(key, encode), to_plain(each, encode)] for key, each in value.items()]}
-    if kind is bytes:
-        return {"bytes": value.hex()}
-    if isinstance(value, np.generic) and value.dtype.kind in "biufU":
-        return value.item()
-    if (kind is np.ndarray or isinstance(value, jax.Array)) and value.dtype.kind in "biuf":
-        return {"array": [value.dtype.name, list(value.shape), np.ravel(value).tolist()]}
-    if encode is None:
-        raise TypeError(
-            f"save: cannot write {value!r:.60}, a {kind.__name__}; pass encode=, to turn it into plain data"
-        )
-    return {"object": to_plain(encode(value), None)}
+class DecodeError(ValueError):
+    """The data is sound, but a user's object in it could not be made again."""
 
 
-def from_plain(value: Any, decode: Hook) -> Any:
-    if isinstance(value, list):
-        return [from_plain(each, decode) for each in value]
-    if not isinstance(value, dict):
-        return value
-    ((kind, content),) = value.items()
-    content = from_plain(content, decode)
-    if kind in _COLLECTIONS:
-        return _COLLECTIONS[kind](content)
-    if kind == "dict":
-        return dict(content)
-    if kind == "bytes":
-        return bytes.fromhex(content)
-    if kind == "array" and np.dtype(content[0]).kind in "biuf":
-        return np.array(content[2], content[0]).reshape(content[1])
-    if kind != "object":
-        raise ValueError(f"unknown type of value {kind!r:.60}")
-    if decode is None:
-        raise DecodeNeededError("it was saved with encode=, so restore it with decode=")
-    return decode(content)
+class Writer:
+    """Numbers the objects that it gives to `encode`, so that one which is in many places comes back as one."""
+
+    def __init__(self, encode: Hook, remedy: str = "pass encode=, to turn it into plain data") -> None:
+        self._encode, self._remedy = encode, remedy
+        self._written: dict[int, Any] = {}
+
+    def __call__(self, value: Any) -> Any:
+        kind = type(value)
+        if kind is float:
+            return value if math.isfinite(value) else {"float": str(value)}
+        if value is None or kind in (bool, int, str):
+            return value
+        if kind is list:
+            return [self(each) for each in value]
+        if kind in _COLLECTIONS.values():
+            return {kind.__name__: self(list(value))}
+        if kind in (dict, MappingProxyType):
+            return {"dict": [[self(key), self(each)] for key, each in value.items()]}
+        if kind is bytes:
+            return {"bytes": value.hex()}
+        if isinstance(value, np.generic) and (kind is np.str_ or _is_number(value.dtype)):
+            return self(value.item())
+        if (kind is np.ndarray or isinstance(value, jax.Array)) and _is_number(value.dtype):
+            return {"array": [value.dtype.name, list(value.shape), self(np.ravel(value).tolist())]}
+        return {"object": self._object(value)}
+
+    def _object(self, value: Any) -> list[Any]:
+        if self._encode is None:
+            raise TypeError(f"save: cannot write {value!r:.60}, a {type(value).__name__}; {self._remedy}")
+        if id(value) not in self._written:
+            content = Writer(None, "encode must return plain data")(self._encode(value))
+            self._written[id(value)] = [len(self._written), content]
+        return self._written[id(value)]
 
 
-class DecodeNeededError(ValueError):
-    """The data is sound, but holds users' objects."""
+class Reader:
+    """Undoes a `Writer`, and calls `decode` once for each object."""
+
+    def __init__(self, decode: Hook) -> None:
+        self._decode = decode
+        self._made: dict[int, Any] = {}
+
+    def __call__(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self(each) for each in value]
+        if not isinstance(value, dict):
+            return value
+        match [(kind, self(content)) for kind, content in value.items()]:
+            case [("float", "inf" | "-inf" | "nan" as spelling)]:
+                return float(spelling)
+            case [(kind, list(items))] if kind in _COLLECTIONS:
+                return _COLLECTIONS[kind](items)
+            case [("dict", list(pairs))]:
+                return dict(pairs)
+            case [("bytes", str(digits))]:
+                return bytes.fromhex(digits)
+            case [("array", [str(dtype), list(shape), list(flat)])] if _is_number(np.dtype(dtype)):
+                return np.array(flat, dtype).reshape(shape)
+            case [("object", [int(number), content])]:
+                return self._object(number, content)
+        raise ValueError(f"unknown type of value {value!r:.60}")
+
+    def _object(self, number: int, content: Any) -> Any:
+        if self._decode is None:
+            raise DecodeError("it was saved with encode=, so restore it with decode=")
+        if number not in self._made:
+            try:
+                self._made[number] = self._decode(content)
+            except Exception as error:
+                raise DecodeError(f"decode({content!r:.60}) raised {error!r:.200}") from error
+        return self._made[number]
+
+
+def _is_number(dtype: Any) -> bool:
+    """JAX's random keys have a dtype that is not NumPy's, and Python has no float wider than 64 bits."""
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf" and dtype.itemsize <= 8

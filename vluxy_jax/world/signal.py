@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
-from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
+from weakref import WeakSet
+
+import numpy as np
 
 from ..scene.rows import ALL_CHANNELS, Values
 from .fields import CHANNELS, amount
@@ -21,11 +23,16 @@ class Noise(NamedTuple):
     channels: int
 
 
+class Receiver(Protocol):
+    def _receive(self, noise: Noise) -> None: ...
+
+
 def _place(position: Any) -> tuple[float, ...] | None:
-    values = position.tolist() if hasattr(position, "tolist") else position
-    if isinstance(values, list | tuple) and len(values) in (2, 3) and all(isinstance(x, Real) for x in values):
-        return tuple(map(float, values))
-    return None
+    try:
+        values = np.asarray(position)
+    except ValueError:
+        return None
+    return tuple(map(float, values.tolist())) if values.shape in ((2,), (3,)) and values.dtype.kind in "iuf" else None
 
 
 class Connection:
@@ -47,7 +54,7 @@ class Signal:
     """Fire noises on it. Any number of Hearing senses, in any number of worlds, may share one."""
 
     def __init__(self) -> None:
-        self._senses: list[Callable[[Noise], None]] = []
+        self._senses: WeakSet[Receiver] = WeakSet()  # so that a lasting signal keeps no discarded world alive
         self._connections: list[Connection] = []
 
     def fire(
@@ -78,8 +85,8 @@ class Signal:
         mask = ALL_CHANNELS if channels is ALL_CHANNELS else int(CHANNELS.read("fire: channels", channels, None))
         noise = Noise(place, gain, kind if isinstance(kind, str) else None, source, mask)
         # The senses go first, so that a handler that raises costs no agent the noise.
-        for receive in self._senses:
-            receive(noise)
+        for sense in self._senses:
+            sense._receive(noise)
         for connection in tuple(self._connections):
             if connection.connected:
                 connection._handler(noise.position, noise.loudness, noise.kind, noise.source)

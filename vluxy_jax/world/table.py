@@ -105,7 +105,11 @@ class Table(Mapping[Hashable, Any]):
 
     def _add(self, ids: list[Any], values: dict[str, NDArray[Any]]) -> None:
         self._refuse_if_frozen()
-        for id, times in Counter(ids).items():
+        try:
+            counts = Counter(ids)
+        except TypeError as error:
+            raise TypeError(f"{self._rows.noun}: an id must be hashable, as a string or an int is ({error})") from None
+        for id, times in counts.items():
             if id is None or id != id:
                 raise ValueError(f"{self._rows.noun}: an id cannot be {id}")
             if times > 1 or id in self:

@@ -20,6 +20,7 @@ from .hearing import HearingHandle
 from .objects import make_tables
 from .packing import Arrays, Packer
 from .sounds import SoundsHandle
+from .table import Table
 from .tagging import MULTIPLIER_ATTRIBUTE, TAG
 
 if TYPE_CHECKING:
@@ -30,11 +31,6 @@ class World:
     """Agents, sounds, walls and safe areas by your own ids, the senses that judge them, and a blackboard per agent.
 
     Attributes:
-        agents: Have a `position`, `active`, `channels` and `focus`.
-        sounds: Have a `position`, `volume`, `min_distance`, `max_distance`, `mode`, `playing`, `tags`, `attributes`,
-            `owner`, `part` and `channels`.
-        walls: Have a `position`, `size`, `rotation`, `weight`, `owner` and `active`.
-        safe_areas: Have a `position`, `size`, `rotation` and `active`.
         blackboards: What each agent has heard, under VluxyAI's keys, beside any keys of your own.
         senses: The handles that `add_sense` has returned, in order.
         time: The `now` of the last tick, or None.
@@ -46,7 +42,6 @@ class World:
             raise ValueError(f"World: dimensions must be 2 or 3, not {dimensions!r:.60}")
         self._tables = make_tables(int(dimensions))
         self._packer = Packer(self._tables)
-        self.agents, self.sounds, self.walls, self.safe_areas = self._tables
         self.blackboards = Blackboards(self.agents._rows)
         self.senses: tuple[Any, ...] = ()
         self.time: float | None = None
@@ -54,6 +49,29 @@ class World:
     def __repr__(self) -> str:
         counts = ", ".join(f"{name}={len(table)}" for name, table in self._tables._asdict().items())
         return f"<World: {counts}, senses={len(self.senses)}>"
+
+    # Read-only, since a tick would never see what was assigned in a table's place.
+
+    @property
+    def agents(self) -> Table:
+        """Each has a `position`, `active`, `channels` and `focus`."""
+        return self._tables.agents
+
+    @property
+    def sounds(self) -> Table:
+        """Each has a `position`, `volume`, `min_distance`, `max_distance`, `mode`, `playing`, `tags`, `attributes`,
+        `owner`, `part` and `channels`."""
+        return self._tables.sounds
+
+    @property
+    def walls(self) -> Table:
+        """Each has a `position`, `size`, `rotation`, `weight`, `owner` and `active`."""
+        return self._tables.walls
+
+    @property
+    def safe_areas(self) -> Table:
+        """Each has a `position`, `size`, `rotation` and `active`."""
+        return self._tables.safe_areas
 
     @property
     def dimensions(self) -> int:
