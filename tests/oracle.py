@@ -49,7 +49,9 @@ def _nudges(shape, length=0.0):
     """Small moves, towards each corner of a cube, within which a geometric decision may go either way."""
     size = math.dist(shape.start, shape.end) if isinstance(shape, ref.Edge) else _diagonal(shape.size)
     step = TOLERANCE * (length + size) / math.sqrt(3)
-    return [np.zeros(3), *map(np.array, itertools.product((-step, step), repeat=3))]
+    # On a very long segment the full step would jump clean over the shape that it grazes.
+    steps = [step] if step < size / 10 else step * np.logspace(0, -4, 9)
+    return [np.zeros(3), *(step * np.array(way) for step in steps for way in itertools.product((-1, 1), repeat=3))]
 
 
 def _diagonal(size):

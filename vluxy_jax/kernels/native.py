@@ -68,6 +68,23 @@ def _wall_operands(index: WallIndex | None) -> tuple[Array, Array, Array]:
     return index.leaves, index.tags, index.bounds
 
 
+def _stacked(columns: list[Array], rows: int) -> Array:
+    bits = [jax.lax.bitcast_convert_type(column, jnp.int32) for column in columns]
+    return jnp.stack(bits) if bits else jnp.zeros((0, rows), jnp.int32)
+
+
+def _tables(query: Query) -> tuple[list[Array], np.uint32]:
+    """Listeners and sources as five operands, and a bit for each column that is one value for all rows.
+
+    XLA runs a step for each operand that it must compute, and hands a program of over eight to its thread pool.
+    """
+    columns = [*query.listeners[1:], *query.sources[1:]]
+    operands = [_stacked([column for column in columns if len(column) == 1], 1)]
+    for position, *rest in (query.listeners, query.sources):
+        operands += [position, _stacked([column for column in rest if len(column) != 1], len(position))]
+    return operands, np.uint32(sum((len(column) == 1) << bit for bit, column in enumerate(columns)))
+
+
 def search(build: str, query: Query, k: int) -> Hits:
     listeners = query.listeners
     shape = (len(listeners.position), k)
@@ -75,11 +92,12 @@ def search(build: str, query: Query, k: int) -> Hits:
     # With "expand_dims", operands that a batch of worlds shares are not copied.
     call = jax.ffi.ffi_call(f"vluxy_search_{build}", results, vmap_method="expand_dims")
     mask = jnp.zeros((0, 0), bool) if query.mask is None else query.mask
-    operands = [*listeners, *query.sources, *_wall_operands(query.walls), mask]
+    operands, shared = _tables(query)
+    operands += [*_wall_operands(query.walls), mask]
     if build not in _CPU_BUILDS:
         # XLA sorts well on a GPU and owns the memory, so the kernel needs to do neither.
         operands += [curve_order(listeners.position, listeners.channels != 0), *binary_tree(query.sources)]
-    return Hits(*call(*operands, noises=query.noises, **_attributes(build, query.walls)))
+    return Hits(*call(*operands, noises=query.noises, shared=shared, **_attributes(build, query.walls)))
 
 
 def count(build: str, segments: Segments, index: WallIndex) -> Array:

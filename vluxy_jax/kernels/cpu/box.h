@@ -51,11 +51,29 @@ struct Boxes {
     }
   }
 
-  Box merged() const {
+  // A block of the wall index.
+  static Boxes load(const float* block) {
+    const auto row = [&](int number) { return Floats::load(block + number * kLanes); };
+    return {{{row(0), row(1), row(2)}}, {{row(3), row(4), row(5)}}};
+  }
+
+  static Boxes load_one(const float* block, int lane) {
+    const auto row = [&](int number) { return Floats(block[number * kLanes + lane]); };
+    return {{{row(0), row(1), row(2)}}, {{row(3), row(4), row(5)}}};
+  }
+
+  Mask overlap(const Boxes& other) const {
+    const auto along = [&](int i) {
+      return max(low.axis[i], other.low.axis[i]) <= min(high.axis[i], other.high.axis[i]);
+    };
+    return along(0) & along(1) & along(2);
+  }
+
+  Box merged(Mask lanes = first_lanes(kLanes)) const {
     Box box;
     for (int i = 0; i < 3; ++i) {
-      box.low[i] = lowest(low.axis[i]);
-      box.high[i] = highest(high.axis[i]);
+      box.low[i] = lowest(select(lanes, low.axis[i], kInfinity));
+      box.high[i] = highest(select(lanes, high.axis[i], -kInfinity));
     }
     return box;
   }

@@ -9,21 +9,37 @@ namespace {
 
 constexpr int64_t kListenersPerRun = 1024;
 constexpr int64_t kSegmentsPerRun = 1024;
+constexpr int64_t kMostPrefetched = 8192;
+constexpr int64_t kCacheLine = 64;
 
 Team team_of(ffi::ThreadPool& pool, int32_t most_threads) {
   const int64_t size = most_threads > 0 ? std::min<int64_t>(most_threads, pool.num_threads()) : pool.num_threads();
   return Team(size, [&pool](std::function<void()> task) { pool.Schedule(std::move(task)); });
 }
 
+// A small world is over before the processor has learnt to fetch the next.
+void prefetch(const Batch& batch, int64_t world) {
+  for (const Batch::Operand& operand : batch.operands) {
+    if (batch.axes == 1 && operand.bytes <= kMostPrefetched && operand.stride[0] != 0) {
+      for (int64_t at = 0; at < operand.bytes; at += kCacheLine) {
+        __builtin_prefetch(operand.data + world * operand.stride[0] + at, 0, 2);
+      }
+    }
+  }
+}
+
 ffi::Error search(ffi::ThreadPool pool, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t loose, bool noises,
-                  int32_t threads) {
+                  uint32_t shared, int32_t threads) {
   return reporting_errors([&] {
     SearchCall call;
-    Operands(args, rets, 2, call.batch).take_search(call, loose);
+    Operands(args, rets, 2, call.batch).take_search(call, loose, shared);
     const auto search_worlds = [&](int64_t begin, int64_t end, const Team& team) {
       const Borrowed<Workshop> shop;
       const Borrowed<Workbench> bench;
       for (int64_t number = begin; number < end; ++number) {
+        if (number + 1 < end) {
+          prefetch(call.batch, number + 1);
+        }
         (noises ? search_world<NoiseLaw> : search_world<SoundLaw>)(call.world(number), *shop, *bench, team);
       }
     };
@@ -66,7 +82,7 @@ ffi::Error count(ffi::ThreadPool pool, ffi::RemainingArgs args, ffi::RemainingRe
 #pragma GCC visibility push(default)
 
 XLA_FFI_DEFINE_HANDLER_SYMBOL(vluxy_search, vluxy::search,
-                              vluxy::binding<xla::ffi::ThreadPool>().Attr<bool>("noises").Attr<int32_t>("threads"));
+                              vluxy::search_binding<xla::ffi::ThreadPool>().Attr<int32_t>("threads"));
 
 XLA_FFI_DEFINE_HANDLER_SYMBOL(vluxy_count, vluxy::count,
                               vluxy::binding<xla::ffi::ThreadPool>().Attr<int32_t>("threads"));

@@ -51,27 +51,27 @@ class WallTests {
     visit.fields = index.leaf(leaf);
     visit.owners = index.owners(leaf);
     visit.packet = &packet;
+    visit.heights = shafts.heights(shaft);
     leaves_ += visit.touched != 0;
   }
 
   void run() {
-    int32_t slots[(kMostLeaves + 1) * kLanes];
-    int walls = 0;
+    Slots upright, others;
     for (int n = 0; n < leaves_; ++n) {
       Visit& visit = visits_[n];
-      const Points end = Shape::localize(WholeLeaf{visit.fields}, visit.packet->target.everywhere());
+      const WholeLeaf walls = {visit.fields};
+      const Points end = Shape::localize(walls, visit.packet->target.everywhere());
       std::copy_n(end.axis, 3, visit.end);
-      append_lanes(Mask::from_bits(visit.touched), n * kLanes, slots, walls);
+      Mask touched = Mask::from_bits(visit.touched);
+      if constexpr (std::is_same_v<Shape, BoxShape>) {
+        const Mask is_upright = UprightShape::suits(walls, visit.heights);
+        append_lanes(touched & is_upright, n * kLanes, upright.list, upright.size);
+        touched = touched & !is_upright;
+      }
+      append_lanes(touched, n * kLanes, others.list, others.size);
     }
-#pragma GCC unroll 2
-    for (int n = 0; n < walls; ++n) {
-      const Visit& visit = visits_[static_cast<uint32_t>(slots[n]) / kLanes];
-      const int lane = slots[n] & (kLanes - 1);
-      const OneWall wall = {visit.fields + lane};
-      const Points end = {{visit.end[0][lane], visit.end[1][lane], visit.end[2][lane]}};
-      Packet& packet = *visit.packet;
-      packet.total.add(enters<Shape>(wall, packet.rays, end) & !(packet.body == visit.owners[lane]), wall);
-    }
+    test<UprightShape>(upright);
+    test<Shape>(others);
     leaves_ = 0;
   }
 
@@ -82,7 +82,27 @@ class WallTests {
     const int32_t* owners;
     Packet* packet;
     uint32_t touched;
+    Heights heights;
   };
+
+  // Walls, as the number of a visit and then four bits of the lane.
+  struct Slots {
+    int32_t list[(kMostLeaves + 1) * kLanes];
+    int size = 0;
+  };
+
+  template <class TestedAs>
+  VLUXY_HOT void test(const Slots& slots) const {
+#pragma GCC unroll 2
+    for (int n = 0, size = slots.size; n < size; ++n) {
+      const Visit& visit = visits_[static_cast<uint32_t>(slots.list[n]) / kLanes];
+      const int lane = slots.list[n] & (kLanes - 1);
+      const OneWall wall = {visit.fields + lane};
+      const Points end = {{visit.end[0][lane], visit.end[1][lane], visit.end[2][lane]}};
+      Packet& packet = *visit.packet;
+      packet.total.add(enters<TestedAs>(wall, packet.rays, end) & !(packet.body == visit.owners[lane]), wall);
+    }
+  }
 
   Visit visits_[kMostLeaves];
   int leaves_ = 0;

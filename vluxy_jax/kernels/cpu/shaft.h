@@ -18,8 +18,16 @@ class Shafts {
     for (int i = 0; i < 3; ++i) {
       low_[i].aim(source.axis[i], listeners.low.axis[i], 0.0f - slack);
       high_[i].aim(source.axis[i], listeners.high.axis[i], slack);
+      hulls_.low.axis[i] = min(source.axis[i], listeners.low.axis[i]) - slack;
+      hulls_.high.axis[i] = max(source.axis[i], listeners.high.axis[i]) + slack;
     }
+    bottom_ = hulls_.low.axis[1];
+    top_ = hulls_.high.axis[1];
   }
+
+  // A box round each shaft.
+  const Boxes& hulls() const { return hulls_; }
+  Heights heights(int shaft) const { return {bottom_[shaft], top_[shaft]}; }
 
   // Which of a block of sixteen boxes one shaft touches.
   VLUXY_HOT Mask touches(int shaft, const float* block) const {
@@ -56,6 +64,8 @@ class Shafts {
   };
 
   Side low_[3], high_[3];
+  Boxes hulls_;
+  Row<float> bottom_, top_;
 };
 
 }  // namespace vluxy

@@ -1,7 +1,8 @@
 // The search for a small world, such as one of a batch of arenas. Its listeners share no neighbourhood, so each lane
-// takes the sources in its own order, and each ray is tested against all the walls, a lane for each.
+// takes the sources in its own order.
 #pragma once
 
+#include "few_walls.h"
 #include "source_tree.h"
 #include "tile.h"
 
@@ -12,22 +13,22 @@ class SmallSearch {
   static bool suits(const World& world) {
     const WallLayout& layout = *world.walls.layout;
     return world.listeners.position.size <= 4 * kLanes && world.sources.position.size <= kMostSources &&
-           layout.levels == 0 && layout.leaves <= kMostLeaves;
+           layout.levels == 0;
   }
 
   template <class Law>
   void run(const World& world, const Workshop& shop) {
     const SourceTree& tree = shop.tree;
     with_shape(world.walls, [&](auto shape) {
-      using Shape = decltype(shape);
+      const FewWalls<decltype(shape)> walls(world.walls, heights(shop));
       for (int s = 0; s < tree.size(); ++s) {
         const Target target = tree.sources(s / kLanes).target(s % kLanes);
-        localize<Shape>(world.walls, target.everywhere(), targets_[s]);
+        walls.localize(target.everywhere(), targets_[s]);
         parts_[s] = target.part;
       }
       for (int64_t number = 0; number < blocks_for(shop.listeners.size()); ++number) {
         tile_.load(world, shop.listeners.block(number));
-        search<Law, Shape>(world, tree);
+        search<Law>(world, tree, walls);
         tile_.store(shop.outcomes);
       }
     });
@@ -35,7 +36,6 @@ class SmallSearch {
 
  private:
   static constexpr int kMostSources = 32;
-  static constexpr int kMostLeaves = 4;
 
   // A source as each lane would hear it in open air. The key orders a lane's sources, and ends in the source's number.
   struct Pairs {
@@ -44,18 +44,26 @@ class SmallSearch {
     int32_t row;
   };
 
-  template <class Shape>
-  static void localize(const WallIndex& index, const Points& point, Points* local) {
-    for (int leaf = 0; leaf < index.layout->leaves; ++leaf) {
-      local[leaf] = Shape::localize(WholeLeaf{index.leaf(leaf)}, point);
+  static Heights heights(const Workshop& shop) {
+    Floats bottom = kInfinity, top = -kInfinity;
+    const auto include = [&](Floats y) {
+      bottom = min(bottom, y);
+      top = max(top, y);
+    };
+    for (int64_t number = 0; number < blocks_for(shop.listeners.size()); ++number) {
+      include(shop.listeners.block(number).position.axis[1]);
     }
+    for (int number = 0; number < shop.tree.blocks(0); ++number) {
+      include(shop.tree.sources(number).y.all());
+    }
+    return {lowest(bottom), highest(top)};
   }
 
-  template <class Law, class Shape>
-  void search(const World& world, const SourceTree& tree) {
+  template <class Law, class Walls>
+  void search(const World& world, const SourceTree& tree, const Walls& walls) {
     const Row<float> x = tile_.position.axis[0], y = tile_.position.axis[1], z = tile_.position.axis[2];
     for_each_lane(tile_.lanes & tile_.sees_walls,
-                  [&](int lane) { localize<Shape>(world.walls, {{x[lane], y[lane], z[lane]}}, origins_[lane]); });
+                  [&](int lane) { walls.localize({{x[lane], y[lane], z[lane]}}, origins_[lane]); });
     const Pairs* waiting[kMostSources];
     int count = 0;
     Ints best = kNoKey;
@@ -75,7 +83,7 @@ class SmallSearch {
         const Pairs& pairs = *waiting[n];
         hits = select(pairs.key == best, Hits{pairs.row, pairs.loudness, pairs.distance, 0.0f}, hits);
       }
-      hits.walls = trace<Shape>(world.walls, best & (kMostSources - 1), hits.distance, live);
+      hits.walls = trace(walls, best & (kMostSources - 1), hits.distance, live);
       hits.loudness = hits.loudness * muffle(tile_.occlusion, hits.walls);
       tile_.insert(hits, live & tile_.would_rank<Law>(hits));
       best = next_keys(best, waiting, count);
@@ -99,31 +107,23 @@ class SmallSearch {
     return best;
   }
 
-  template <class Shape>
-  Floats trace(const WallIndex& index, const Row<int32_t>& source, const Row<float>& length, Mask live) const {
+  template <class Walls>
+  Floats trace(const Walls& walls, const Row<int32_t>& source, const Row<float>& length, Mask live) const {
     const Row<float> counted = length.all() - tile_.margin;
     const Row<int32_t> body = tile_.body;
-    Row<float> walls = Floats(0.0f);
+    Row<float> met = Floats(0.0f);
     for_each_lane(live & tile_.sees_walls & (counted.all() > 0.0f), [&](int lane) {
       const int s = source[lane];
-      WallSum total;
-      for (int leaf = 0; leaf < index.layout->leaves; ++leaf) {
-        const WholeLeaf shapes = {index.leaf(leaf)};
-        const Rays rays = {origins_[lane][leaf], length[lane], counted[lane]};
-        total.add(Shape::is_entered(shapes, rays, targets_[s][leaf]) & !exempt(index, leaf, body[lane], parts_[s]),
-                  shapes);
-      }
-      walls[lane] = sum(total.coarse) + sum(total.fine);
+      met[lane] = walls.count(origins_[lane], targets_[s], length[lane], counted[lane], body[lane], parts_[s]);
     });
-    return min(walls.all(), tile_.limit);
+    return min(met.all(), tile_.limit);
   }
 
   static constexpr int32_t kNoKey = -1;
 
   Tile tile_;
   Pairs pairs_[kMostSources];
-  // In the frames of the walls of each leaf.
-  Points origins_[kLanes][kMostLeaves], targets_[kMostSources][kMostLeaves];
+  Local origins_[kLanes], targets_[kMostSources];
   int32_t parts_[kMostSources];
 };
 

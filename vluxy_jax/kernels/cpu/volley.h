@@ -14,44 +14,30 @@ class Volley {
   uint32_t trace(const WallIndex& index, Packet* const* packets, int count) {
     const WallLayout& layout = *index.layout;
     const Shafts shafts = aim(packets, count);
-    // An item is a block's number, then four bits of the packet's.
-    int32_t* items = lists_[0];
-    int32_t* next = lists_[1];
-    int size = 0;
-    uint32_t too_long = 0;
-    append_lanes(first_lanes(layout.levels > 0 ? count : 0), 0, items, size);
-    for (int level = layout.levels - 1; level > 0; --level) {
-      int found = 0;
-      int found_by[kMostPackets] = {};
-      for (int n = 0; n < size; ++n) {
-        const int packet = items[n] % kMostPackets, block = items[n] / kMostPackets;
-        const Mask children = first_lanes(layout.blocks[level - 1] - block * kLanes);
-        const Mask touched = children & shafts.touches(packet, index.block(level, block));
-        pack(touched, ((lane_numbers() + block * kLanes) << 4) | packet, next + found);
-        found_by[packet] += count_of(touched);
-        const bool fits = found_by[packet] <= kMostLeaves;
-        found += fits ? count_of(touched) : 0;
-        too_long |= uint32_t{!fits} << packet;
-      }
-      std::swap(items, next);
-      size = found;
+    const Mask all = first_lanes(count);
+    const Hulls hulls = {shafts.hulls(), Boxes::all(shafts.hulls().merged(all))};
+    blocks_.size = leaves_.size = 0;
+    Ints blocks_met = 0;
+    if (layout.levels > 1) {
+      descend(index, hulls, layout.levels - 1, 0, all, blocks_met);
+    } else if (layout.levels == 1) {
+      leaves_.add(all, 0);
+    }
+    const uint32_t too_long = find_leaves(index, shafts, (kMostBlocks < blocks_met).bits());
+    for (int leaf = layout.blocks[0]; leaf < layout.leaves; ++leaf) {
+      Mask near = Mask::from_bits(0);
+      hulls.for_each_box(index.block(0, leaf), [&](int, Mask meet) { near = near | meet; });
+      leaves_.add(all & near, leaf);
     }
     with_shape(index, [&](auto shape) {
       WallTests<decltype(shape), 32> tests;
-      const auto visit = [&](int packet, int leaf) {
+      for (int n = 0; n < leaves_.size; ++n) {
+        const int packet = leaves_.packet(n);
         if ((too_long >> packet & 1) == 0) {
-          tests.add(index, leaf, *packets[packet], shafts, packet);
+          tests.add(index, leaves_.number(n), *packets[packet], shafts, packet);
         }
         if (tests.is_full()) {
           tests.run();
-        }
-      };
-      for (int n = 0; n < size; ++n) {
-        visit(items[n] % kMostPackets, items[n] / kMostPackets);
-      }
-      for (int leaf = layout.blocks[0]; leaf < layout.leaves; ++leaf) {
-        for (int packet = 0; packet < count; ++packet) {
-          visit(packet, leaf);
         }
       }
       tests.run();
@@ -60,7 +46,65 @@ class Volley {
   }
 
  private:
+  static constexpr int kMostBlocks = 12;
   static constexpr int kMostLeaves = 8;
+
+  // Each item is the number of a block or a leaf, then four bits of a packet's.
+  struct Items {
+    int32_t list[kMostPackets * (std::max(kMostBlocks, kMostLeaves + WallLayout::kMostLoose) + 1)];
+    int size;
+
+    void add(Mask packets, int number) { append_lanes(packets, number * kMostPackets, list, size); }
+    int packet(int n) const { return list[n] & (kMostPackets - 1); }
+    int number(int n) const { return list[n] >> 4; }
+  };
+
+  // A volley's packets are neighbours, so one box round them all dismisses most of a block.
+  struct Hulls {
+    const Boxes& each;
+    Boxes all;
+
+    // Calls `visit` with each lane of a block that is near the volley, and the packets that are near it.
+    template <class Visit>
+    void for_each_box(const float* block, const Visit& visit) const {
+      for_each_lane(all.overlap(Boxes::load(block)),
+                    [&](int lane) { visit(lane, each.overlap(Boxes::load_one(block, lane))); });
+    }
+  };
+
+  // Lists the blocks of leaves that each packet is near. It gives up on a packet that has `met` too many.
+  void descend(const WallIndex& index, const Hulls& hulls, int level, int block, Mask packets, Ints& met) {
+    if (level == 1) {
+      met = select(packets, met + 1, met);
+      blocks_.add(packets & (met < kMostBlocks + 1), block);
+      return;
+    }
+    hulls.for_each_box(index.block(level, block), [&](int lane, Mask meet) {
+      const int child = block * kLanes + lane;
+      meet = meet & packets & (met < kMostBlocks + 1);
+      if (child < index.layout->blocks[level - 1] && (level == 2 || any(meet))) {
+        descend(index, hulls, level - 1, child, meet, met);
+      }
+    });
+  }
+
+  // Lists the leaves that each packet's shaft touches, and adds those that touch too many to `too_long`.
+  uint32_t find_leaves(const WallIndex& index, const Shafts& shafts, uint32_t too_long) {
+    int found = leaves_.size;
+    int found_by[kMostPackets] = {};
+    for (int n = 0, size = blocks_.size; n < size; ++n) {
+      const int packet = blocks_.packet(n), block = blocks_.number(n);
+      const Mask children = first_lanes(index.layout->blocks[0] - block * kLanes);
+      const Mask touched = children & shafts.touches(packet, index.block(1, block));
+      pack(touched, ((lane_numbers() + block * kLanes) << 4) | packet, leaves_.list + found);
+      found_by[packet] += count_of(touched);
+      const bool fits = found_by[packet] <= kMostLeaves;
+      found += fits ? count_of(touched) : 0;
+      too_long |= uint32_t{!fits} << packet;
+    }
+    leaves_.size = found;
+    return too_long;
+  }
 
   static Shafts aim(Packet* const* packets, int count) {
     Row<float> low[3] = {}, high[3] = {}, source[3] = {};
@@ -76,7 +120,7 @@ class Volley {
     return {{points(low), points(high)}, points(source)};
   }
 
-  int32_t lists_[2][kMostPackets * kMostLeaves + kLanes];
+  Items blocks_, leaves_;
 };
 
 }  // namespace vluxy

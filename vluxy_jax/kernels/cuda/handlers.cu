@@ -46,11 +46,12 @@ void launch(Stream, const Threads& threads) {
 }
 #endif
 
-ffi::Error search(Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t loose, bool noises) {
+ffi::Error search(Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t loose, bool noises,
+                  uint32_t shared) {
   return reporting_errors([&] {
     SearchCall call;
     Operands operands(args, rets, 2, call.batch);
-    operands.take_search(call, loose);
+    operands.take_search(call, loose, shared);
     const Shape order = operands.take(1);
     const Shape nodes = operands.take(2);
     const Shape lowest_row = operands.take(1);
@@ -77,7 +78,7 @@ ffi::Error count(Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets
 
 #pragma GCC visibility push(default)
 
-XLA_FFI_DEFINE_HANDLER_SYMBOL(vluxy_search, vluxy::search, vluxy::binding<vluxy::Context>().Attr<bool>("noises"));
+XLA_FFI_DEFINE_HANDLER_SYMBOL(vluxy_search, vluxy::search, vluxy::search_binding<vluxy::Context>());
 
 XLA_FFI_DEFINE_HANDLER_SYMBOL(vluxy_count, vluxy::count, vluxy::binding<vluxy::Context>());
 

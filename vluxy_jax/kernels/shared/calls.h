@@ -13,6 +13,7 @@ struct Batch {
   struct Operand {
     const char* data;
     int64_t rows;
+    int64_t bytes;              // in one world
     int64_t stride[kMostAxes];  // bytes along each batch axis, last axis first
   };
 

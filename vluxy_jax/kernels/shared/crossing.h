@@ -59,6 +59,28 @@ VLUXY_FN Mask enters(Walls walls, const Rays& rays, const Points& target) {
   return Shape::is_entered(walls, {Shape::localize(walls, rays.origin), rays.length, rays.counted}, target);
 }
 
+// Localized rays, and the space between two opposite faces of a box. Comparisons are as costly as products, so each
+// condition is a number whose sign matters, and they are folded together by min and max.
+struct Slab {
+  Floats half, origin, step, speed;
+  Floats inside;   // how far the ray starts past the face by which it enters
+  Floats in_time;  // positive if it enters before the margin, and has not left already
+
+  VLUXY_FN Slab(int axis, Floats half_size, const Rays& rays, const Points& target)
+      : half(half_size), origin(rays.origin.axis[axis]), step(target.axis[axis] - origin), speed(abs(step)) {
+    // A slab that the ray runs along is judged by `apart` alone.
+    const Mask moves = speed > 0.0f;
+    const Floats along = flip(origin, step);
+    inside = select(moves, half + along, 1.0f);
+    in_time = min(select(moves, half - along, 1.0f), inside * rays.length + rays.counted * speed);
+  }
+
+  // Seen along the third axis, how far the ray's line passes outside the box.
+  VLUXY_FN Floats apart(const Slab& other) const {
+    return abs(origin * other.step - other.origin * step) - mul_add(half, other.speed, other.half * speed);
+  }
+};
+
 struct BoxShape {
   static constexpr int kCenter = kShape, kAxes = kCenter + 3, kHalf = kAxes + 9, kFields = kHalf + 3;
 
@@ -79,28 +101,41 @@ struct BoxShape {
   // Both ends of the rays are localized.
   template <class Walls>
   static VLUXY_FN Mask is_entered(Walls walls, const Rays& rays, const Points& target) {
-    const Points& origin = rays.origin;
-    // Comparisons are as costly as products, so each set of conditions is folded into one by min or max.
-    Floats step[3], speed[3], inside[3], in_time[3], apart[3];
-    for (int k = 0; k < 3; ++k) {
-      step[k] = target.axis[k] - origin.axis[k];
-      speed[k] = abs(step[k]);
-      // The ray starts `inside` past the face by which it enters slab k, and `to_leave` short of the other one.
-      // A slab that it runs along is judged by `apart` alone.
-      const Mask moves = speed[k] > 0.0f;
-      const Floats along = flip(origin.axis[k], step[k]);
-      const Floats to_leave = select(moves, walls[kHalf + k] - along, 1.0f);
-      inside[k] = select(moves, walls[kHalf + k] + along, 1.0f);
-      in_time[k] = min(to_leave, inside[k] * rays.length + rays.counted * speed[k]);
-    }
-    // Seen along each axis, how far the ray's line passes outside the box.
-    for (int i = 0; i < 3; ++i) {
-      const int j = (i + 1) % 3;
-      const Floats offset = abs(origin.axis[i] * step[j] - origin.axis[j] * step[i]);
-      apart[i] = offset - mul_add(walls[kHalf + i], speed[j], walls[kHalf + j] * speed[i]);
-    }
-    const Floats misses = max(max(max(apart[0], apart[1]), apart[2]), min(min(inside[0], inside[1]), inside[2]));
-    return (misses <= 0.0f) & (min(min(in_time[0], in_time[1]), in_time[2]) > 0.0f);
+    const Slab x(0, walls[kHalf], rays, target), y(1, walls[kHalf + 1], rays, target);
+    const Slab z(2, walls[kHalf + 2], rays, target);
+    const Floats beside = max(z.apart(x), min(y.inside, min(x.inside, z.inside)));
+    // Rays that stay in the middle slab cannot pass over or under. Saying so gives them the bits of `UprightShape`.
+    const Mask stays = max(abs(y.origin), abs(target.axis[1])) < y.half;
+    const Floats misses = select(stays, beside, max(beside, max(x.apart(y), y.apart(z))));
+    return (misses <= 0.0f) & (min(y.in_time, min(x.in_time, z.in_time)) > 0.0f);
+  }
+};
+
+struct Heights {
+  float bottom, top;
+};
+
+// A box that stands upright, for rays that stay between its bottom and its top. It is half the work of any other.
+struct UprightShape {
+  static constexpr int kCenter = BoxShape::kCenter, kAxes = BoxShape::kAxes, kHalf = BoxShape::kHalf;
+
+  template <class Walls>
+  static VLUXY_FN Mask suits(Walls walls, Heights rays) {
+    const Floats tilt = abs(walls[kAxes + 1]) + abs(walls[kAxes + 3]) + abs(walls[kAxes + 5]) + abs(walls[kAxes + 7]);
+    const Floats reach = max(rays.top - walls[kCenter + 1], walls[kCenter + 1] - rays.bottom) * abs(walls[kAxes + 4]);
+    return (tilt == 0.0f) & (reach < walls[kHalf + 1]);
+  }
+
+  template <class Walls>
+  static VLUXY_FN Points localize(Walls walls, const Points& points) {
+    const Floats x = points.axis[0] - walls[kCenter], z = points.axis[2] - walls[kCenter + 2];
+    return {{mul_add(z, walls[kAxes + 2], x * walls[kAxes]), 0.0f, mul_add(z, walls[kAxes + 8], x * walls[kAxes + 6])}};
+  }
+
+  template <class Walls>
+  static VLUXY_FN Mask is_entered(Walls walls, const Rays& rays, const Points& target) {
+    const Slab x(0, walls[kHalf], rays, target), z(2, walls[kHalf + 2], rays, target);
+    return (max(z.apart(x), min(x.inside, z.inside)) <= 0.0f) & (min(x.in_time, z.in_time) > 0.0f);
   }
 };
 

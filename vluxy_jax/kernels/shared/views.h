@@ -58,6 +58,7 @@ struct Segments {
 // The shape of a wall index, which all the worlds of a batch share.
 struct WallLayout {
   static constexpr int kMostLevels = 9;
+  static constexpr int kMostLoose = 4;
 
   int leaves = 0;
   int loose = 0;

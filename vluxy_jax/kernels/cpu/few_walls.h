@@ -1,0 +1,77 @@
+// The walls of a small world. Each ray is tested against all of them, a lane for each.
+#pragma once
+
+#include "packet.h"
+
+namespace vluxy {
+
+// A point in the frames of the walls of each leaf.
+using Local = Points[WallLayout::kMostLoose];
+
+template <class Shape>
+class FewWalls {
+ public:
+  FewWalls(const WallIndex& index, Heights rays) : index_(index), count_(index.layout->leaves) {
+    const auto [bottom, top] = rays;
+    for (int number = 0; number < count_; ++number) {
+      Leaf& leaf = leaves_[number];
+      leaf.walls = {index.leaf(number)};
+      const Floats coarse = leaf.walls[kCoarseWeight], fine = leaf.walls[kFineWeight];
+      leaf.solid = coarse + fine > 0.0f;
+      are_plain_ &= !any(leaf.solid & !((coarse == 1.0f) & (fine == 0.0f)));
+      leaf.is_upright = false;
+      if constexpr (std::is_same_v<Shape, BoxShape>) {
+        const Boxes bounds = Boxes::load(index.block(0, number));
+        const float slack = (top - bottom) * 4e-6f;
+        leaf.solid = leaf.solid & (bounds.low.axis[1] <= top + slack) & (bounds.high.axis[1] >= bottom - slack);
+        leaf.is_upright = !any(leaf.solid & !UprightShape::suits(leaf.walls, rays));
+      }
+    }
+  }
+
+  VLUXY_HOT void localize(const Points& point, Local& local) const {
+    for (int number = 0; number < count_; ++number) {
+      const Leaf& leaf = leaves_[number];
+      if (leaf.is_upright) {
+        const Points flat = UprightShape::localize(leaf.walls, point);
+        local[number].axis[0] = flat.axis[0];
+        local[number].axis[2] = flat.axis[2];
+      } else {
+        local[number] = Shape::localize(leaf.walls, point);
+      }
+    }
+  }
+
+  VLUXY_HOT float count(const Local& origin, const Local& target, float length, float counted, int32_t body,
+                        int32_t part) const {
+    WallSum total;
+    int plain = 0;
+    for (int number = 0; number < count_; ++number) {
+      const Leaf& leaf = leaves_[number];
+      const Rays rays = {origin[number], length, counted};
+      const Mask entered = leaf.is_upright ? UprightShape::is_entered(leaf.walls, rays, target[number])
+                                           : Shape::is_entered(leaf.walls, rays, target[number]);
+      const Mask met = entered & leaf.solid & !exempt(index_, number, body, part);
+      if (are_plain_) {
+        plain += count_of(met);
+      } else {
+        total.add(met, leaf.walls);
+      }
+    }
+    return are_plain_ ? static_cast<float>(plain) : sum(total.coarse) + sum(total.fine);
+  }
+
+ private:
+  struct Leaf {
+    WholeLeaf walls;
+    Mask solid;  // those that a ray could meet, and that weigh anything
+    bool is_upright;
+  };
+
+  WallIndex index_;
+  Leaf leaves_[WallLayout::kMostLoose];
+  int count_;
+  bool are_plain_ = true;  // each weighs 0 or 1, so they can be counted and need no adding up
+};
+
+}  // namespace vluxy
