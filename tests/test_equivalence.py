@@ -6,9 +6,11 @@ A new shape costs a compilation and a new scene next to nothing, so there are fe
 from functools import cache
 from itertools import product
 
+import jax
 import numpy as np
 import pytest
 from oracle import Oracle, WallOracle
+from quick import quickly
 from recipes import Layout, make_scene, oracle_arguments, recipes_for
 
 import vluxy_jax as vx
@@ -20,6 +22,7 @@ SEEDS = range(2)
 LAYOUTS = {
     Layout(33, 24, 80): ("perceive", "loudest", "pairwise"),
     Layout(17, 17, 24): ("loudest",),
+    Layout(5, 100, 24): ("loudest",),  # Enough sources for a tree of them.
     Layout(17, 17, 65, "outline"): ("loudest", "pairwise"),
     Layout(17, 17, 24, "rectangles"): ("perceive",),
 }
@@ -54,23 +57,41 @@ def operands_of(sense, *key):
     return operands | {"noises": vx.Noises.create(**vars(scene.noises)), "safe_areas": areas, "serials": scene.serials}
 
 
-def assert_agrees(backend, sense, calls, *key):
-    configured = SENSES[sense](**vars(getattr(scene_of(*key), sense)), backend=backend)
-    oracle = oracle_of(sense, *key)
+@cache
+def sense_of(sense, *key):
+    return SENSES[sense](**vars(getattr(scene_of(*key), sense)))
+
+
+def ask(sense, call, operands):
+    return getattr(sense, call)(**operands)
+
+
+ask_quickly = quickly(ask, static_argnames="call")
+found_right = set()
+
+
+def assert_agrees(backend, sense, calls, *key, optimised=False):
+    configured, oracle = sense_of(sense, *key).configure(backend=backend), oracle_of(sense, *key)
     for call in calls:
-        heard = getattr(configured, call)(**operands_of(sense, *key))
+        heard = jax.device_get((ask if optimised else ask_quickly)(configured, call, operands_of(sense, *key)))
+        # Back ends often give the same bits, which need judging only once.
+        answer = sense, call, key, *((leaf.shape, leaf.tobytes()) for leaf in jax.tree.leaves(heard))
+        if answer in found_right:
+            continue
         try:
             (oracle.check_pairwise if call == "pairwise" else oracle.check)(heard)
         except AssertionError as error:
             error.add_note(f"in {sense}.{call}, on make_scene{key}")
             raise
+        found_right.add(answer)
 
 
 @pytest.mark.parametrize(("layout", "recipe"), CASES, ids=name)
 @pytest.mark.parametrize("sense", SENSES)
 def test_scene(backend, sense, layout, recipe):
+    """XLA's optimiser changes how the `xla` back end rounds, but cannot reach into a native kernel."""
     for seed in SEEDS:
-        assert_agrees(backend, sense, LAYOUTS[layout], recipe, layout, seed)
+        assert_agrees(backend, sense, LAYOUTS[layout], recipe, layout, seed, optimised=backend == "xla")
 
 
 @pytest.mark.parametrize("layout", [Layout(0, 2, 2), Layout(2, 0, 2), Layout(2, 0, 0)], ids=name)
@@ -112,13 +133,14 @@ def crowd(sense):
     walls = vx.Walls.create(scene.walls.position, scene.walls.size)
     configured = SENSES[sense](occlusion=0.5)
     rows = [*range(0, 4200, 100), 4199]
-    return configured, (agents, sources, walls), Oracle(configured, agents, sources, walls, rows=rows)
+    operands = {"agents": agents, "emitters" if sense == "sounds" else "noises": sources, "walls": walls}
+    return configured, operands, Oracle(configured, agents, sources, walls, rows=rows)
 
 
 @pytest.mark.parametrize("sense", SENSES)
 def test_sample_of_a_crowd_with_scalar_options(backend, sense):
     configured, operands, oracle = crowd(sense)
-    oracle.check(configured.configure(backend=backend).perceive(*operands))
+    oracle.check(ask_quickly(configured.configure(backend=backend), "perceive", operands))
 
 
 @pytest.mark.parametrize("threshold", [0.05, np.full(3, 0.05)], ids=["scalar", "array"])
@@ -155,9 +177,10 @@ GEOMETRY = (
     "bodies_and_parents",
     "everything",
 )
+WALL_CASES = [(layout, recipe) for layout, recipe in CASES if recipe.endswith(GEOMETRY) and layout.sources < 100]
 
 
-@pytest.mark.parametrize(("layout", "recipe"), [case for case in CASES if case[1].endswith(GEOMETRY)], ids=name)
+@pytest.mark.parametrize(("layout", "recipe"), WALL_CASES, ids=name)
 def test_count_walls(backend, layout, recipe):
     arguments, oracle = wall_question(layout, recipe)
     oracle.check(vx.count_walls(walls=walls_of(recipe, layout, 0), backend=backend, **arguments))
