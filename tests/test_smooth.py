@@ -1,6 +1,6 @@
 """The smooth senses tend to the exact ones, and their gradients are right and finite."""
 
-from dataclasses import replace
+import itertools
 
 import jax
 import jax.numpy as jnp
@@ -75,38 +75,45 @@ def test_memory_has_a_gradient_per_agent():
     def kept(memory):
         return smooth(vx.Hearing(memory=memory), 0.5).remembers([4.0, 0.0, np.inf]).sum()
 
-    np.testing.assert_allclose(jax.grad(kept)(jnp.full(3, 4.0)), [0.25 / 0.5 / 4, 0, 0], rtol=1e-5)
+    np.testing.assert_allclose(jax.jit(jax.grad(kept))(np.full(3, 4.0)), [0.25 / 0.5 / 4, 0, 0], rtol=1e-5)
+
+
+@jax.jit
+def answer_and_slopes(soft, agents, sources, walls, filters):
+    """Its compilations are dear, so every scene that it is given has the shapes of a `world`."""
+
+    def total(soft, *scene):
+        chance = soft.chance(*scene, **filters)
+        return chance.sum() + soft.remembers(jnp.array([0, 1, jnp.inf])).sum(), chance
+
+    slopes, chance = jax.grad(total, (0, 1, 2, 3), has_aux=True, allow_int=True)(soft, agents, sources, walls)
+    return chance, slopes
 
 
 @pytest.mark.parametrize(("kind", "shape", "blur"), [(*KINDS[0], None), *((*pair, 1.0) for pair in KINDS)])
 def test_gradients_match_finite_differences(kind, shape, blur):
-    sense, agents, sources, walls, filters = world(kind, shape, 1)
-    holders = {"sense": sense, "agents": agents, "sources": sources, "walls": walls}
-    fields = {
-        "sense": ["threshold", "range", "min_strength", "occlusion"],
-        "agents": ["position"],
-        "sources": ["position", "volume", "multiplier", "min_distance", "max_distance", "loudness"],
-        "walls": ["weight", "position", "size", "start"] if blur else ["weight"],
-    }
-    at = {
-        holder: {name: getattr(holders[holder], name) for name in names if hasattr(holders[holder], name)}
-        for holder, names in fields.items()
-    }
+    *scene, filters = world(kind, shape, 1)
+    fields = [
+        ["threshold", "range", "min_strength", "occlusion"],
+        ["position"],
+        ["position", "volume", "multiplier", "min_distance", "max_distance", "loudness"],
+        ["weight", "position", "size", "start"] if blur else ["weight"],
+    ]
 
-    @jax.jit
-    @jax.value_and_grad
-    def hearers(at):
-        scene = [holders[holder].update(**at[holder]) for holder in ("agents", "sources", "walls")]
-        return smooth(sense.configure(**at["sense"]), 0.3, blur).chance(*scene, **filters).sum()
+    def hearers(holder, **change):
+        changed = list(scene)
+        changed[holder] = (scene[holder].update if holder else scene[holder].configure)(**change)
+        chance, _ = answer_and_slopes(smooth(changed[0], 0.3, blur), *changed[1:], filters)
+        return np.asarray(chance, np.float64).sum()
 
-    slope = hearers(at)[1]
-    for holder, values in at.items():
-        for name, value in values.items():
-            size = np.linalg.norm(slope[holder][name])
+    _, (soft, *slopes) = jax.device_get(answer_and_slopes(smooth(scene[0], 0.3, blur), *scene[1:], filters))
+    for holder, (names, slope) in enumerate(zip(fields, [soft.sense, *slopes], strict=True)):
+        for name in (name for name in names if hasattr(slope, name)):
+            value, size = np.asarray(getattr(scene[holder], name)), np.linalg.norm(getattr(slope, name))
             assert size > 0, name
-            step = 1e-3 / size * slope[holder][name] / size
-            ahead, behind = (hearers(at | {holder: values | {name: value + way}})[0] for way in (step, -step))
-            assert ahead - behind == pytest.approx(2e-3, rel=0.02), f"{holder}.{name}"
+            step = 1e-3 / size * getattr(slope, name) / size
+            ahead, behind = (hearers(holder, **{name: value + way}) for way in (step, -step))
+            assert ahead - behind == pytest.approx(2e-3, rel=0.02), f"{type(slope).__name__}.{name}"
 
 
 @pytest.mark.parametrize("blur", [None, 1e-8])
@@ -122,22 +129,14 @@ def test_touching_walls_count_as_in_the_exact_sense(blur):
 
 
 def test_blur_gives_a_faded_sound_a_slope():
-    def odds(position, blur):
+    @jax.jit
+    @jax.grad
+    def slope(position, blur):
         sound = vx.Emitters.create(position, max_distance=20, mode="Linear")
         return smooth(vx.Sounds(), 1, blur).log_odds(vx.Agents.create([[50, 0]]), sound)[0]
 
-    assert jax.grad(odds)(jnp.zeros((1, 2)), None)[0, 0] == 0
-    assert jax.grad(odds)(jnp.zeros((1, 2)), 1)[0, 0] > 0
-
-
-@jax.jit
-def answer_and_slopes(soft, *scene):
-    def total(soft, *scene):
-        chance = soft.chance(*scene)
-        return chance.sum() + soft.remembers(jnp.array([0, 1, jnp.inf])).sum(), chance
-
-    slopes, chance = jax.grad(total, (0, 1, 2, 3), has_aux=True, allow_int=True)(soft, *scene)
-    return chance, [leaf for leaf in jax.tree.leaves(slopes) if leaf.dtype == jnp.float32]
+    assert np.asarray(slope(np.zeros((1, 2)), None))[0, 0] == 0
+    assert np.asarray(slope(np.zeros((1, 2)), 1))[0, 0] > 0
 
 
 @pytest.mark.parametrize(("kind", "shape", "blur"), [(*KINDS[0], None), (*KINDS[1], 0.5), (*KINDS[2], 0.5)])
@@ -147,24 +146,28 @@ def test_traps_leave_gradients_finite(kind, shape, blur):
     places = np.array([[0, 0, 0], [10, 0, 0], [0, 0, 10], [4, 0, 0], [nan, 0, 0], [inf, 0, 0], [1e30, 0, 0], [5, 0, 1]])
     places = places[:, axes]
     if shape == "outline":
-        walls = vx.Outline.create([[4, 4], [4, 0], [nan, 0], [1, 1]], [[4, 0], [4, -4], [0, 0], [1, 1]], [1, 0, nan, 1])
+        edges = [[4, 4], [4, 0], [nan, 0], [1, 1]], [[4, 0], [4, -4], [0, 0], [1, 1]], [1, 0, nan, 1]
+        walls = vx.Outline.create(*(np.repeat(column, W, 0) for column in edges), np.arange(4 * W) % W == 0)
     else:
-        sizes = np.array([[2, 8, 8], [0, 0, 0], [inf, 1, 1], [1, 1, 1], [nan, 1, 1]])[:, axes]
-        rotation = [0, 0, 0, nan, 0] if shape == "rectangles" else None
-        walls = vx.Walls.create(places[[7, 3, 2, 4, 0]], sizes, rotation, [1, 0, inf, 1, nan])
+        sizes = np.array([[2, 8, 8], [0, 0, 0], [inf, 1, 1], [1, 1, 1], [nan, 1, 1], [1, 1, 1]])[:, axes]
+        rotation = [0, 0, 0, nan, 0, 0] if shape == "rectangles" else None
+        walls = vx.Walls.create(places[[7, 3, 2, 4, 0, 6]], sizes, rotation, [1, 0, inf, 1, nan, 1])
+    agents, each, filters = vx.Agents.create(places[np.arange(A) % 8]), np.ones(A), {"mask": np.ones((A, S), bool)}
     if kind == "sounds":
         spans = [0, 10, 10, inf, 1, 1, 1, nan], [0, 10, 5, inf, 9, 9, inf, 9]
         sources = vx.Emitters.create(places, [1, 1, 1, 0, 1, nan, inf, 1], *spans, np.arange(8) % 4, multiplier=nan)
-        senses = [vx.Sounds(threshold=threshold) for threshold in (0, 0.05, inf)]
+        senses = [vx.Sounds(threshold=threshold * each) for threshold in (0, 0.05, inf)]
     else:
-        sources = vx.Noises.create(places, [0, 1, inf, -1, 1, 1, 1, nan])
-        senses = [vx.Hearing(range=reach, min_strength=least) for reach in (0, 30, inf) for least in (0, 0.5, inf)]
-    for sense in senses:
-        for occlusion, memory in (0, 0), (0.5, 5), (1, inf):
-            soft = smooth(sense.configure(occlusion=occlusion, memory=memory), 0.1, blur)
-            chance, slopes = answer_and_slopes(soft, vx.Agents.create(places), sources, walls)
-            assert all(np.isfinite(values).all() for values in (chance, *slopes)), soft
-            assert not np.asarray(chance)[4:6].any()
+        sources = vx.Noises.create(places, [0, 1, inf, -1, 1, 1, 1, nan], serial=np.arange(S))
+        filters |= {"safe_areas": vx.SafeAreas.create([[-99, 0]], 2), "serials": (np.zeros(A, int), S)}
+        options = itertools.product((0, 30, inf), (0, 0.5, inf))
+        senses = [vx.Hearing(range=reach * each, min_strength=least, hear_own=each > 0) for reach, least in options]
+    for sense, (occlusion, memory) in itertools.product(senses, [(0, 0), (0.5, 5), (1, inf)]):
+        soft = smooth(sense.configure(occlusion=occlusion * each, occlusion_walls=3 * each, memory=memory), 0.1, blur)
+        chance, slopes = answer_and_slopes(soft, agents, sources, walls, filters)
+        floats = [leaf for leaf in jax.tree.leaves(slopes) if leaf.dtype == jnp.float32]
+        assert all(np.isfinite(values).all() for values in (chance, *floats)), soft
+        assert not np.asarray(chance)[4:6].any()
 
 
 def test_the_edge_cases_of_the_laws():
@@ -177,12 +180,12 @@ def test_the_edge_cases_of_the_laws():
 
 
 def test_a_dead_row_changes_nothing_and_worlds_batch():
-    sense, agents, sounds, walls, _ = world("sounds", "boxes", 0)
-    spoilt = replace(sounds, position=sounds.position.at[0].set(np.nan), active=jnp.ones(S, bool))
-    both = jax.tree.map(lambda *leaves: jnp.stack(leaves), sounds, spoilt)
-    chance = jax.vmap(lambda sounds: smooth(sense).chance(agents, sounds, walls))(both)
+    sense, agents, sounds, walls, filters = world("sounds", "boxes", 0)
+    spoilt = sounds.update(position=np.where(np.arange(S)[:, None], sounds.position, np.nan), active=True)
+    both = jax.tree.map(lambda *leaves: np.stack(leaves), sounds, spoilt)
+    chance = np.asarray(jax.jit(jax.vmap(lambda sounds: smooth(sense).chance(agents, sounds, walls, **filters)))(both))
     np.testing.assert_array_equal(chance[0], chance[1])
-    np.testing.assert_allclose(chance[0], smooth(sense).chance(agents, sounds, walls), atol=1e-5)
+    np.testing.assert_allclose(chance[0], smooth(sense).chance(agents, sounds, walls, **filters), atol=1e-5)
 
 
 def test_bad_arguments():

@@ -68,6 +68,17 @@ def test_a_dozen_labels_get_the_widest_margin():
         assert (result.agreement, result.held_out_agreement) == (1, None)
 
 
+@pytest.mark.parametrize(("farthest", "occlusion"), [(20, 0.45), (50, 1)])
+def test_a_dozen_labels_on_a_ridge(farthest, occlusion):
+    # All but one are behind the wall, where only Threshold / Occlusion matters. That one is heard in open air.
+    agents = vx.Agents.create([[x, 0] for x in [-farthest, 13, 14, 15, 16, 20, 45, 50, 60, 70, 80, 90]])
+    result = fit(vx.Sounds(occlusion=occlusion), agents, SOUND, WALLS, heard=np.arange(12) < 6)
+    assert result.values["threshold"] / result.values["occlusion"] == pytest.approx(5 / 30, rel=0.01)
+    # The margin of 1.5 holds while Occlusion is at most 20 / farthest, and the start decides among those.
+    assert result.values["occlusion"] == pytest.approx(min(occlusion, 20 / farthest), abs=0.05)
+    assert "no lower limit to Occlusion if Threshold changes with it" in result.warnings[0]
+
+
 def test_an_option_that_no_label_bears_on_keeps_its_value():
     agents = vx.Agents.create([[-10 * x, 0] for x in range(1, 13)])
     result = fit(vx.Sounds(occlusion=0.8), agents, SOUND, WALLS, heard=np.arange(12) < 4)
@@ -91,7 +102,8 @@ def test_fits_wall_weights_and_a_position():
     result = fit(TRUTH, AGENTS, SOUND, WALLS, heard=heard, free=["weight"])
     np.testing.assert_allclose(result.walls.weight, [0.4, 1.7], atol=0.05)
     assert np.mean(labels(TRUTH, SOUND, result.walls) == heard) == result.agreement
-    result = fit(TRUTH, AGENTS, SOUND.update(position=[[-20, 15]]), WALLS, heard=labels(TRUTH, SOUND), free="position")
+    wall, astray = vx.Walls.create([[12, 0]], [[1, 70]]), SOUND.update(position=[[-20, 15]])
+    result = fit(TRUTH, AGENTS, astray, wall, heard=labels(TRUTH, SOUND, wall), free="position", hold_out=0.8)
     np.testing.assert_allclose(result.sources.position, [[0, 0]], atol=0.5)
 
 
@@ -136,14 +148,16 @@ def test_fit_refuses(arguments, message):
 
 @pytest.mark.parametrize("outline", [False, True])
 def test_place_keeps_out_of_a_wall_that_would_be_the_best_spot(outline):
-    turn = np.linspace(0, 2 * np.pi, 200, endpoint=False)
+    turn = np.linspace(0, 2 * np.pi, AGENTS.count, endpoint=False)
     ring = vx.Agents.create(9 * np.stack([np.cos(turn), np.sin(turn)], 1))
     pillar, room = np.array([[-3, -3], [3, -3], [3, 3], [-3, 3]]), np.array([[-1, -1], [-1, 1], [1, 1], [1, -1]]) * 10
-    walls = vx.Walls.create([[0, 0]], 6)
+    spots = [[0, 0]] + [[90, 90]] * 3
+    walls = vx.Walls.create([[0, 0], [50, 50]], 6)
+    sense, sounds = vx.Sounds(threshold=0.5 / 9.6), vx.Emitters.create(spots, min_distance=1)
     if outline:
         walls = vx.Outline.create(np.vstack([pillar, room]), np.vstack([np.roll(pillar, -1, 0), np.roll(room, -1, 0)]))
-    sense, sounds = vx.Sounds(threshold=0.5 / 9.6), vx.Emitters.create([[0, 0], [90, 90]], min_distance=1)
-    result = place(sense, ring, sounds, walls, movable=[True, False], bounds=([-30, -30], [30, 30]))
+        sense, sounds = vx.Hearing(range=9.6), vx.Noises.create(spots)
+    result = place(sense, ring, sounds, walls, movable=np.arange(4) == 0, bounds=([-30, -30], [30, 30]))
     assert 3 <= np.abs(result.sources.position[0]).max() <= 10
     assert result.sources.position[1].tolist() == [90, 90]
     hears = labels(sense, result.sources, walls, ring)
@@ -152,7 +166,7 @@ def test_place_keeps_out_of_a_wall_that_would_be_the_best_spot(outline):
 
 
 def test_place_improves_on_its_starts():
-    task = vx.Hearing(range=35, occlusion=0.3), AGENTS, vx.Noises.create([[200, 0]] * 4), WALLS
+    task = vx.Sounds(threshold=5 / 35, occlusion=0.3), AGENTS, vx.Emitters.create([[200, 0]] * 4), WALLS
     result = place(*task)
     assert result.coverage > place(*task, steps=0).coverage + 0.01
     assert result.coverage_before == 0
@@ -184,6 +198,7 @@ def test_tune_prints_agreement_luau_and_json(tune, tmp_path):
     assert status == 0
     assert out.splitlines()[0] == "Agreement with 12 labels: 91.7% before, 100.0% after"
     assert out.splitlines()[-1] == "{ Threshold = 0.0167, Memory = 5, Occlusion = 0.5, OcclusionWalls = 3 }"
+    assert "In dB: --threshold-db 58.43 --wall-loss-db 6.02" in out
     assert (tmp_path / "maps.png").read_bytes().startswith(b"\x89PNG")
     options = {"Threshold": 0.0167, "Memory": 5, "Occlusion": 0.5, "OcclusionWalls": 3}
     assert json.loads(tune("--sound", "100,30", "--json")[1]) == options

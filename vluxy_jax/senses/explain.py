@@ -198,7 +198,7 @@ def explain(
                 crossed_names=tuple(wall_names[wall] for wall in crossed),
                 loudness=float(pair.loudness),
             )
-            for row, (pair, crossed) in enumerate(zip(pairs, crossed_walls(backend, query, agent, walls), strict=True))
+            for row, (pair, crossed) in enumerate(zip(pairs, crossed_walls(query, agent, walls), strict=True))
         ]
 
     return [verdicts(agent, won) for agent, won in enumerate(np.asarray(heard.index).tolist())]

@@ -51,23 +51,42 @@ def batch(rows: Array, size: int, key: Array) -> Array:
     return rows if len(rows) <= size else rows[jax.random.randint(key, (size,), 0, len(rows))]
 
 
+class _State(NamedTuple):
+    params: Any
+    adam: Any
+    loss: Any  # this and its slope are those before the last step
+    slope: Any
+
+
+def _at_rest(params: Any) -> _State:
+    zeros = jax.tree.map(lambda at: np.zeros(at.shape, np.float32), params)
+    return _State(params, optax.ScaleByAdamState(np.int32(0), zeros, zeros), np.float32(0), zeros)
+
+
 def descend(objective: Objective, params: Any, schedule: Schedule, seed: int, bar: tqdm) -> Any:
-    state = params, _ADAM.init(params)
+    state = _at_rest(params)
     for first in range(0, schedule.steps, _STEPS_AT_ONCE):
         stop = min(first + _STEPS_AT_ONCE, schedule.steps)
-        state = jax.block_until_ready(_advance(objective, state, schedule, seed % 2**31, first, stop))
+        state = jax.block_until_ready(_advance(objective, state, schedule, int(seed) % 2**31, first, stop))
         bar.update(stop - first)
-    return state[0]
+    return state.params
+
+
+def loss_and_slope(objective: Objective, params: Any, temperature: float) -> tuple[float, Any]:
+    """By taking one step, since compiling the loss a second time would cost far more."""
+    state = _advance(objective, _at_rest(params), Schedule(1, (temperature, temperature), (1.0, 1.0)), 0, 0, 1)
+    return float(state.loss), jax.device_get(state.slope)
 
 
 @jax.jit
-def _advance(objective: Objective, state: Any, schedule: Schedule, seed: int, first: int, stop: int) -> Any:
-    def step(number: Array, state: Any) -> Any:
-        params, adam = state
+def _advance(objective: Objective, state: _State, schedule: Schedule, seed: int, first: int, stop: int) -> _State:
+    def step(number: Array, state: _State) -> _State:
         done = number / jnp.maximum(schedule.steps - 1, 1)
         temperature, rate = (jnp.float32(a * (b / a) ** done) for a, b in (schedule.temperature, schedule.rate))
         key = jax.random.fold_in(jax.random.key(seed), number)
-        direction, adam = _ADAM.update(jax.grad(objective.loss)(params, temperature, key), adam)
-        return objective.constrain(jax.tree.map(lambda at, by: at - rate * by, params, direction), params), adam
+        loss, slope = jax.value_and_grad(objective.loss)(state.params, temperature, key)
+        direction, adam = _ADAM.update(slope, state.adam)
+        goal = jax.tree.map(lambda at, by: at - rate * by, state.params, direction)
+        return _State(objective.constrain(goal, state.params), adam, loss, slope)
 
     return jax.lax.fori_loop(first, stop, step, state)

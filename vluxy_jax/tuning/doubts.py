@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
 from .parameters import title, to_free
 from .problem import Params, Problem
-from .search import labels_in_a_step
+from .search import evidence
 
 _TWINS = [("threshold", "multiplier"), ("threshold", "volume"), ("volume", "multiplier"), ("range", "loudness")]
+_MAKES_UP_FOR_WALLS = {"threshold": 1, "range": -1}  # the sign of the change that offsets one in Occlusion
 _LEAST_EVIDENCE = 1e-3
 
 
@@ -48,12 +46,21 @@ def _unbounded(problem: Problem, params: Params, rows: np.ndarray, name: str) ->
     """Tries a scalar at each of its bounds."""
     errors = problem._wrong(params)[rows].sum()
 
-    def does_as_well(bound: Array) -> bool:
+    def does_as_well(changes: Params) -> bool:
         # Where labels are noisy, a few more errors are chance.
-        return problem._wrong(params | {name: to_free(name, bound)})[rows].sum() <= errors + np.sqrt(errors) / 2
+        return problem._wrong(params | changes)[rows].sum() <= errors + np.sqrt(errors) / 2
 
     low, high = problem._bounds[name]
-    lower, higher = does_as_well(low), does_as_well(high)
+    lower, higher = (does_as_well({name: to_free(name, bound)}) for bound in (low, high))
+    if name == "occlusion" and not lower:
+        fall = to_free(name, low) - params[name]
+        for partner in params.keys() & _MAKES_UP_FOR_WALLS.keys():
+            shifts = (walls * _MAKES_UP_FOR_WALLS[partner] * fall for walls in (1, 2, 3))
+            if any(does_as_well({name: params[name] + fall, partner: params[partner] + shift}) for shift in shifts):
+                yield (
+                    f"The labels set no lower limit to Occlusion if {title(partner)} changes with it. "
+                    "Add one that is not heard although no wall is in the way."
+                )
     why = ", since no label needs anything to be heard through a wall" if name == "occlusion" and lower else ""
     if lower and higher:
         yield f"{title(name)} is not determined{why}: {float(low):g} and {float(high):g} fit the labels as well."
@@ -64,21 +71,8 @@ def _unbounded(problem: Problem, params: Params, rows: np.ndarray, name: str) ->
 
 def _untouched(problem: Problem, params: Params, rows: np.ndarray) -> Iterator[str]:
     """Finds the rows of arrays that no label near the edge of hearing depends on."""
-    size = labels_in_a_step(problem)
-    parts = [_evidence(problem, params, rows[first : first + size]) for first in range(0, len(rows), size)]
-    for name, value in params.items():
-        if value.ndim:
-            evidence = sum(np.abs(part[name]) for part in parts).reshape(len(value), -1).sum(1)  # type: ignore[union-attr]
-            loose = np.flatnonzero(evidence < _LEAST_EVIDENCE)
-            if len(loose):
-                listing = ", ".join(map(str, loose[:8])) + (", ..." if len(loose) > 8 else "")
-                yield f"No label decides the {title(name)} of {len(loose)} of {len(value)} rows: {listing}."
-
-
-@jax.jit
-def _evidence(problem: Problem, params: Params, rows: Array) -> Params:
-    def expected_hearers(params: Params) -> Array:
-        odds = problem._odds_of_labels(params, jnp.float32(0.1), rows)
-        return jax.nn.sigmoid(jnp.where(problem._heard[rows], odds, -odds)).sum()
-
-    return jax.grad(expected_hearers)(params)
+    for name, pull in evidence(problem, params, rows).items():
+        loose = np.flatnonzero(pull.reshape(len(pull), -1).sum(1) < _LEAST_EVIDENCE) if pull.ndim else ()
+        if len(loose):
+            listing = ", ".join(map(str, loose[:8])) + (", ..." if len(loose) > 8 else "")
+            yield f"No label decides the {title(name)} of {len(loose)} of {len(pull)} rows: {listing}."

@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from ..scene import Agents, Emitters, Noises, Outline, Walls
-from ..scene.rows import NOBODY, Values, column, in_space, is_finite
+from ..scene.rows import NOBODY, Values, column
 from ..senses.sense import Sense
 from ..senses.smooth import margins
 from ..senses.smooth.pairs import ask, expect_sense, pair_up
@@ -97,8 +97,8 @@ def place(
     check_count("steps", steps)
     check_count("seed", seed)
     query, _ = ask(sense, agents, sources, walls, filters)
-    listening = np.flatnonzero(agents.active & is_finite(query.listeners.position))
-    moves = column("movable", movable, sources.count, bool) & sources.active & is_finite(in_space(sources.position))
+    listening = np.flatnonzero(_is_present(agents))
+    moves = np.asarray(column("movable", movable, sources.count, bool)) & _is_present(sources)
     if not len(listening) or not moves.any():
         raise ValueError(f"nothing to place: {len(listening)} agents are active, and {moves.sum()} sources can move")
     points = np.asarray(query.listeners.position)[listening, :: 2 if sources.position.shape[1] == 2 else 1]
@@ -107,18 +107,23 @@ def place(
     spots = _open_spots(space, points, random)
     freed = sources
     if isinstance(sources, Emitters):
-        freed = sources.update(part=jnp.where(moves, NOBODY, sources.part))
-    task = _Coverage(sense, agents, freed, filters | {"mask": query.mask}, space, moves, jnp.asarray(listening))
+        freed = sources.update(part=np.where(moves, NOBODY, sources.part))
+    task = _Coverage(
+        sense, agents, freed, filters | {"mask": query.mask}, space, jnp.asarray(moves), jnp.asarray(listening)
+    )
 
     nearest = np.linalg.norm(np.asarray(sources.position)[:, None] - spots, axis=2).argmin(1)
-    given = jnp.where((moves & ~_is_open(space, sources.position))[:, None], spots[nearest], sources.position)
+    buried = moves & ~np.asarray(_is_open(space, sources.position))
+    given = jnp.asarray(np.where(buried[:, None], spots[nearest], sources.position))
     starts = [given, _one_by_one(task, given, jnp.asarray(spots))]
     # A fortieth of the level is a stride that can leave a room, whatever the unit of length.
-    stride = float(np.linalg.norm(space.high - space.low)) / 40 or 1.0
+    stride = float(np.linalg.norm(np.subtract(space.high, space.low))) / 40 or 1.0
     schedule = Schedule(steps, (0.3, 0.01), (stride, stride / 30))
     with progress_bar("place", len(starts) * steps, progress) as bar:
         found = starts + [descend(task, start, schedule, seed, bar) for start in starts]
-    best = max((replace(freed, position=position) for position in found), key=lambda at: int(_hears(task, at).sum()))
+    best = max(
+        (replace(freed, position=position) for position in found), key=lambda at: np.count_nonzero(_hears(task, at))
+    )
     hears = np.asarray(_hears(task, best))
     return Placement(best, float(np.mean(np.asarray(_hears(task, sources)))), float(hears.mean()), listening[~hears])
 
@@ -127,12 +132,16 @@ _hears = jax.jit(_Coverage.hears)
 _is_open = jax.jit(Space.is_open)
 
 
+def _is_present(rows: Agents | Emitters | Noises) -> np.ndarray:
+    return np.asarray(rows.active) & np.isfinite(np.asarray(rows.position)).all(1)
+
+
 def _corners(points: np.ndarray, bounds: tuple[Values, Values] | None) -> tuple[Array, Array]:
     if bounds is not None and not (isinstance(bounds, tuple | list) and len(bounds) == 2):
         raise TypeError("bounds must be a pair of corners: (low, high)")
     ends = bounds or (points.min(0), points.max(0))
     low, high = (column("bounds: a corner", end, points.shape[1], jnp.float32) for end in ends)
-    if not np.all(np.isfinite(low) & np.isfinite(high) & (low <= high)):
+    if not np.all(np.isfinite(low) & np.isfinite(high) & np.less_equal(low, high)):
         raise ValueError(f"bounds must be finite, with low <= high, not {bounds!r:.80}")
     return low, high
 

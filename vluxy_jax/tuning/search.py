@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import jax
 import jax.numpy as jnp
@@ -10,16 +10,18 @@ import numpy as np
 from jax import Array
 
 from ..senses.smooth.margins import CERTAIN
-from .descent import Schedule, batch, descend, progress_bar
+from .descent import Schedule, batch, descend, loss_and_slope, progress_bar
 from .problem import Params, Problem, cross_entropy
 
 _PAIRS_IN_A_STEP = 2**18
 _FEW_PAIRS = 2**12  # so few that more starts cost nothing, and that one start can miss
 _MORE_STARTS = 6
+_OCCLUSIONS = 12
 _SHARPEST = 1e-4
+_SAME_MARGIN = 1e-3
 
 
-def labels_in_a_step(problem: Problem) -> int:
+def _labels_in_a_step(problem: Problem) -> int:
     return max(256, _PAIRS_IN_A_STEP // problem._survey.judged.shape[1])
 
 
@@ -33,7 +35,7 @@ class _Objective:
     binding: Array
 
     def loss(self, params: Params, temperature: Array, key: Array) -> Array:
-        rows = batch(self.rows, labels_in_a_step(self.problem), key)
+        rows = batch(self.rows, _labels_in_a_step(self.problem), key)
         odds = self.problem._odds_of_labels(params, temperature, rows)
         # A label that no value can satisfy must not stand in the way of the others.
         binding = self.binding[rows] & (odds * temperature > -CERTAIN / 2)
@@ -44,9 +46,13 @@ class _Objective:
         return self.problem.project(params)
 
 
-@jax.jit
-def _loss(objective: _Objective, params: Params, temperature: float) -> Array:
-    return objective.loss(params, jnp.float32(temperature), jax.random.key(0))
+def evidence(problem: Problem, params: Params, rows: np.ndarray) -> dict[str, np.ndarray]:
+    """How hard the labels in `rows` pull on each free number."""
+    size, nobody = min(len(rows), _labels_in_a_step(problem)), np.zeros(len(problem._heard), bool)
+    # The last part wraps round, so that all have one shape and compile once.
+    parts = np.resize(rows, (-(-len(rows) // size), size))
+    slopes = [loss_and_slope(_Objective(problem, *map(jnp.asarray, (part, nobody))), params, 0.1)[1] for part in parts]
+    return {name: size * np.abs([slope[name] for slope in slopes]).sum(0) for name in params}
 
 
 def search(problem: Problem, rows: np.ndarray, steps: int, seed: int, progress: bool) -> Params:
@@ -56,10 +62,13 @@ def search(problem: Problem, rows: np.ndarray, steps: int, seed: int, progress: 
     sharpen = Schedule(steps // 4, (0.01, 0.001), (0.005, 0.0003))
     widen = Schedule(steps, (0.3, 0.001), (0.1, 0.0005))
     centre = Schedule(steps // 4, (0.01, _SHARPEST), (0.005, 0.0001))
+    slide = Schedule(steps // 2, (0.1, 0.001), (1.0, 0.0001))
     few = len(rows) * problem._survey.judged.shape[1] <= _FEW_PAIRS
     starts = _MORE_STARTS if few else 0
+    pinned = _at_each_occlusion(problem) if few else []
     total = anneal.steps + restart.steps + sharpen.steps + centre.steps
     total += starts * anneal.steps + few * (starts + 3) * widen.steps
+    total += len(pinned) * slide.steps + bool(pinned) * widen.steps
     everything = np.ones(len(problem._heard), bool)
 
     def objective(binding: np.ndarray) -> _Objective:
@@ -68,30 +77,56 @@ def search(problem: Problem, rows: np.ndarray, steps: int, seed: int, progress: 
     def run(params: Params, schedule: Schedule, binding: np.ndarray = ~everything) -> Params:
         return descend(objective(binding), params, schedule, seed, bar)
 
+    def loss(params: Params, temperature: float, binding: np.ndarray = ~everything) -> float:
+        return loss_and_slope(objective(binding), params, temperature)[0]
+
     def rank(params: Params) -> tuple[int, float]:
         wrong = problem._wrong(params)
-        return int(wrong[rows].sum()), float(_loss(objective(~wrong), params, _SHARPEST))
+        return int(wrong[rows].sum()), loss(params, _SHARPEST, ~wrong)
 
     with progress_bar("fit", total, progress) as bar:
         found = [run(problem.params, anneal)]
         # While it is hot, a fit can settle on walls that block everything or nothing.
         again = found[0] | {name: at for name, at in problem.params.items() if name == "weight"}
         if "occlusion" in again:
-            again["occlusion"] = jnp.full_like(again["occlusion"], np.log(0.5))
+            again["occlusion"] = jnp.asarray(np.full(again["occlusion"].shape, np.log(0.5), np.float32))
         found.append(run(problem.project(again), restart))
         if few:
             found += [run(start, anneal) for start in _scattered(problem, found[-1], seed)]
             found += [run(params, widen, ~problem._wrong(params)) for params in found]
             found.append(run(min(found, key=rank), widen, everything))
         best = min(problem.params, *found, key=rank)
+        if pinned:
+            # With few labels, Occlusion trades against the rest along a level ridge, where a descent stalls.
+            met = ~problem._wrong(best)
+            ridge = [descend(replace(objective(met), problem=each), best, slide, seed, bar) for each in pinned]
+            top = min(ridge, key=rank)
+            found = [best, run(top, widen, ~problem._wrong(top)), *ridge]
+            best = _least_changed(problem, found, [rank(params) for params in found])
         best = min(best, run(best, sharpen), key=rank)
         best = min(best, run(best, centre, ~problem._wrong(best)), key=rank)
     # What has no bearing on any label goes back to the value that it was given.
     for name, start in problem.params.items():
         back = best | {name: start}
-        if _loss(objective(~everything), back, 1.0) == _loss(objective(~everything), best, 1.0):
+        if loss(back, 1.0) == loss(best, 1.0):
             best = min(back, best, key=rank)
     return best
+
+
+def _at_each_occlusion(problem: Problem) -> list[Problem]:
+    """The problem with Occlusion held at each of some values, if it is a free scalar among others."""
+    if "occlusion" not in problem._bounds or problem._bounds["occlusion"][0].ndim or len(problem._bounds) == 1:
+        return []
+    values = np.linspace(*map(float, problem._bounds["occlusion"]), _OCCLUSIONS, dtype=np.float32)
+    return [replace(problem, _bounds=problem._bounds | {"occlusion": (at, at)}) for at in map(jnp.asarray, values)]
+
+
+def _least_changed(problem: Problem, found: list[Params], ranks: list[tuple[int, float]]) -> Params:
+    """Of the fits that tie for the widest margin, the one whose Occlusion is nearest to where it started."""
+    errors, loss = min(ranks)
+    tied = [params for params, rank in zip(found, ranks, strict=True) if rank <= (errors, loss + _SAME_MARGIN)]
+    start = float(problem.params["occlusion"])
+    return min(tied, key=lambda params: abs(float(params["occlusion"]) - start))
 
 
 def _scattered(problem: Problem, around: Params, seed: int) -> list[Params]:

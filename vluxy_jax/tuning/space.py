@@ -9,7 +9,7 @@ from jax import Array
 
 from ..scene import Outline, SafeAreas, Walls
 from ..scene.rows import in_space
-from ..senses.smooth.walls import wall_rows
+from ..senses.crossed import wall_rows
 
 
 class Space(NamedTuple):

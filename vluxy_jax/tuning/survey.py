@@ -12,6 +12,7 @@ from jax import Array
 
 from ..kernels.query import Query
 from ..scene import Outline, Walls
+from ..senses.crossed import Wall, crosses, rays_along, wall_rows
 from ..senses.smooth import walls as smooth_walls
 from ..senses.smooth.pairs import Pairs, pair_up
 
@@ -62,10 +63,12 @@ def _count(backend: str, limited: bool, walls: Walls | Outline, found: Survey, q
 @partial(jax.jit, static_argnums=0)
 def _list_crossed(deepest: int, walls: Walls | Outline, found: Survey, query: Query, rows: Array) -> Array:
     pairs = found.pairs(query, rows)
-    crosses = smooth_walls.crossing(pairs.segments(), isinstance(walls, Outline), None)
+    segments = pairs.segments()
+    rays = rays_along(segments)
 
-    def push(listed: Array, wall: smooth_walls.Wall) -> tuple[Array, None]:
-        return jnp.where(crosses(wall)[None] > 0, jnp.roll(listed, 1, 0).at[0].set(wall.row), listed), None
+    def push(listed: Array, wall: Wall) -> tuple[Array, None]:
+        is_crossed = crosses(segments, rays, wall, isinstance(walls, Outline))
+        return jnp.where(is_crossed[None], jnp.roll(listed, 1, 0).at[0].set(wall.row), listed), None
 
     empty = jnp.full((deepest, pairs.judged.size), walls.count, jnp.int32)
-    return jax.lax.scan(push, empty, smooth_walls.wall_rows(walls))[0].T.reshape(*pairs.judged.shape, deepest)
+    return jax.lax.scan(push, empty, wall_rows(walls))[0].T.reshape(*pairs.judged.shape, deepest)

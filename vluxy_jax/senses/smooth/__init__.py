@@ -56,11 +56,16 @@ class Smooth:
         ages = numbers("age", age, jnp.float32)
         if ages.ndim != 1:
             raise ValueError(f"age must have a row per agent, not shape {list(ages.shape)}")
-        memory = in_range("memory", per_agent("Memory", self.sense.memory, len(ages)))
-        return jax.nn.sigmoid(margins.log_odds(margins.memory_margin(memory, ages), True, self.temperature))
+        return _remembers(self, ages)
 
     def _pairwise(self, agents: Agents, sources: Any, walls: Walls | Outline | None, filters: dict[str, Any]) -> Array:
         return _pairwise(self, walls, *ask(self.sense, agents, sources, walls, filters))
+
+
+@jax.jit
+def _remembers(soft: Smooth, ages: Array) -> Array:
+    memory = in_range("memory", per_agent("Memory", soft.sense.memory, len(ages)))
+    return jax.nn.sigmoid(margins.log_odds(margins.memory_margin(memory, ages), True, soft.temperature))
 
 
 @jax.jit

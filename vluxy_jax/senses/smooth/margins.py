@@ -62,6 +62,7 @@ def log_odds(margin: Array, judged: Array | bool, temperature: Array) -> Array:
     return jnp.where(judged, margin / clamp(temperature, _SHORTEST, VAST), NEVER)
 
 
+@jax.jit
 def of_any(odds: Array) -> Array:
     """The log-odds that any of `[A, S]` sources is heard."""
     return jax.nn.logsumexp(odds, axis=1) if odds.shape[1] else jnp.full(len(odds), NEVER, jnp.float32)

@@ -12,9 +12,8 @@ from ...kernels.query import Listeners, Query, Segments, Sources, is_judged, seg
 from ...scene import Agents, Outline, Walls
 from ...scene.rows import clamp
 from .. import hearing, sounds
-from ..sense import Sense, check_pair_mask
-
-FARTHEST = 1e15  # coordinates stop here, so that products of two stay finite
+from ..crossed import FARTHEST
+from ..sense import Sense
 
 
 class Pairs(NamedTuple):
@@ -46,15 +45,12 @@ def ask(
 
 
 @jax.jit
-def _ask(sense: Sense, scene: Any) -> tuple[Query, Array]:
-    agents, sources, index, mask = scene[:4]
-    serial = None
+def _ask(sense: Any, scene: Any) -> tuple[Query, Array]:
+    sources = scene[1]
     if isinstance(sense, hearing.Hearing):
-        query = hearing._query(sense, scene)
-        serial = None if scene.serials is None else sources.serial
+        query, serial = hearing._query(sense, scene), None if scene.serials is None else sources.serial
     else:
-        check_pair_mask(mask, agents, sources)
-        query = Query(sense._listeners(agents, index, "threshold"), sounds._sources(sources), index, mask, noises=False)
+        query, serial = sounds._query(sense, *scene), None
     listeners = Listeners(*(column[:, None] for column in query.listeners))
     order = jnp.arange(sources.count) if serial is None else serial
     judged = is_judged(listeners, Sources(*(column[None] for column in query.sources)), order[None])

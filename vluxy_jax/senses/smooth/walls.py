@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial, reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,22 +11,15 @@ from jax import Array
 
 from ...kernels import backends, laws
 from ...kernels.query import Segments
-from ...kernels.xla.crossing import Rays, enters_box, enters_solid
+from ...kernels.xla.crossing import Rays, enters_box
 from ...scene import Outline, Walls
-from ...scene.boxes import as_boxes, dot
-from ...scene.rows import NOBODY, VAST, clamp
-from .pairs import FARTHEST, Pairs
+from ...scene.boxes import dot
+from ...scene.rows import VAST, clamp
+from ..crossed import FARTHEST, Wall, can_block, crosses, rays_along, wall_rows
+from .pairs import Pairs
 
 _HAIR = 1e-5  # studs by which a ray that only touches a wall is moved to the side that the exact senses choose
 _HEAVIEST = 1e6
-
-
-class Wall(NamedTuple):
-    shape: list[Array]  # as `enters_box` or `enters_solid` takes it
-    weight: Array
-    owner: Array
-    row: Array
-    real: Array
 
 
 def count(backend: str, pairs: Pairs, walls: Walls | Outline | None, blur: Array | None) -> Array:
@@ -61,54 +53,22 @@ def _exact_jvp(backend: str, primals: tuple[Any, ...], tangents: tuple[Any, ...]
 
 
 def _weigh(segments: Segments, walls: Walls | Outline, weight: Array, blur: Array | None) -> Array:
-    crosses = crossing(segments, isinstance(walls, Outline), blur)
+    rays, edges = rays_along(segments), isinstance(walls, Outline)
+    direction = [component / jnp.where(rays.counted > 0, rays.length, 1) for component in rays.step]
 
     # Recomputing on the way back keeps memory to one wall's worth.
     @partial(jax.checkpoint, prevent_cse=False)
     def share(wall: Wall) -> Array:
-        return crosses(wall) * wall.weight
+        if blur is None:
+            return jnp.where(crosses(segments, rays, wall, edges), wall.weight, 0)
+        across = (_across_edge if edges else _across_box)(rays, direction, wall.shape, blur)
+        return jnp.where(can_block(segments, rays, wall), across, 0) * wall.weight
 
     rows = wall_rows(walls)._replace(weight=clamp(weight, 0, _HEAVIEST))
     if walls.count == 1:
         # XLA unrolls a loop of one turn and fuses it with its gradient, which is many times slower. Add an absent wall.
         rows = jax.tree.map(lambda values: jnp.pad(values, (0, 1)), rows)
     return jax.lax.scan(lambda total, wall: (total + share(wall), None), jnp.zeros_like(segments.limit), rows)[0]
-
-
-def wall_rows(walls: Walls | Outline) -> Wall:
-    """Walls as columns to scan over, free of NaN."""
-    row = jnp.arange(walls.count, dtype=jnp.int32)
-    if isinstance(walls, Outline):
-        ends = jnp.concatenate([walls.start, walls.end], 1)
-        shape, owner = list(ends.T), jnp.full_like(row, NOBODY)
-        real = walls.active & jnp.isfinite(ends).all(1)
-    else:
-        real = as_boxes(walls.position, walls.size, walls.rotation, walls.active).real
-        # The cosine of a NaN angle would spoil the gradient even though the wall is not there.
-        boxes = as_boxes(walls.position, walls.size, jnp.where(jnp.isfinite(walls.rotation), walls.rotation, 0), real)
-        shape, owner = [*boxes.center, *(part for axis in boxes.axes for part in axis), *boxes.half], walls.owner
-    return Wall([clamp(values, -FARTHEST, FARTHEST) for values in shape], walls.weight, owner, row, real)
-
-
-def crossing(segments: Segments, edges: bool, blur: Array | None) -> Callable[[Wall], Array]:
-    """A function that says how much of one wall each segment crosses: 0 or 1, or with `blur` anything between."""
-    origin = [segments.start[:, i] for i in range(3)]
-    step = [segments.end[:, i] - origin[i] for i in range(3)]
-    length = laws.length(step)
-    counted = length - segments.margin
-    has_length = counted > 0
-    rays = Rays(origin, step, length, jnp.where(has_length, counted, 0))
-    direction = [component / jnp.where(has_length, length, 1) for component in step]
-
-    def crosses(wall: Wall) -> Array:
-        if blur is None:
-            share = (enters_solid if edges else enters_box)(rays, wall.shape).astype(jnp.float32)
-        else:
-            share = (_across_edge if edges else _across_box)(rays, direction, wall.shape, blur)
-        is_body = (segments.body >= 0) & (segments.body == wall.owner)
-        return jnp.where(wall.real & has_length & ~is_body & (segments.part != wall.row), share, 0)
-
-    return crosses
 
 
 def _across_box(rays: Rays, direction: list[Array], box: list[Array], blur: Array) -> Array:
