@@ -62,6 +62,21 @@ def test_hear_on_a_plan(vluxy):
     assert "1 listener inside a wall" in err
 
 
+IN_DB = "rooms.map --cell-size 2 --sound 1,1 --source-db 80 --threshold-db 40 --wall-loss-db 20"
+
+
+def test_every_command_takes_a_plan_in_decibels_with_a_cell_size(vluxy):
+    # 80 dB less 20 for the distance and 20 for the wall, which lies from x = 6 to 8, is 40 dB: a loudness of 0.002.
+    near, far = json.loads(vluxy(f"hear {IN_DB} --at 9,1 11.1,1 --explain --json").out)
+    assert (near["loudness"], near["walls"], far["sound"]) == (pytest.approx(0.0025), 1, None)
+    assert near["explain"][0]["crossed_names"] == ["(8,0 to 8,4)"]
+    assert vluxy(f"hear {IN_DB} --at 9,1").out.split()[-1] == "41.9"
+    assert json.loads(vluxy(f"inspect {IN_DB} --json").out)["sounds"][0]["reach"] == pytest.approx(100)
+    assert "--extent -0.4,14.4,-0.4,4.4" in vluxy(f"map {IN_DB} --resolution 32 -o a.png").out
+    Path("walk.csv").write_text("id,frame,x,y\n1,0,11.1,1\n1,1,10.9,1\n")
+    assert "earliest 0.50 s" in vluxy(f"crowd {IN_DB} walk.csv --unit m --fps 2").out
+
+
 def test_hear_a_noise(vluxy):
     out, _ = vluxy(f"hear house.rbxl --noise 5,{Y},0 --loudness 2 --at 25,{Y},0 --at 38,{Y},0 --occlusion 0.5 --json")
     assert json.loads(out) == [{"sound": "Noise 1", "loudness": 1, "distance": 20, "walls": 1}, SILENCE]
@@ -81,9 +96,14 @@ def test_explain_names_the_walls_and_parts_can_be_left_out(vluxy):
     [
         ("hear untagged.rbxl --at 0,0,0", "(not tagged VLUXYAI_SOUND: 1); pass --all-sounds"),
         ("hear untagged.rbxl --at 0,0,0 --sound 1,0,0", "1 sound left out as untagged"),
-        ("hear house.rbxl --at 0,0,0", "Radio is 504 away and too faint"),
+        ("hear house.rbxl --at 0,0,0", "Radio is 504 away; too faint"),
         ("hear rooms.map --at 1,1", "--sound X,Y"),
         (f"hear house.rbxl --at 0,{Y},0", "Occlusion is 1, so walls are ignored"),
+        ("hear rooms.map --at 1,1 --sound 3.5,1", "the sound at 3.5,1 is inside a wall or off the plan"),
+        (
+            "hear rooms.map --at 1,1 --noise 9,1",
+            "the noise at 9,1 is inside a wall or off the plan, which spans 0,0 to 7,2",
+        ),
         ("inspect untagged.rbxl", "--all-sounds"),
         ("inspect house.rbxl --threshold 1", "lower --threshold"),
         ("map house.rbxl -o a.png --resolution 32 --height 520", "pass --height 504.5"),
@@ -113,7 +133,16 @@ def test_an_empty_or_surprising_result_says_why(vluxy, line, advice):
         ("map house.rbxl -o a.txt", 1, "a.txt: a picture's name must end in"),
         ("map house.rbxl -o a.png --sweep colour=1,2", 1, "unknown option"),
         ("map house.rbxl -o a.png --extent 1,2,3", 1, "extent must be"),
-        ("map rooms.map -o a.png --height 2", 2, "no heights"),
+        ("map rooms.map -o a.png --height -2.", 2, "no heights"),
+        ("map house.rbxl -o a.png --sweep OcclusionWalls=0.5", 1, "OcclusionWalls must be"),
+        ("inspect house.rbxl --threshold-db 60", 2, "--threshold-db is for floor plans"),
+        ("inspect house.rbxl --cell-size 2", 1, "only a grid has a cell size"),
+        ("inspect rooms.map --cell-size 0", 1, "cell size must be above zero"),
+        ("inspect rooms.map --source-db 90", 2, "there is no --sound"),
+        ("inspect rooms.map --sound 1,1 --source-db 90 --volume 1", 2, "set the same thing"),
+        ("inspect rooms.map --sound 1,1 --source-db 90 --mode Linear --min-distance 2", 2, "needs --mode Inverse"),
+        ("hear rooms.map --at 1,1 --noise 1,1 --threshold-db 60", 2, "--threshold-db is for sounds"),
+        ("crowd walk.csv rooms.map --sound 1,1", 2, "name the plan first"),
     ],
 )
 def test_bad_input_is_named_and_writes_nothing(vluxy, line, status, message):
@@ -134,6 +163,7 @@ def test_inspect_gives_each_sound_its_reach(vluxy):
     assert "Cabinet.C is heard at any distance" in warning
     assert "not heard: not playing" in vluxy("inspect many.rbxl").out
     assert "heard within 20" in vluxy("inspect rooms.map --sound 1,1").out
+    assert "never heard" in vluxy("inspect rooms.map --sound 1,1 --volume 0 --threshold 0").out
 
 
 @pytest.mark.parametrize(

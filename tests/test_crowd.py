@@ -12,7 +12,6 @@ import vluxy_jax as vx
 from vluxy_jax import crowd, metres
 from vluxy_jax.cli import main
 from vluxy_jax.io import load_level
-from vluxy_jax.plot.crowd import first_heard
 
 SHARED = Path(__file__).parents[2] / "shared" / "plans"
 ROOM = "POLYGON ((-30 0, 10 0, 10 10, -30 10, -30 0), (4 2, 6 2, 6 8, 4 8, 4 2))"
@@ -118,7 +117,7 @@ def test_thresholds_per_person_and_the_picture(folder):
     walk = crowd.read_trajectories("walk.csv", unit="m", frame_rate=20)
     exposure = crowd.who_hears(vx.Sounds(threshold=[0.1, 1, 0.01]), walk, scene)
     np.testing.assert_array_equal(exposure.first_heard, [1.5, np.nan, 0.5])
-    dots, crosses, _ = first_heard(exposure, walk, scene, ax=Figure().subplots()).collections[-3:]
+    dots, crosses, _ = vx.plot.first_heard(exposure, walk, scene, ax=Figure().subplots()).collections[-3:]
     assert (dots.get_offsets().tolist(), crosses.get_offsets().tolist()) == ([[-9, 5], [-29, 5]], [[7, 5]])
     with pytest.raises(ValueError, match="each of 3 ids"):
         crowd.who_hears(vx.Sounds(threshold=[0.1, 1]), walk, scene)

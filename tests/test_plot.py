@@ -64,6 +64,24 @@ def test_a_sweep_shares_its_extent_and_scale(house):
     assert axes[1].images[0].get_array().count() / axes[0].images[0].get_array().count() == pytest.approx(16, rel=0.2)
 
 
+@pytest.mark.parametrize("open_boundary", [False, True])
+def test_a_plan_is_swept_in_decibels_and_heard_outside_only_if_open(tmp_path, open_boundary):
+    np.save(tmp_path / "a.npy", [[0, 0, 0, 1, 0, 0, 0]] * 2)
+    scene = vx.io.load_level(tmp_path / "a.npy", open_boundary=open_boundary).add_sounds([[1, 1]])
+    view = {"axes": Figure().subplots(1, 2), "extent": (-2, 8, -2, 4), "resolution": 200}
+    thin, thick = vx.plot.sweep(vx.Sounds(), scene, "wall_loss_db", [6.02, 20], **view)
+    assert value_at(thin, 5, 1) == pytest.approx(0.125, rel=0.02)
+    assert value_at(thick, 5, 1) is np.ma.masked
+    assert (value_at(thin, -1, 1) is np.ma.masked) != open_boundary
+
+
+def test_a_level_of_floors_alone_is_framed_and_outlined():
+    scene = vx.io.Scene(vx.Walls.create([[500, 0, 0], [600, 0, 80]], [20, 1, 20]), vx.Emitters.create([]))
+    ax = vx.plot.loudness(vx.Sounds(), scene, ax=new_axes(), resolution=16)
+    assert ax.get_xlim() == (485, 615)
+    assert [path.get_extents().x0 for drawn in ax.collections[:2] for path in drawn.get_paths()] == [490, 590]
+
+
 def test_a_tilted_box_is_cut_where_the_plane_meets_it():
     half = np.sqrt(0.5)
     diamond = vx.Walls.create([[5, 0, 0]], [2, 2, 6], [[half, -half, 0], [half, half, 0], [0, 0, 1]])

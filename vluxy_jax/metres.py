@@ -43,3 +43,7 @@ def occlusion_from_db(loss: float) -> float:
     if not loss >= 0:
         raise ValueError(f"the loss per wall must be zero or more dB, not {loss:g}")
     return 10 ** (-loss / 20)
+
+
+# The options of a sense that have a spelling in dB.
+OPTIONS_IN_DB = {"threshold_db": ("threshold", from_db), "wall_loss_db": ("occlusion", occlusion_from_db)}

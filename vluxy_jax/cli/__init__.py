@@ -53,7 +53,7 @@ def _attach_points(words: Sequence[str]) -> list[str]:
         is_point = re.match(_NUMBER, word) and "," in word and not os.path.exists(word)
         if not re.fullmatch(r"--[\w-]+", flag):
             joined.append(word)
-        elif not has_value and (is_point or re.fullmatch(r"-([\d.]+e[-+]?\d+|inf)", word)):
+        elif not has_value and (is_point or re.fullmatch(r"-([\d.]+(e[-+]?\d+)?|inf)", word)):
             joined[-1] = f"{flag}={word}"
         else:
             joined.append(f"{flag}={word}" if is_point and "," in value else word)

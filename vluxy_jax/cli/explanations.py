@@ -1,7 +1,9 @@
 """Verdicts as text."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
+from ..io import Scene
 from ..io.text import counted
 from ..senses import Verdict
 from .terminal import say, show_point
@@ -9,6 +11,14 @@ from .terminal import say, show_point
 
 def _best_first(verdicts: Sequence[Verdict]) -> list[Verdict]:
     return sorted(verdicts, key=lambda verdict: (verdict.reason != "heard", -verdict.loudness, verdict.distance))
+
+
+def with_edges_named(verdict: Verdict, scene: Scene) -> Verdict:
+    """A plan's edges have no paths, so they go by their ends."""
+    if scene.plan is None:
+        return verdict
+    edges = scene.plan.edges[list(verdict.crossed)]
+    return replace(verdict, crossed_names=tuple(f"({show_point(start)} to {show_point(end)})" for start, end in edges))
 
 
 def say_explanation(point: Iterable[float], verdicts: Sequence[Verdict], walls_ignored: bool) -> None:
@@ -32,4 +42,4 @@ def say_explanation(point: Iterable[float], verdicts: Sequence[Verdict], walls_i
 def why_silence(point: Iterable[float], verdicts: Sequence[Verdict]) -> str:
     """One line on the source that came nearest to being heard."""
     best = _best_first(verdicts)[0]
-    return f"nobody hears anything. At {show_point(point)}, {best.name} is {best.distance:.4g} away and {best.why}"
+    return f"nobody hears anything. At {show_point(point)}, {best.name} is {best.distance:.4g} away; {best.why}"

@@ -6,9 +6,11 @@ import os
 from typing import Any
 
 from ..io.plans import PLAN_SUFFIXES
-from ..io.scene import MULTIPLIER_ATTRIBUTE, TAG
 from ..scene import MODES
 from ..senses import Hearing, Sounds
+from ..senses.options import RULES
+from ..world.tagging import MULTIPLIER_ATTRIBUTE, TAG
+from . import decibels
 from .terminal import UsageError
 
 SHARED_OPTIONS = ("occlusion", "occlusion_walls", "margin", "memory", "backend")
@@ -30,6 +32,12 @@ def amount(text: str) -> float:
     if not float(text) >= 0:
         raise argparse.ArgumentTypeError(f"must be zero or more, not {text}")
     return float(text)
+
+
+def option_name(text: str) -> str:
+    """The Python name of an option that is typed as `min_strength`, `min-strength` or `MinStrength`."""
+    name = text.strip().lower().replace("-", "_")
+    return next((known for known in RULES if known.replace("_", "") == name), name)
 
 
 def _mode(text: str) -> int:
@@ -66,12 +74,14 @@ def add_level_flags(parser: argparse.ArgumentParser, metavar: str = "LEVEL") -> 
     add("--tag", default=TAG, help=f"the tag that a sound must have ({TAG})")
     add("--multiplier-attribute", default=MULTIPLIER_ATTRIBUTE, metavar="NAME", help="scales a sound (%(default)s)")
     add("--open-boundary", action="store_true", help="a plan's outer boundary is not a wall")
+    add("--cell-size", type=float, metavar="METRES", help="the width of a grid's cells (1)")
     add = parser.add_argument_group("added sounds").add_argument
     add("--sound", type=point, action="append", default=[], metavar="X,Y,Z", help="add a sound; X,Y on a plan")
     add("--volume", type=amount, metavar="N", help="their volume (0.5; 1 on a plan)")
     add("--min-distance", type=amount, metavar="N", help="where their roll-off starts (10; 1 on a plan)")
     add("--max-distance", type=amount, metavar="N", help="where it ends (10000)")
     add("--mode", type=_mode, metavar="NAME", help=f"{', '.join(MODES)} (Inverse)")
+    decibels.add_flags(parser)
 
 
 def add_noise_flags(parser: argparse.ArgumentParser) -> None:
@@ -103,7 +113,7 @@ def refuse_overwrite(output: str | os.PathLike[str], *inputs: str | os.PathLike[
 def sounds_from(args: argparse.Namespace, **defaults: Any) -> Sounds:
     """The `Sounds` sense that the flags describe."""
     try:
-        return Sounds(**defaults | given(args, "threshold", *SHARED_OPTIONS))
+        return Sounds(**defaults | given(args, "threshold", *SHARED_OPTIONS) | decibels.sense_options(args))
     except ValueError as error:
         raise UsageError(str(error)) from None
 
@@ -111,6 +121,8 @@ def sounds_from(args: argparse.Namespace, **defaults: Any) -> Sounds:
 def hearing_from(args: argparse.Namespace, **defaults: Any) -> Hearing:
     """The `Hearing` sense that the flags describe."""
     try:
-        return Hearing(**defaults | given(args, "range", "min_strength", *SHARED_OPTIONS))
+        return Hearing(
+            **defaults | given(args, "range", "min_strength", *SHARED_OPTIONS) | decibels.sense_options(args)
+        )
     except ValueError as error:
         raise UsageError(str(error)) from None

@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..io import Scene, load_level
+from ..io.plans import Plan
 from ..io.text import counted
 from ..scene import Noises
 from ..senses import Hearing, Sounds
+from . import decibels
 from .flags import given, hearing_from, refuse, sounds_from
 from .terminal import UsageError, show_point, warn
 
@@ -35,7 +37,8 @@ def points_in(scene: Scene, flag: str, points: Sequence[Sequence[float]]) -> NDA
 def scene_from(args: argparse.Namespace, quiet: bool = False) -> Scene:
     """The level with its added sounds. Unless `quiet`, warns of what was approximated or left out."""
     if not args.sound:
-        refuse(args, _SHAPE, "shapes added sounds, but there is no --sound")
+        refuse(args, (*_SHAPE, "source_db"), "shapes added sounds, but there is no --sound")
+    shape = given(args, *_SHAPE) | decibels.sound_shape(args)
     scene = load_level(
         args.level,
         all_sounds=args.all_sounds,
@@ -44,11 +47,33 @@ def scene_from(args: argparse.Namespace, quiet: bool = False) -> Scene:
         tag=args.tag,
         multiplier_attribute=args.multiplier_attribute,
         open_boundary=args.open_boundary,
+        **given(args, "cell_size"),
     )
+    if scene.plan is None:
+        refuse(args, ("source_db", "threshold_db"), "is for floor plans, since a Roblox volume has no level in dB")
     if not quiet:
         for line in scene.warnings:
             warn(line)
-    return scene.add_sounds(points_in(scene, "--sound", args.sound), **given(args, *_SHAPE)) if args.sound else scene
+    points = points_in(scene, "--sound", args.sound)
+    _warn_of_buried_sources(scene, "sound", points)
+    return scene.add_sounds(points, **shape) if args.sound else scene
+
+
+def _warn_of_buried_sources(scene: Scene, noun: str, points: NDArray[np.float64]) -> None:
+    if scene.plan is not None:
+        for point in points[~scene.plan.is_open(points)]:
+            warn(
+                f"the {noun} at {show_point(point)} is inside a wall or off the plan, which spans {span_of(scene.plan)}"
+            )
+
+
+def warn_of_buried_listeners(scene: Scene, noun: str, points: NDArray[np.float64]) -> None:
+    if scene.plan is not None and (buried := int((~scene.plan.is_open(points)).sum())):
+        warn(f"{counted(buried, noun)} inside a wall or off the plan, which spans {span_of(scene.plan)}")
+
+
+def span_of(plan: Plan) -> str:
+    return f"{show_point(plan.bounds[:2])} to {show_point(plan.bounds[2:])}"
 
 
 def sense_from(args: argparse.Namespace) -> Sounds | Hearing:
@@ -56,7 +81,7 @@ def sense_from(args: argparse.Namespace) -> Sounds | Hearing:
     if not args.noise:
         refuse(args, ("loudness", "range", "min_strength"), "is for noises, but there is no --noise")
         return sounds_from(args)
-    refuse(args, ("threshold",), "is for sounds; for a --noise pass --range or --min-strength")
+    refuse(args, ("threshold", "threshold_db"), "is for sounds; for a --noise pass --range or --min-strength")
     if args.sound:
         raise UsageError("--sound and --noise are for different senses; pass one or the other")
     return hearing_from(args)
@@ -65,7 +90,9 @@ def sense_from(args: argparse.Namespace) -> Sounds | Hearing:
 def noises_from(args: argparse.Namespace, scene: Scene) -> Noises | None:
     if not args.noise:
         return None
-    return Noises.create(scene.to_local(points_in(scene, "--noise", args.noise)), **given(args, "loudness"))
+    points = points_in(scene, "--noise", args.noise)
+    _warn_of_buried_sources(scene, "noise", points)
+    return Noises.create(scene.to_local(points), **given(args, "loudness"))
 
 
 def why_no_sounds(scene: Scene) -> str | None:
@@ -84,7 +111,8 @@ def why_no_sounds(scene: Scene) -> str | None:
 
 def warn_if_walls_are_ignored(sense: Sounds | Hearing, scene: Scene) -> None:
     if scene.walls.count and sense.occlusion == 1:
-        warn("Occlusion is 1, so walls are ignored; pass --occlusion 0.5, say, to let each wall halve the loudness")
+        remedy = "--occlusion 0.5" if scene.plan is None else "--occlusion 0.5 or --wall-loss-db 6"
+        warn(f"Occlusion is 1, so walls are ignored; pass {remedy}, say, to let each wall halve the loudness")
     elif scene.walls.count and sense.occlusion_walls == 0:
         warn("OcclusionWalls is 0, so walls are ignored; pass --occlusion-walls 3, say")
 

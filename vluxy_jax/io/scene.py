@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,17 +13,15 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..metres import SOUND_DEFAULTS
 from ..scene import Agents, Emitters, Outline, Walls
 from ..scene.rows import NOBODY
+from ..world.tagging import MULTIPLIER_ATTRIBUTE, TAG, multiplier_of
 from .level import Level, Part, Sound
 from .paths import pick
 from .plans import PLAN_SUFFIXES, Plan, read_plan
 from .roblox import read_roblox
 
-TAG = "VLUXYAI_SOUND"
-MULTIPLIER_ATTRIBUTE = "VLUXYAI_SOUND/Multiplier"
-# Lengths on a plan are metres, so an added sound has loudness 1 at 1 m, and 1 / distance beyond.
-PLAN_SOUND = {"volume": 1.0, "min_distance": 1.0}
 _ADDED = "Added sound "
 
 
@@ -78,7 +76,8 @@ class Scene:
 
         On a plan, `volume` and `min_distance` default to 1.
         """
-        added = Emitters.create(self.to_local(points), **({} if self.plan is None else PLAN_SOUND) | properties)
+        defaults: Mapping[str, Any] = {} if self.plan is None else SOUND_DEFAULTS
+        added = Emitters.create(self.to_local(points), **{**defaults, **properties})
         names = self.sound_names or tuple(f"Sound {row + 1}" for row in range(self.emitters.count))
         before = sum(name.startswith(_ADDED) for name in names)
         return replace(
@@ -97,6 +96,7 @@ def load_level(
     tag: str = TAG,
     multiplier_attribute: str = MULTIPLIER_ATTRIBUTE,
     open_boundary: bool = False,
+    cell_size: float = 1,
 ) -> Scene:
     """Reads a Roblox place or model, or a floor plan, into arrays. Raises `FileError` if it cannot.
 
@@ -109,18 +109,21 @@ def load_level(
         tag: The tag that a sound must have.
         multiplier_attribute: The attribute that scales a sound's loudness.
         open_boundary: Whether a plan's outer boundary lets sound through.
+        cell_size: The width of a grid's cells, in metres.
     """
     if not tag:
         raise ValueError("Tag must not be empty")
     if Path(path).suffix.lower() in PLAN_SUFFIXES:
         if only_sounds or ignore_parts:
             raise ValueError(f"{path} is a floor plan, which has no named sounds or parts to pick")
-        plan = read_plan(path, open_boundary=open_boundary)
+        plan = read_plan(path, open_boundary=open_boundary, cell_size=cell_size)
         return Scene(plan.outline, Emitters.create(np.zeros((0, 2))), plan=plan)
 
     level = read_roblox(path)
     if open_boundary:
         raise ValueError(f"{path} is a Roblox level, and only a floor plan has a boundary to open")
+    if cell_size != 1:
+        raise ValueError(f"{path} is a Roblox level, and only a grid has a cell size")
     ignored = pick(ignore_parts, [part.path for part in level.parts], "part")
     picked = pick(only_sounds, [sound.path for sound in level.sounds], "sound")
     blocking = [row for row, part in enumerate(level.parts) if part.blocks and row not in ignored]
@@ -139,17 +142,11 @@ def load_level(
         min_distance=[sound.min_distance for sound in sounds],
         max_distance=[sound.max_distance for sound in sounds],
         mode=[sound.mode for sound in sounds],
-        multiplier=[multiplier_of(sound, multiplier_attribute) for sound in sounds],
+        multiplier=[multiplier_of(sound.attributes, multiplier_attribute) for sound in sounds],
         part=[wall_of_part.get(sound.part, NOBODY) for sound in sounds],
     )
     names = tuple(part.path for part in parts), tuple(sound.path for sound in sounds)
-    return Scene(_walls(parts), emitters, *names, silenced, level)
-
-
-def multiplier_of(sound: Sound, attribute: str) -> float:
-    """An attribute may be of any type. One that is missing, negative or not a number means 1."""
-    value = sound.attributes.get(attribute)
-    return float(value) if isinstance(value, int | float) and not isinstance(value, bool) and value >= 0 else 1.0
+    return Scene(walls_of(parts), emitters, *names, silenced, level)
 
 
 def _why_silent(sound: Sound, tag: str | None, attribute: str) -> str | None:
@@ -162,7 +159,7 @@ def _why_silent(sound: Sound, tag: str | None, attribute: str) -> str | None:
         return "its position or roll-off is not a number"
     if not sound.volume > 0:
         return "its volume is 0"
-    if multiplier_of(sound, attribute) == 0:
+    if multiplier_of(sound.attributes, attribute) == 0:
         return "its multiplier is 0"
     if tag is None:
         return None
@@ -170,7 +167,8 @@ def _why_silent(sound: Sound, tag: str | None, attribute: str) -> str | None:
     return " and ".join(faults) or None
 
 
-def _walls(parts: list[Part]) -> Walls:
+def walls_of(parts: Sequence[Part]) -> Walls:
+    """A box for each part."""
     rotation = np.reshape([part.rotation for part in parts], (-1, 3, 3))
     # Scripts and exporters can save a CFrame that is scaled or skewed, and one such part must not sink the level.
     usable = np.isfinite(rotation).all((1, 2))

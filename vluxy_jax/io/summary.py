@@ -12,16 +12,18 @@ from jax import Array
 from ..scene import MODES, Emitters
 from ..scene.rows import VAST
 from ..senses import Sounds, attenuate
-from .scene import Scene, multiplier_of
+from ..world.tagging import multiplier_of
+from .scene import Scene
 
 
 @jax.jit
 def _reach(emitters: Emitters, threshold: Array) -> Array:
     """The greatest distance at which each sound is heard in open air: -inf for none, and inf for any."""
+    is_playing = (emitters.volume > 0) & (emitters.multiplier > 0)  # even Threshold 0 hears no other
 
     def is_heard(distance: Array) -> Array:
         shape = emitters.volume, emitters.min_distance, emitters.max_distance, emitters.mode
-        return emitters.multiplier * attenuate(distance, *shape) >= threshold
+        return is_playing & (emitters.multiplier * attenuate(distance, *shape) >= threshold)
 
     # Floats that are not negative sort as their bits do, so the bits can be settled one by one.
     def settle(step: Array, bits: Array) -> Array:
@@ -35,7 +37,7 @@ def _reach(emitters: Emitters, threshold: Array) -> Array:
 
 def _status(reach: float, threshold: float) -> str:
     if reach < 0:
-        return f"never heard: even at its loudest it is under Threshold {threshold:g}"
+        return f"never heard: even at its loudest it is {f'under Threshold {threshold:g}' if threshold else 'silent'}"
     return "heard at any distance" if reach == np.inf else f"heard within {reach:.5g}"
 
 
@@ -57,7 +59,7 @@ def describe_sounds(scene: Scene, sense: Sounds, multiplier_attribute: str) -> l
             "min_distance": np.float32(sound.min_distance),
             "max_distance": np.float32(sound.max_distance),
             "mode": MODES[sound.mode],
-            "multiplier": multiplier_of(sound, multiplier_attribute),
+            "multiplier": multiplier_of(sound.attributes, multiplier_attribute),
             "playing": sound.playing,
             "tags": sound.tags,
             **fate(reason),

@@ -13,7 +13,7 @@ from ..world import World
 from ..world.tagging import TAG
 from .level import Level, Sound
 from .roblox import read_roblox
-from .scene import _walls
+from .scene import walls_of
 
 SAFE_TAG = "AI_SAFE"
 SAFE_SWITCH = "AI_SAFE/Enabled"
@@ -32,7 +32,7 @@ def fill(world: World, source: str | os.PathLike[str] | Level, all_sounds: bool)
     # Each list ends in None, which is what row -1 means.
     carriers = [*_unique(level.carriers, ()), None]
     parts = [*_unique((part.path for part in level.parts), {*world.walls, *world.safe_areas}), None]
-    boxes = _walls(list(level.parts))
+    boxes = walls_of(list(level.parts))
     shape = {name: np.asarray(getattr(boxes, name)) for name in ("position", "size", "rotation", "active")}
 
     rows = [row for row, part in enumerate(level.parts) if part.blocks]

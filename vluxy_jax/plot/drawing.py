@@ -15,7 +15,7 @@ from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar  # type: ig
 
 from ..io import Scene
 from ..io.plans import Plan
-from ..scene import Outline
+from ..scene import Outline, Walls
 from .geometry import Floats, blocking, cut, ear_height, from_above, is_flat
 from .labels import label
 from .survey import Extent
@@ -59,6 +59,12 @@ def walls(scene: Scene, *, ax: Axes | None = None, height: float | None = None, 
         ax.autoscale_view()
         _orient(ax, scene)
     return ax
+
+
+def landmarks(ax: Axes, walls: Walls) -> None:
+    """Outlines the parts at every height, so that a map which cuts none still shows where it is."""
+    polygons = list(cut(walls, None)[0])
+    ax.add_collection(PolyCollection(polygons, facecolors="none", edgecolors=SOLID, linewidths=0.4, alpha=0.5))
 
 
 def _solid_parts(plan: Plan) -> Path:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..io.errors import FileError
@@ -29,6 +30,15 @@ def save(figure: Figure, path: str | os.PathLike[str], dpi: int = 150) -> None:
         figure.savefig(draft, format=picture_format(path), dpi=dpi, bbox_inches="tight", pad_inches=0.15)
 
 
+def row_of_panels(grids: Sequence[Grid]) -> tuple[Figure, list[Axes]]:
+    """A figure of the right shape, with axes for each grid."""
+    rows, columns = grids[0].winner.shape
+    side = 8 if len(grids) == 1 else 4.8
+    width, height = (max(side * cells / max(rows, columns), 2.5) for cells in (columns, rows))
+    figure = Figure((width * len(grids) + 2, height + 1.2), layout="compressed")
+    return figure, list(figure.subplots(1, len(grids), squeeze=False)[0])
+
+
 def map_figure(
     name: str,
     surveys: Sequence[Survey],
@@ -36,12 +46,8 @@ def map_figure(
     by_winner: bool,
     sweep: tuple[str, Sequence[float]] | None,
 ) -> Figure:
-    """A titled map, or a row of them, in a figure of the right shape."""
-    rows, columns = grids[0].winner.shape
-    side = 8 if len(grids) == 1 else 4.8
-    width, height = (max(side * cells / max(rows, columns), 2.5) for cells in (columns, rows))
-    figure = Figure((width * len(grids) + 2, height + 1.2), layout="compressed")
-    axes = list(figure.subplots(1, len(grids), squeeze=False)[0])
+    """A titled map, or a row of them."""
+    figure, axes = row_of_panels(grids)
     maps.draw(surveys, grids, axes, by_winner, None if sweep is None else maps.titles_of(*sweep))
     if sweep is None:
         axes[0].set_title(f"{label(name)}\n{axes[0].get_title()}", size=10)

@@ -54,14 +54,18 @@ def _corners(walls: Walls) -> tuple[Floats, NDArray[np.intp]]:
     return corners[rows], rows
 
 
-def cut(walls: Walls, height: float) -> tuple[Floats, NDArray[np.intp]]:
-    """Where boxes meet a level plane, as `[N, 12, 2]` polygons whose points may repeat; and the boxes' rows."""
+def cut(walls: Walls, height: float | None) -> tuple[Floats, NDArray[np.intp]]:
+    """Where boxes meet a level plane, as `[N, 12, 2]` polygons whose points may repeat; and the boxes' rows.
+
+    With no height, each box is cut through its middle.
+    """
     corners, rows = _corners(walls)
+    corners[..., 1] -= corners[..., 1].mean(1, keepdims=True) if height is None else height
     start, end = corners[:, _EDGES[:, 0]], corners[:, _EDGES[:, 1]]
-    meets = (start[..., 1] > height) != (end[..., 1] > height)
+    meets = (start[..., 1] > 0) != (end[..., 1] > 0)
     kept = meets.any(1)
     start, end, meets = start[kept], end[kept], meets[kept]
-    share = (height - start[..., 1]) / np.where(meets, end[..., 1] - start[..., 1], np.inf)
+    share = -start[..., 1] / np.where(meets, end[..., 1] - start[..., 1], np.inf)
     points = (start + share[..., None] * (end - start))[..., ::2]
     first = points[np.arange(len(points)), meets.argmax(1)]
     points = np.where(meets[..., None], points, first[:, None])

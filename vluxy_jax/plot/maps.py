@@ -13,7 +13,8 @@ from matplotlib.colors import ListedColormap, LogNorm, Normalize
 from matplotlib.patches import Patch
 
 from ..io import Scene
-from ..scene import Noises
+from ..metres import OPTIONS_IN_DB, to_db
+from ..scene import Noises, Walls
 from ..senses import Hearing, Sounds
 from . import drawing
 from .geometry import is_flat
@@ -80,6 +81,7 @@ def sweep(
 ) -> list[Axes]:
     """Draws a panel for each value of one of the sense's options, or of `"height"`, with one extent and one key.
 
+    `"threshold_db"` and `"wall_loss_db"` take their values in dB.
     `axes` has an entry per value, and is by default a new row. The other arguments are those of `loudness`.
     """
     surveys = swept(sense, scene, noises, height, option, values)
@@ -106,7 +108,8 @@ def swept(
         raise ValueError(f"values must hold at least one value of {option}")
     if option == "height":
         return [Survey.create(sense, scene, noises, value) for value in values]
-    return [Survey.create(sense.configure(**{option: value}), scene, noises, height) for value in values]
+    option, convert = OPTIONS_IN_DB.get(option, (option, float))
+    return [Survey.create(sense.configure(**{option: convert(value)}), scene, noises, height) for value in values]
 
 
 def titles_of(option: str, values: Sequence[float]) -> list[str]:
@@ -138,6 +141,8 @@ def draw(
             ax.text(0.5, 0.95, "Nothing is heard here", transform=ax.transAxes, ha="center", va="top", zorder=8)
         drawing.frame(ax, survey.scene, grid.extent)
         drawing.walls(survey.scene, ax=ax, height=survey.height)
+        if isinstance(survey.scene.walls, Walls) and survey.misses_the_walls():
+            drawing.landmarks(ax, survey.scene.walls)
         drawing.mark_sources(ax, survey.spots, [survey.names[row] for row in survey.rows], grid.extent)
         ax.set_title(describe(survey) if titles is None else titles[panel], size=10)
         if panel:
@@ -151,8 +156,10 @@ def describe(survey: Survey, without: str = "") -> str:
     names = ("range", "min_strength") if isinstance(sense, Hearing) else ("threshold",)
     settings = {name: float(getattr(sense, name)) for name in (*names, "occlusion")}
     settings |= {} if is_flat(survey.scene) else {"height": survey.height}
-    notes = {"occlusion": " (walls are ignored)" if settings["occlusion"] == 1 else ""}
-    return ", ".join(f"{name} {value:g}{notes.get(name, '')}" for name, value in settings.items() if name != without)
+    is_blind = settings["occlusion"] == 1
+    settings.pop(OPTIONS_IN_DB[without][0] if without in OPTIONS_IN_DB else without, None)
+    notes = {"occlusion": " (walls are ignored)" if is_blind else ""}
+    return ", ".join(f"{name} {value:g}{notes.get(name, '')}" for name, value in settings.items())
 
 
 def _softened(mask: np.ndarray) -> np.ndarray:
@@ -176,7 +183,8 @@ def _by_level(surveys: Sequence[Survey], grids: Sequence[Grid], beside: Axes) ->
     if not noises:
         bar.set_ticks(ticker.LogLocator(subs=(1, 2, 5) if top < 1000 * lowest else (1,)))
         bar.minorticks_off()
-        bar.formatter = ticker.FormatStrFormatter("%g")
+        on_plan = surveys[0].scene.plan is not None
+        bar.formatter = ticker.FuncFormatter(lambda at, _: f"{at:g} ({to_db(at):.0f} dB)" if on_plan else f"{at:g}")
     bar.ax.tick_params(labelsize=8)
     levels = (np.ma.array(grid.level.clip(norm.vmin or 0), mask=grid.winner < 0) for grid in grids)
     return [{"X": level, "cmap": _HEAT, "norm": norm} for level in levels]

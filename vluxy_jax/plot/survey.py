@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import jax
@@ -69,13 +69,15 @@ class Survey:
     def spots(self) -> Floats:
         return from_above(self.scene, self.sources.position)[self.rows]
 
-    def height_with_walls(self) -> float | None:
-        """If this height cuts none of a level's walls, the one at which it is more likely to be walked."""
+    def misses_the_walls(self) -> bool:
+        """Whether the level has walls, and this height cuts none."""
         walls = self.scene.walls
-        if isinstance(walls, Outline) or not walls.count or len(cut(walls, self.height)[0]):
-            return None
+        return not isinstance(walls, Outline) and walls.count > 0 and not len(cut(walls, self.height)[0])
+
+    def height_with_walls(self) -> float | None:
+        """The height at which the level is most likely to be walked, whatever its sounds, if that cuts a wall."""
         height = ear_height(self.scene, np.zeros((0, 3)))
-        return height if len(cut(walls, height)[0]) else None
+        return None if replace(self, height=height).misses_the_walls() else height
 
     def listen(self, extent: Extent, resolution: int) -> Grid:
         """`resolution` is the number of cells along the longer side."""
@@ -91,15 +93,22 @@ class Survey:
             winner.append(heard.index)
             level.append(heard.strength if isinstance(self.sense, Hearing) else heard.loudness)
         fields = [np.concatenate(field)[: len(ground)].reshape(rows, columns) for field in (winner, level)]
+        plan = self.scene.plan
+        if plan is not None and not plan.open_boundary:  # all round it is solid, so nobody listens there
+            low, high = plan.to_local(np.reshape(plan.bounds, (2, 2)))
+            outside = ((ground < low[None]) | (ground > high[None])).any(1).reshape(rows, columns)
+            fields[0][outside], fields[1][outside] = -1, 0
         return Grid(fields[0], fields[1], extent)
 
     def find_extent(self) -> Extent:
         """All of a plan. Of a level, the part where something is heard, but not miles of empty baseplate."""
         scene, spots = self.scene, self.spots
         if scene.plan is not None:
-            return _around(np.vstack([np.reshape(scene.plan.bounds, (2, 2)), spots]), 0.03)
+            return extent_around(np.vstack([np.reshape(scene.plan.bounds, (2, 2)), spots]), 0.03)
         if isinstance(scene.walls, Outline):
             built = np.asarray(scene.walls.start, np.float64)
+        elif self.misses_the_walls() and not len(spots):
+            built = from_above(scene, scene.walls.position)
         else:
             built = cut(scene.walls, self.height)[0].mean(1)
         built = built[np.isfinite(built).all(1)]
@@ -107,26 +116,26 @@ class Survey:
             built = np.quantile(built, [0.02, 0.98], axis=0, method="nearest")
         content = np.vstack([built, spots])
         if not len(spots):
-            return _around(content if len(content) else np.zeros((1, 2)), 0.15, least=10)
-        extent = _around(content, 0.25, least=_SURROUNDINGS)
+            return extent_around(content if len(content) else np.zeros((1, 2)), 0.15, least=10)
+        extent = extent_around(content, 0.25, least=_SURROUNDINGS)
         if isinstance(self.sense, Hearing):  # a noise's reach is known, and is what the picture is for
             reach = float(np.max(self.sense.range)) * np.fmax.reduce(np.asarray(self.sources.loudness))  # type: ignore[union-attr]
-            extent = _around(content, 0.25, least=1.2 * reach) if _SURROUNDINGS < 1.2 * reach < 1e5 else extent
+            extent = extent_around(content, 0.25, least=1.2 * reach) if _SURROUNDINGS < 1.2 * reach < 1e5 else extent
         audible = spots
         for _ in range(3):
             winner = self.listen(extent, _COARSE).winner
             cell = np.diff(extent)[::2] / winner.shape[::-1]
             centers = np.vstack([extent[::2] + (np.argwhere(winner >= 0)[:, ::-1] + 0.5) * cell, spots])
             audible = np.vstack([centers.min(0) - cell, centers.max(0) + cell]).clip(extent[::2], extent[1::2])
-            extent = _around(audible, 0)
-        return _around(audible, 0.1, least=10)
+            extent = extent_around(audible, 0)
+        return extent_around(audible, 0.1, least=10)
 
 
 def _present(sources: Emitters | Noises) -> NDArray[np.intp]:
     return np.flatnonzero(np.asarray(sources.active) & np.isfinite(np.asarray(sources.position)).all(1))
 
 
-def _around(points: Floats, share: float, least: float = 0) -> Extent:
+def extent_around(points: Floats, share: float, least: float = 0) -> Extent:
     """The bounds of points, with a border that is a share of the longer side."""
     low, high = points.min(0), points.max(0)
     border = max(share * (high - low).max(), least, 1e-6 * np.abs(points).max() * (high == low).any())
@@ -136,7 +145,7 @@ def _around(points: Floats, share: float, least: float = 0) -> Extent:
 def common_extent(surveys: Sequence[Survey], extent: Sequence[float] | None) -> Extent:
     """The extent that was asked for, or one that suits every survey."""
     if extent is None:
-        return _around(np.vstack([np.reshape(survey.find_extent(), (2, 2)).T for survey in surveys]), 0)
+        return extent_around(np.vstack([np.reshape(survey.find_extent(), (2, 2)).T for survey in surveys]), 0)
     if len(extent) != 4 or not np.isfinite(extent).all() or not (extent[0] < extent[1] and extent[2] < extent[3]):
         raise ValueError(f"extent must be the least and greatest x, then those of the other axis, not {extent}")
     return extent[0], extent[1], extent[2], extent[3]

@@ -8,15 +8,16 @@ diffraction or echo, so this is no proof that an alarm meets a code.
 
 import argparse
 import os
+from pathlib import Path
 
 import numpy as np
 
-from ... import metres
 from ...crowd import Exposure, read_trajectories, who_hears
+from ...io.plans import PLAN_SUFFIXES
 from ...io.text import counted
 from ...io.trajectories.scale import PER_METRE
 from .. import flags, levels
-from ..terminal import UsageError, say, show_point, warn
+from ..terminal import UsageError, say, warn
 
 _MOST_IDS = 200
 
@@ -32,14 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--unit", type=str.lower, choices=PER_METRE, help="the unit of their positions")
     add("--frame-rate", "--fps", type=float, metavar="FPS", help="their frames a second")
     flags.add_sense_flags(parser)
-    add = parser.add_argument_group("levels in dB").add_argument
-    add("--source-db", type=float, metavar="DB", help="the sounds' level at 1 m, in place of --volume (94)")
-    add("--threshold-db", type=float, metavar="DB", help="the least level that is heard, in place of --threshold (68)")
-    add("--wall-loss-db", type=float, metavar="DB", help="what each wall takes, in place of --occlusion (0)")
 
 
 def run(args: argparse.Namespace) -> None:
-    _convert_decibels(args)
+    if Path(args.level).suffix.lower() not in PLAN_SUFFIXES:
+        raise UsageError(f"{args.level} is not a floor plan ({', '.join(PLAN_SUFFIXES)}); name the plan first")
     for output in filter(None, (args.output, args.plot)):
         flags.refuse_overwrite(output, args.level, args.trajectories)
     if args.plot:
@@ -49,14 +47,10 @@ def run(args: argparse.Namespace) -> None:
             raise UsageError("--plot and --output name the same file")
         files.picture_format(args.plot)
     sense, scene = flags.sounds_from(args), levels.scene_from(args)
-    if scene.plan is None:
-        raise UsageError(f"{args.level} is a Roblox level, and a crowd needs a floor plan")
     if reason := levels.why_no_sounds(scene):
         raise UsageError(reason)
     trajectories = read_trajectories(args.trajectories, unit=args.unit, frame_rate=args.frame_rate)
     levels.warn_if_walls_are_ignored(sense, scene)
-    for point in np.array(args.sound)[~scene.plan.is_open(args.sound)]:
-        warn(f"the sound at {show_point(point)} is inside a wall or outside the plan, so a wall muffles it")
     if lost := np.count_nonzero(~np.isfinite(trajectories.position).all(1)):
         warn(f"the position is missing in {counted(int(lost), 'row')}, where people count as absent")
     if args.memory is not None:
@@ -68,23 +62,6 @@ def run(args: argparse.Namespace) -> None:
     if args.output:
         exposure.write_csv(args.output)
     _summarise(exposure)
-
-
-def _convert_decibels(args: argparse.Namespace) -> None:
-    """Fills in the flags that those in dB stand for."""
-    near = flags.given(args, "min_distance")
-    for name, plain, convert in (
-        ("source_db", "volume", lambda level: metres.volume_from_db(level, **near)),
-        ("threshold_db", "threshold", metres.from_db),
-        ("wall_loss_db", "occlusion", metres.occlusion_from_db),
-    ):
-        if getattr(args, name) is not None:
-            flag = f"--{name.replace('_', '-')}"
-            flags.refuse(args, (plain,), f"and {flag} set the same thing; pass one")
-            try:
-                setattr(args, plain, convert(getattr(args, name)))
-            except ValueError as error:
-                raise UsageError(f"{flag}: {error}") from None
 
 
 def _summarise(exposure: Exposure) -> None:

@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
     heard, footsteps = result.crowd.heard.mask.sum(), result.crowd.footsteps.mask.sum()
     level = f"{counted(scene.walls.count, 'wall')} and {counted(scene.emitters.count, 'sound')}"
     say(f"{counted(args.agents, 'agent')} walked for {_TICKS} ticks through a museum of {level}.")
-    say(f"At the end, {heard:,} hear a sound and {footsteps:,} remember a footstep.")
+    say(f"At the end, a sound is heard by {heard:,} and a footstep is remembered by {footsteps:,}.")
     say(f"Back end: {_backend_in_use(args.backend)}, on {jax.default_backend()}")
     say(
         f"Speed: {1000 * result.seconds_per_tick:.2f} ms a tick for walking and both senses, "

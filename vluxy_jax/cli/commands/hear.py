@@ -12,11 +12,11 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from ...io import FileError, Scene
+from ... import metres
+from ...io import Scene
 from ...io.tables import read_table
-from ...io.text import counted
 from .. import flags, levels
-from ..explanations import say_explanation, why_silence
+from ..explanations import say_explanation, why_silence, with_edges_named
 from ..terminal import UsageError, say, say_json, say_table, show_point, warn
 
 
@@ -36,10 +36,7 @@ def _listeners(args: argparse.Namespace, scene: Scene) -> NDArray[np.float64]:
     if args.listeners is None:
         return points
     table = read_table(args.listeners, levels.axes_of(scene))
-    rows = np.stack([table.numbers(axis) for axis in levels.axes_of(scene)], 1)
-    if not len(rows):
-        raise FileError(args.listeners, "there are no listeners below the header")
-    return np.vstack([points, rows])
+    return np.vstack([points, np.stack([table.numbers(axis) for axis in levels.axes_of(scene)], 1)])
 
 
 def run(args: argparse.Namespace) -> None:
@@ -52,7 +49,8 @@ def run(args: argparse.Namespace) -> None:
     names = scene.sound_names if noises is None else [f"Noise {row + 1}" for row in range(noises.count)]
 
     def explain(where: NDArray[np.float64]) -> list[Any]:
-        return sense.explain(scene.agents(where), sources, scene.walls, names=names, wall_names=scene.wall_names)
+        table = sense.explain(scene.agents(where), sources, scene.walls, names=names, wall_names=scene.wall_names)
+        return [[with_edges_named(verdict, scene) for verdict in verdicts] for verdicts in table]
 
     heard = jax.device_get(sense.perceive(scene.agents(points), sources, scene.walls))
     results: list[dict[str, Any]] = [
@@ -63,8 +61,7 @@ def run(args: argparse.Namespace) -> None:
     ]
     if sources.count:
         levels.warn_if_walls_are_ignored(sense, scene)
-    if scene.plan is not None and (buried := int((~scene.plan.is_open(points)).sum())):
-        warn(f"{counted(buried, 'listener')} inside a wall or off the plan, whose bounds are {scene.plan.bounds}")
+    levels.warn_of_buried_listeners(scene, "listener", points)
     if noises is None:
         levels.warn_of_unplayed_sounds(scene)
     if sources.count and not heard.mask.any() and not args.explain:
@@ -82,7 +79,9 @@ def run(args: argparse.Namespace) -> None:
             say("Not judged:")
             say_table(("sound", "why"), left_out, indent=2)
     else:
-        say_table(("listener", "hears", "loudness", "distance", "walls"), map(_row, points, results))
+        columns = 6 if scene.plan is not None and noises is None else 5
+        header = "listener", "hears", "loudness", "distance", "walls", "dB"
+        say_table(header[:columns], (row[:columns] for row in map(_row, points, results)))
 
 
 def _whole(count: float) -> float:
@@ -91,6 +90,6 @@ def _whole(count: float) -> float:
 
 def _row(point: NDArray[np.float64], result: dict[str, Any]) -> list[str]:
     if result["sound"] is None:
-        return [show_point(point), "(nothing)", "", "", ""]
+        return [show_point(point), "(nothing)", "", "", "", ""]
     numbers = f"{result['loudness']:.4g}", f"{result['distance']:.2f}", f"{result['walls']:g}"
-    return [show_point(point), result["sound"], *numbers]
+    return [show_point(point), result["sound"], *numbers, f"{metres.to_db(result['loudness']):.1f}"]

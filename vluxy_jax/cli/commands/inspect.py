@@ -48,8 +48,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _contents(scene: Scene) -> str:
     if scene.plan is not None:
-        low, high = scene.plan.bounds[:2], scene.plan.bounds[2:]
-        return f"a floor plan with {counted(scene.walls.count, 'edge')}, from {show_point(low)} to {show_point(high)}"
+        return f"a floor plan with {counted(scene.walls.count, 'edge')}, from {levels.span_of(scene.plan)}"
     assert scene.level is not None
     text = (
         f"{counted(scene.walls.count, 'wall')} of {counted(len(scene.level.parts), 'part')}, "

@@ -22,7 +22,7 @@ def _sweep(text: str) -> tuple[str, list[float]]:
         raise argparse.ArgumentTypeError(f"{text!r} is not of the form occlusion=1,0.5,0.2") from None
     if len(values) > _MOST_PANELS:
         raise argparse.ArgumentTypeError(f"a row has room for {_MOST_PANELS} values, not {len(values)}")
-    return option.lower().replace("-", "_"), values
+    return flags.option_name(option), values
 
 
 def extent(text: str) -> list[float]:
@@ -56,7 +56,9 @@ def run(args: argparse.Namespace) -> None:
         raise UsageError("a floor plan has no heights")
     if noises is None:
         levels.warn_of_unplayed_sounds(scene)
-    if swept != "occlusion":
+    if scene.plan is None and swept == "threshold_db":
+        raise UsageError("only on a floor plan does a sound have a level in dB")
+    if swept not in ("occlusion", "wall_loss_db"):
         levels.warn_if_walls_are_ignored(sense, scene)
     if args.sweep is None:
         surveys = [Survey.create(sense, scene, noises, args.height)]
@@ -68,8 +70,10 @@ def run(args: argparse.Namespace) -> None:
     view = ",".join(f"{round(edge, 1):.12g}" for edge in grids[0].extent)
     height = "" if scene.plan is not None or swept == "height" else f" --height {surveys[0].height:g}"
     say(f"Wrote {args.output} with{height} --extent {view}")
-    if swept != "height" and (better := surveys[0].height_with_walls()) is not None:
-        warn(f"no wall is cut at height {surveys[0].height:g}; to see some, pass --height {better:g}")
+    if swept != "height" and surveys[0].misses_the_walls():
+        better = surveys[0].height_with_walls()
+        remedy = "" if better is None else f"; to see some, pass --height {better:g}"
+        warn(f"no wall is cut at height {surveys[0].height:g}{remedy}")
     if surveys[0].sources.count and not any((grid.winner >= 0).any() for grid in grids):
         knob = "a lower --threshold" if noises is None else "a longer --range"
         warn(f"nothing is heard in this view; try {knob}, or another{' --height or' if height else ''} --extent")

@@ -17,17 +17,18 @@ from ...io.tables import read_table
 from ...io.text import counted
 from ...senses.options import RULES
 from ...world.luau import spellings, to_luau
-from .. import flags, levels
+from ...world.tagging import MULTIPLIER_ATTRIBUTE, TAG
+from .. import decibels, flags, levels
 from ..terminal import UsageError, report, say, say_json, show_point, warn
 
-_OPTIONS = {RULES[name].title.lower(): name for name in ("threshold", "range", "min_strength", "occlusion")}
+_OPTIONS = ("threshold", "range", "min_strength", "occlusion")
 _MOST_LISTED = 20
 
 
 def _option(text: str) -> str:
-    name = _OPTIONS.get(text.strip().lower().replace("-", "").replace("_", ""))
-    if name is None:
-        raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(_OPTIONS.values())}")
+    name = flags.option_name(text)
+    if name not in _OPTIONS:
+        raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(_OPTIONS)}")
     return name
 
 
@@ -84,6 +85,7 @@ def run(args: argparse.Namespace) -> None:
         levels.warn_if_walls_are_ignored(start, scene)
     table = read_table(args.labels, (*levels.axes_of(scene), "heard"))
     points, heard = np.stack([table.numbers(axis) for axis in levels.axes_of(scene)], 1), table.flags("heard")
+    levels.warn_of_buried_listeners(scene, "label", points)
     agents = scene.agents(points)
 
     task = start, agents, scene.emitters if noises is None else noises, scene.walls
@@ -109,6 +111,8 @@ def run(args: argparse.Namespace) -> None:
         tell(f"Still wrong: {len(result.wrong) - _MOST_LISTED:,} more")
     if args.output is not None:
         tell(f"Wrote {args.output}")
+    if scene.plan is not None and noises is None:
+        tell(f"In dB: {decibels.as_flags(sense.threshold, sense.occlusion)}")
     if args.json:
         say_json({title: np.float32(getattr(sense, name)) for title, name in spellings(sense).items() if name in RULES})
     else:
@@ -120,6 +124,6 @@ def _share(share: float) -> str:
 
 
 def _luau_line(sense: Any, args: argparse.Namespace) -> str:
-    usual = {} if args.noise else {"tag": flags.TAG, "multiplier_attribute": flags.MULTIPLIER_ATTRIBUTE}
+    usual = {} if args.noise else {"tag": TAG, "multiplier_attribute": MULTIPLIER_ATTRIBUTE}
     texts = {name: getattr(args, name) for name, default in usual.items() if getattr(args, name) != default}
     return to_luau(sense, **texts).replace(",\n}", " }").replace("\n\t", " ")

@@ -1,0 +1,48 @@
+"""The flags in dB, each of which stands in for a plain one."""
+
+import argparse
+from collections.abc import Callable
+
+from .. import metres
+from .terminal import UsageError
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("levels in dB, for a floor plan").add_argument
+    add("--source-db", type=float, metavar="DB", help="the added sounds' level at 1 m, in place of --volume (94)")
+    add("--threshold-db", type=float, metavar="DB", help="the least level that is heard, in place of --threshold (68)")
+    add("--wall-loss-db", type=float, metavar="DB", help="what each wall takes, in place of --occlusion (0)")
+
+
+def _converted(args: argparse.Namespace, name: str, plain: str, convert: Callable[[float], float]) -> dict[str, float]:
+    if getattr(args, name, None) is None:
+        return {}
+    flag = f"--{name.replace('_', '-')}"
+    if getattr(args, plain) is not None:
+        raise UsageError(f"--{plain} and {flag} set the same thing; pass one")
+    try:
+        return {plain: convert(getattr(args, name))}
+    except ValueError as error:
+        raise UsageError(f"{flag}: {error}") from None
+
+
+def sense_options(args: argparse.Namespace) -> dict[str, float]:
+    """`threshold` and `occlusion`, where they were given in dB."""
+    options: dict[str, float] = {}
+    for name, (plain, convert) in metres.OPTIONS_IN_DB.items():
+        options |= _converted(args, name, plain, convert)
+    return options
+
+
+def sound_shape(args: argparse.Namespace) -> dict[str, float]:
+    """`volume`, if it was given in dB."""
+    near = metres.SOUND_DEFAULTS["min_distance"] if args.min_distance is None else args.min_distance
+    if args.source_db is not None and args.mode and near != 1:
+        raise UsageError("--source-db is a level at 1 m, so another --min-distance needs --mode Inverse")
+    return _converted(args, "source_db", "volume", lambda level: metres.volume_from_db(level, near))
+
+
+def as_flags(threshold: float, occlusion: float) -> str:
+    """The flags in dB that give these options."""
+    loss = metres.to_db(1) - metres.to_db(occlusion)
+    return f"--threshold-db {metres.to_db(threshold):.2f} --wall-loss-db {loss:.2f}"
