@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from typing import Any
 
 from .. import metres
 from .terminal import UsageError
@@ -26,7 +27,7 @@ def _converted(args: argparse.Namespace, name: str, plain: str, convert: Callabl
         raise UsageError(f"{flag}: {error}") from None
 
 
-def sense_options(args: argparse.Namespace) -> dict[str, float]:
+def sense_options(args: argparse.Namespace) -> dict[str, Any]:
     """`threshold` and `occlusion`, where they were given in dB."""
     options: dict[str, float] = {}
     for name, (plain, convert) in metres.OPTIONS_IN_DB.items():

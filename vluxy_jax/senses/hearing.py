@@ -133,7 +133,8 @@ class Hearing(Sense):
     ) -> list[list[Verdict]]:
         """Why each agent hears each noise or not: a `Verdict` at `[agent][noise]`. For a few agents, outside `jit`."""
         scene = _checked(agents, noises, walls, mask, safe_areas, serials)
-        return explain(self.backend, *_to_explain(self, scene), _perceive(self, scene), walls, names, wall_names)
+        query, facts = _to_explain(self, scene)
+        return explain(self.backend, query, facts, _perceive(self, scene), walls, names, wall_names)
 
     def init(self, agents: Agents) -> NoiseMemory:
         """The state for `tick`, in which nobody remembers anything."""

@@ -117,7 +117,8 @@ def _at_each_occlusion(problem: Problem) -> list[Problem]:
     """The problem with Occlusion held at each of some values, if it is a free scalar among others."""
     if "occlusion" not in problem._bounds or problem._bounds["occlusion"][0].ndim or len(problem._bounds) == 1:
         return []
-    values = np.linspace(*map(float, problem._bounds["occlusion"]), _OCCLUSIONS, dtype=np.float32)
+    low, high = map(float, problem._bounds["occlusion"])
+    values = np.linspace(low, high, _OCCLUSIONS, dtype=np.float32)
     return [replace(problem, _bounds=problem._bounds | {"occlusion": (at, at)}) for at in map(jnp.asarray, values)]
 
 

@@ -106,7 +106,7 @@ def _describe_sense(handle: Any, signals: dict[Signal, int], write: Writer) -> d
 
 def _rebuild_sense(world: World, data: dict[str, Any], signals: dict[int, Signal], read: Reader, backend: str) -> None:
     options = {name: read(value) for name, value in data["options"].items()}
-    callbacks = dict.fromkeys(data["callbacks"], not_restored)
+    callbacks: dict[str, Any] = dict.fromkeys(data["callbacks"], not_restored)
     handle = world.add_sense(_SENSES[data["type"]](backend=backend), **options, **callbacks)
     for name in _shared_options(handle).keys() - options.keys():
         raise KeyError(name)

@@ -32,8 +32,8 @@ def count_chunk(segments: Segments, index: WallIndex) -> Array:
     limit = jnp.where(rays.counted > 0, segments.limit, 0)
 
     def add_loose(total: Array, leaf: tuple[Array, Array]) -> tuple[Array, None]:
-        columns = jax.tree.map(lambda column: column[:, None], (rays, segments.body, segments.part))
-        return total + _weights(index.edges, *columns, leaf[0][None], leaf[1][None]), None
+        each_ray, body, part = jax.tree.map(lambda column: column[:, None], (rays, segments.body, segments.part))
+        return total + _weights(index.edges, each_ray, body, part, leaf[0][None], leaf[1][None]), None
 
     in_tree = len(index.leaves) - index.loose
     loose = index.leaves[in_tree:], index.tags[in_tree:]
