@@ -92,6 +92,13 @@ def test_it_warns_of_what_looks_like_a_mistake(folder, capsys):
         assert words in warnings
 
 
+def test_it_does_not_advise_a_flag_that_was_passed(folder, capsys):
+    Path("walk.csv").write_text("id,frame,x,y\n1,0,5,5\n")
+    run(*FLAGS, "--open-boundary")
+    warnings = capsys.readouterr().err
+    assert "at times inside a wall" in warnings and "--open-boundary" not in warnings
+
+
 @pytest.mark.parametrize(
     ("flags", "status", "message"),
     [

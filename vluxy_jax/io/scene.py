@@ -17,10 +17,13 @@ from ..metres import SOUND_DEFAULTS
 from ..scene import Agents, Emitters, Outline, Walls
 from ..scene.rows import NOBODY
 from ..world.tagging import MULTIPLIER_ATTRIBUTE, TAG, multiplier_of
+from .errors import FileError
 from .level import Level, Part, Sound
 from .paths import pick
 from .plans import PLAN_SUFFIXES, Plan, read_plan
+from .plans.files import NAME_A_PLAN
 from .roblox import read_roblox
+from .roblox.xml import NOT_ROBLOX
 
 _ADDED = "Added sound "
 
@@ -119,7 +122,12 @@ def load_level(
         plan = read_plan(path, open_boundary=open_boundary, cell_size=cell_size)
         return Scene(plan.outline, Emitters.create(np.zeros((0, 2))), plan=plan)
 
-    level = read_roblox(path)
+    try:
+        level = read_roblox(path)
+    except FileError as error:
+        if error.cause != NOT_ROBLOX:
+            raise
+        raise FileError(path, f"{NOT_ROBLOX}; if it is a floor plan, {NAME_A_PLAN}") from error
     if open_boundary:
         raise ValueError(f"{path} is a Roblox level, and only a floor plan has a boundary to open")
     if cell_size != 1:

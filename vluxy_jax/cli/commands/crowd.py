@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from ...crowd import Exposure, read_trajectories, who_hears
-from ...io.plans import PLAN_SUFFIXES
+from ...io.plans.files import NAME_A_PLAN, PLAN_SUFFIXES
 from ...io.text import counted
 from ...io.trajectories.scale import PER_METRE
 from .. import flags, levels
@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     if Path(args.level).suffix.lower() not in PLAN_SUFFIXES:
-        raise UsageError(f"{args.level} is not a floor plan ({', '.join(PLAN_SUFFIXES)}); name the plan first")
+        raise UsageError(f"{args.level} is not a floor plan; name the plan first, and {NAME_A_PLAN}")
     for output in filter(None, (args.output, args.plot)):
         flags.refuse_overwrite(output, args.level, args.trajectories)
     if args.plot:
@@ -61,14 +61,15 @@ def run(args: argparse.Namespace) -> None:
         files.save(crowd.crowd_figure(exposure, trajectories, scene), args.plot)
     if args.output:
         exposure.write_csv(args.output)
-    _summarise(exposure)
+    _summarise(exposure, args.open_boundary)
 
 
-def _summarise(exposure: Exposure) -> None:
+def _summarise(exposure: Exposure, is_open: bool) -> None:
     if astray := np.count_nonzero(exposure.time_in_walls):
         share = exposure.time_in_walls.sum() / exposure.time_present.sum()
-        where = f"inside a wall or outside the plan ({share:.1%} of all positions)"
-        warn(f"{astray:,} of the people are at times {where}; check the plan and the unit, or pass --open-boundary")
+        outside, remedy = ("", "") if is_open else (" or outside the plan", ", or pass --open-boundary")
+        where = f"inside a wall{outside} ({share:.1%} of all positions)"
+        warn(f"{astray:,} of the people are at times {where}; check the plan and the unit{remedy}")
     times, never = exposure.first_heard[exposure.mask], exposure.id[~exposure.mask]
     say(f"Heard: {len(times):,} of {len(exposure.id):,}")
     if len(times):

@@ -17,6 +17,7 @@ from .grids import check_cell_count, plan_from_grid
 from .plan import Plan
 
 PLAN_SUFFIXES = (".map", ".npy", ".wkt", *SQLITE_SUFFIXES)
+NAME_A_PLAN = f"its name must end in the suffix of its format: {', '.join(PLAN_SUFFIXES)}"
 TEXT_BYTES = 128 << 20
 
 _OPEN, _SOLID = ".GSW", "@OT"  # water stops walkers, but not sound
@@ -34,7 +35,7 @@ def read_plan(path: AnyPath, open_boundary: bool = False, *, cell_size: float = 
     suffix = Path(path).suffix.lower()
     with reading(path, TEXT_BYTES if suffix in (".map", ".wkt") else None) as file:
         if suffix not in PLAN_SUFFIXES:
-            raise ValueError(f"not a floor plan; the name of one ends in {', '.join(PLAN_SUFFIXES)}")
+            raise ValueError(f"not a floor plan; if it is one, {NAME_A_PLAN}")
         if suffix in (".map", ".npy"):
             grid = _read_movingai(file) if suffix == ".map" else _read_npy(file)
             return plan_from_grid(grid, open_boundary, cell_size=cell_size)

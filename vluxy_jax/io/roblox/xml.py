@@ -11,7 +11,7 @@ from . import limits, schema
 from .schema import Kind, frozen_array
 from .tree import Instance
 
-_NOT_ROBLOX = "not a Roblox place or model (.rbxl, .rbxm, .rbxlx or .rbxmx)"
+NOT_ROBLOX = "not a Roblox place or model (.rbxl, .rbxm, .rbxlx or .rbxmx)"
 _BLOCK_BYTES = 1 << 18
 _PROPERTY_DEPTH = 8  # room for the elements of a property, under the deepest instance
 _VECTOR_FIELDS = ("X", "Y", "Z")
@@ -68,7 +68,7 @@ class _Reader:
                 check_limit(unfinished, limits.XML_TAG_BYTES, "bytes in one XML tag or comment")
                 check_limit(self._element_count, limits.XML_ELEMENTS, "XML elements")
         except expat.ExpatError as error:
-            raise ValueError(f"damaged XML: {error}" if self._seems_roblox(data) else _NOT_ROBLOX) from error
+            raise ValueError(f"damaged XML: {error}" if self._seems_roblox(data) else NOT_ROBLOX) from error
         except (LookupError, ValueError) as error:
             if expat.ErrorString(self._parser.ErrorCode) != expat.errors.XML_ERROR_UNKNOWN_ENCODING:
                 raise
@@ -76,7 +76,7 @@ class _Reader:
         try:
             self._parser.Parse(b"", True)
         except expat.ExpatError as error:
-            raise ValueError(f"cut short: {error}" if self._seems_roblox(data) else _NOT_ROBLOX) from error
+            raise ValueError(f"cut short: {error}" if self._seems_roblox(data) else NOT_ROBLOX) from error
         self._resolve_shared_strings()
         return self._top.children
 
@@ -90,7 +90,7 @@ class _Reader:
 
     def _start_root(self, tag: str, _: dict[str, str]) -> None:
         if tag != "roblox":
-            raise ValueError(_NOT_ROBLOX)
+            raise ValueError(NOT_ROBLOX)
         self._element_count = 1
         self._open.append(tag)
         self._parser.StartElementHandler = self._start
