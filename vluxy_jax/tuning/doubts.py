@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+import jax.numpy as jnp
 import numpy as np
 
 from .parameters import title, to_free
@@ -46,27 +48,42 @@ def _unbounded(problem: Problem, params: Params, rows: np.ndarray, name: str) ->
     """Tries a scalar at each of its bounds."""
     errors = problem._wrong(params)[rows].sum()
 
-    def does_as_well(changes: Params) -> bool:
+    def does_as_well(changes: Params, within: Problem = problem) -> bool:
         # Where labels are noisy, a few more errors are chance.
-        return problem._wrong(params | changes)[rows].sum() <= errors + np.sqrt(errors) / 2
+        return within._wrong(params | changes)[rows].sum() <= errors + np.sqrt(errors) / 2
 
     low, high = problem._bounds[name]
+    if low == high:
+        return
     lower, higher = (does_as_well({name: to_free(name, bound)}) for bound in (low, high))
-    if name == "occlusion" and not lower:
-        fall = to_free(name, low) - params[name]
-        for partner in params.keys() & _MAKES_UP_FOR_WALLS.keys():
-            shifts = (walls * _MAKES_UP_FOR_WALLS[partner] * fall for walls in (1, 2, 3))
-            if any(does_as_well({name: params[name] + fall, partner: params[partner] + shift}) for shift in shifts):
-                yield (
-                    f"The labels set no lower limit to Occlusion if {title(partner)} changes with it. "
-                    "Add one that is not heard although no wall is in the way."
-                )
-    why = ", since no label needs anything to be heard through a wall" if name == "occlusion" and lower else ""
+    why = ""
+    if name == "occlusion":
+        # An Occlusion that fits at its bound may still let sounds through, so look beyond the bounds.
+        within = _without_bounds(problem, (name, *_MAKES_UP_FOR_WALLS)) if lower else problem
+        if lower and does_as_well({name: to_free(name, jnp.zeros_like(low))}, within):
+            why = ", since no label needs anything to be heard through a wall"
+        else:
+            fall = to_free(name, low / 10 if lower else low) - params[name]
+            movable = {each for each, ends in problem._bounds.items() if not np.array_equal(*ends)}
+            for partner in movable & _MAKES_UP_FOR_WALLS.keys():
+                moves = (params[partner] + walls * _MAKES_UP_FOR_WALLS[partner] * fall for walls in (1, 2, 3))
+                if any(does_as_well({name: params[name] + fall, partner: moved}, within) for moved in moves):
+                    lower = False
+                    yield (
+                        f"The labels set no lower limit to Occlusion if {title(partner)} changes with it. "
+                        "Add one that is not heard although no wall is in the way."
+                    )
     if lower and higher:
         yield f"{title(name)} is not determined{why}: {float(low):g} and {float(high):g} fit the labels as well."
     elif lower or higher:
         side, bound = ("lower", low) if lower else ("upper", high)
         yield f"The labels set no {side} limit to {title(name)}{why}: its bound, {float(bound):g}, fits them as well."
+
+
+def _without_bounds(problem: Problem, names: tuple[str, ...]) -> Problem:
+    lows = {name: low for name, (low, _) in problem._bounds.items() if name in names}
+    wide = {name: (jnp.zeros_like(low), jnp.full_like(low, np.inf)) for name, low in lows.items()}
+    return replace(problem, _bounds=problem._bounds | wide)
 
 
 def _untouched(problem: Problem, params: Params, rows: np.ndarray) -> Iterator[str]:
