@@ -186,3 +186,10 @@ def test_a_damaged_plan_is_refused_with_its_cause(tmp_path, name, content, cause
     (tmp_path / name).write_bytes(content)
     with pytest.raises(FileError, match=f"{name}: .*{cause}"):
         read_plan(tmp_path / name)
+
+
+def test_a_wall_s_face_is_open_whatever_the_cell_size():
+    plan = plan_from_grid([[1, 1, 1, 0, 0, 0, 0, 1]], cell_size=0.1)
+    points = [[x, 0.05] for x in (0.299999, 0.3, 0.7, 0.700001, 1e308)]
+    with np.errstate(all="raise"):
+        assert plan.is_open(points).tolist() == [False, True, True, False, False]

@@ -118,6 +118,7 @@ def test_files_longer_than_a_piece(tmp_path, monkeypatch):
         ("# frame walker x y z\n" + TEXT, BOTH, "no column is called id"),
         (TEXT[:-8], BOTH, "line 3 has 3 values, but line 1 has 5"),
         (TEXT.replace("0.25", "far"), BOTH, "numbers for x and y"),
+        (TEXT.replace("0.25", "1e300"), BOTH, r"in frame \d+: [xy] must be between .* not 1e\+300"),
         (TEXT.replace("7 15", "7 15.5"), BOTH, "whole id and frame"),
         (CSV.replace("7,15", "7,15.5"), BOTH, "whole number"),
         (CSV.replace("7,15", "40,15"), BOTH, "id '40' has more than one position in frame 15"),

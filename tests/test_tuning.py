@@ -8,8 +8,9 @@ import optax
 import pytest
 
 import vluxy_jax as vx
-from vluxy_jax.cli import main
+from vluxy_jax.cli import decibels, main
 from vluxy_jax.tuning import Problem, fit, place, search, survey
+from vluxy_jax.tuning.doubts import doubts
 
 RNG = np.random.default_rng(0)
 AGENTS = vx.Agents.create(RNG.uniform(-60, 60, (1500, 2)))
@@ -84,6 +85,28 @@ def test_an_option_that_no_label_bears_on_keeps_its_value():
     result = fit(vx.Sounds(occlusion=0.8), agents, SOUND, WALLS, heard=np.arange(12) < 4)
     assert result.values == pytest.approx({"threshold": 5 / np.sqrt(40 * 50), "occlusion": 0.8}, rel=1e-3)
     assert "Occlusion is not determined" in result.warnings[0]
+
+
+def test_an_occlusion_at_its_bound_is_not_said_to_be_needless():
+    # Heard through one wall and not through two: any Occlusion will do, with a Threshold to match, but 0 will not.
+    agents, sense = vx.Agents.create([[20, 0], [20, -20]]), vx.Sounds(threshold=1e-4, occlusion=0.01)
+
+    def warnings(**bounds):
+        problem = Problem.create(sense, agents, SOUND, WALLS, heard=[True, False], bounds=bounds)
+        return list(doubts(problem, problem.params, np.arange(2)))
+
+    [warning] = warnings()
+    assert "no lower limit to Occlusion if Threshold changes with it" in warning
+    assert warnings(threshold=(1e-4, 1e-4)) == [
+        "The labels set no lower limit to Occlusion: its bound, 0.01, fits them as well."
+    ]
+
+
+def test_options_in_decibels_keep_a_narrow_margin():
+    def answers(sense):
+        return np.array([0.09999, 0.10001]) * 1.0003 >= float(sense.threshold)
+
+    assert decibels.as_flags(TRUTH.configure(threshold=0.10003), answers).startswith("--threshold-db 73.982 ")
 
 
 def test_fits_multipliers_in_batches(monkeypatch):

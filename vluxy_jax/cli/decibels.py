@@ -2,9 +2,13 @@
 
 import argparse
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from .. import metres
+from ..senses import Sounds
 from .terminal import UsageError
 
 
@@ -43,7 +47,14 @@ def sound_shape(args: argparse.Namespace) -> dict[str, float]:
     return _converted(args, "source_db", "volume", lambda level: metres.volume_from_db(level, near))
 
 
-def as_flags(threshold: float, occlusion: float) -> str:
-    """The flags in dB that give these options."""
-    loss = metres.to_db(1) - metres.to_db(occlusion)
-    return f"--threshold-db {metres.to_db(threshold):.2f} --wall-loss-db {loss:.2f}"
+def as_flags(sense: Sounds, answers: Callable[[Sounds], Any]) -> str:
+    """The sense's options as flags in dB, with the fewest decimals, from two up, that leave its `answers` alone."""
+    level, loss = metres.to_db(sense.threshold), metres.to_db(1) - metres.to_db(sense.occlusion)
+    wanted = answers(sense)
+    for decimals in range(2, 9):
+        texts = [f"{value:.{decimals}f}" for value in (level, loss)]
+        with suppress(ValueError):  # past the levels that a flag takes
+            threshold, occlusion = metres.from_db(float(texts[0])), metres.occlusion_from_db(float(texts[1]))
+            if np.array_equal(answers(sense.configure(threshold=threshold, occlusion=occlusion)), wanted):
+                break
+    return f"--threshold-db {texts[0]} --wall-loss-db {texts[1]}"

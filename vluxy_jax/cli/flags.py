@@ -1,10 +1,10 @@
 """The flags that the commands share, and the senses that they describe."""
 
 import argparse
-import math
 import os
 from typing import Any
 
+from ..io.errors import FARTHEST, IN_REACH
 from ..io.plans import PLAN_SUFFIXES
 from ..scene import MODES
 from ..senses import Hearing, Sounds
@@ -22,8 +22,8 @@ def point(text: str) -> tuple[float, ...]:
         coordinates = tuple(map(float, text.split(",")))
     except ValueError:
         coordinates = ()
-    if len(coordinates) not in (2, 3) or not all(map(math.isfinite, coordinates)):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a point: give finite numbers as X,Y,Z, or X,Y on a plan")
+    if len(coordinates) not in (2, 3) or not all(abs(each) < FARTHEST for each in coordinates):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a point: give X,Y,Z, or X,Y on a plan, each {IN_REACH}")
     return coordinates
 
 

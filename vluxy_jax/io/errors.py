@@ -2,6 +2,9 @@
 
 import os
 
+FARTHEST = 1e12  # of a coordinate. The square of a distance then fits in float32
+IN_REACH = f"between -{FARTHEST:g} and {FARTHEST:g}"
+
 
 class FileError(ValueError):
     """A file cannot be read. The message is "<path>: <cause>"."""

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.dtypes import StringDType
 from numpy.typing import NDArray
 
-from .errors import FileError
+from .errors import FARTHEST, IN_REACH, FileError
 from .numerals import decimal_marks, readings
 from .opening import UNDECODED, AnyPath, lines_of, open_text, reading
 from .output import atomic_write
@@ -85,6 +85,16 @@ class Table:
             for row, text in enumerate(self._column(name))
         )
         return np.fromiter(careful, np.float64, len(self))
+
+    def points(self, axes: Iterable[str], gaps: bool = False) -> NDArray[np.float64]:
+        """Columns of coordinates, side by side. `gaps` is as for `numbers`."""
+        return np.stack([self._coordinates(axis, gaps) for axis in axes], 1)
+
+    def _coordinates(self, name: str, gaps: bool) -> NDArray[np.float64]:
+        values = self.numbers(name, gaps)
+        for row in np.flatnonzero(np.abs(values) >= FARTHEST)[:1].tolist():
+            raise self._error(name, row, f"{values[row]:g}", f"must be {IN_REACH}")
+        return values
 
     def _column(self, name: str) -> Iterator[str]:
         return itertools.chain.from_iterable(batch.split(_JOINT) for batch in self._cells[name])

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..io import Scene
+from ..io.errors import FARTHEST, IN_REACH
 from ..scene import Agents, Emitters, Noises, Outline
 from ..senses import Hearing, Sounds
 from .geometry import Floats, cut, ear_height, from_above, origin
@@ -54,8 +55,8 @@ class Survey:
             raise ValueError("a map needs a sense whose options are scalars, not a row per agent")
         if height is None:
             height = ear_height(scene, np.asarray(sources.position)[_present(sources)])
-        if not np.isfinite(height):
-            raise ValueError(f"height must be finite, not {height}")
+        elif not abs(height) < FARTHEST:
+            raise ValueError(f"height must be finite, and {IN_REACH}, not {height}")
         return cls(sense, scene, sources, short_names(names), height)
 
     @property
@@ -148,4 +149,6 @@ def common_extent(surveys: Sequence[Survey], extent: Sequence[float] | None) -> 
         return extent_around(np.vstack([np.reshape(survey.find_extent(), (2, 2)).T for survey in surveys]), 0)
     if len(extent) != 4 or not np.isfinite(extent).all() or not (extent[0] < extent[1] and extent[2] < extent[3]):
         raise ValueError(f"extent must be the least and greatest x, then those of the other axis, not {extent}")
+    if np.abs(extent).max() >= FARTHEST:
+        raise ValueError(f"extent must lie {IN_REACH}, not {extent}")
     return extent[0], extent[1], extent[2], extent[3]

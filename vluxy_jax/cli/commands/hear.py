@@ -35,8 +35,8 @@ def _listeners(args: argparse.Namespace, scene: Scene) -> NDArray[np.float64]:
     points = levels.points_in(scene, "--at", args.at)
     if args.listeners is None:
         return points
-    table = read_table(args.listeners, levels.axes_of(scene))
-    return np.vstack([points, np.stack([table.numbers(axis) for axis in levels.axes_of(scene)], 1)])
+    axes = levels.axes_of(scene)
+    return np.vstack([points, read_table(args.listeners, axes).points(axes)])
 
 
 def run(args: argparse.Namespace) -> None:

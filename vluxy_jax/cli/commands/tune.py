@@ -84,7 +84,7 @@ def run(args: argparse.Namespace) -> None:
     if "occlusion" not in free:
         levels.warn_if_walls_are_ignored(start, scene)
     table = read_table(args.labels, (*levels.axes_of(scene), "heard"))
-    points, heard = np.stack([table.numbers(axis) for axis in levels.axes_of(scene)], 1), table.flags("heard")
+    points, heard = table.points(levels.axes_of(scene)), table.flags("heard")
     levels.warn_of_buried_listeners(scene, "label", points)
     agents = scene.agents(points)
 
@@ -111,8 +111,8 @@ def run(args: argparse.Namespace) -> None:
         tell(f"Still wrong: {len(result.wrong) - _MOST_LISTED:,} more")
     if args.output is not None:
         tell(f"Wrote {args.output}")
-    if scene.plan is not None and noises is None:
-        tell(f"In dB: {decibels.as_flags(sense.threshold, sense.occlusion)}")
+    if scene.plan is not None and noises is None and sense.threshold > 0:
+        tell(f"In dB: {decibels.as_flags(sense, lambda each: each.perceive(agents, scene.emitters, scene.walls).mask)}")
     if args.json:
         say_json({title: np.float32(getattr(sense, name)) for title, name in spellings(sense).items() if name in RULES})
     else:

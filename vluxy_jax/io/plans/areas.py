@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import check_limit
+from ..errors import FARTHEST, IN_REACH, check_limit
 from ..text import counted
 from .plan import Plan, Points
 
 DEPTH = 50
-FARTHEST = 1e12
 
 
 def plan_from_area(area: Any, open_boundary: bool = False) -> Plan:
@@ -30,7 +29,7 @@ def plan_from_area(area: Any, open_boundary: bool = False) -> Plan:
     if not len(polygons):
         raise ValueError("there is no polygon; a plan is the area in which people can walk")
     if not (np.abs(shapely.get_coordinates(polygons)) < FARTHEST).all():
-        raise ValueError(f"every coordinate must be a number between -{FARTHEST:g} and {FARTHEST:g}")
+        raise ValueError(f"every coordinate must be a number {IN_REACH}")
     for polygon in polygons[~shapely.is_valid(polygons)]:
         raise ValueError(f"a polygon is not valid: {shapely.is_valid_reason(polygon)}; shapely.make_valid may mend it")
     floor, warnings = shapely.union_all(polygons), []

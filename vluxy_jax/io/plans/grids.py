@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import math
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..errors import check_limit
+from ..errors import FARTHEST, check_limit
 from .plan import Plan, Points, check_edge_count
 
 CELLS = 1 << 26
+_FINEST = 1e-6
 
 
 def plan_from_grid(solid: ArrayLike, open_boundary: bool = False, *, cell_size: float = 1) -> Plan:
@@ -30,8 +30,11 @@ def plan_from_grid(solid: ArrayLike, open_boundary: bool = False, *, cell_size: 
     if unclear.any():
         fix = "choose which cells are solid, as with `grid > 0.5`"
         raise ValueError(f"a grid must hold 0 for open and 1 for solid, not {cells.flat[unclear.argmax()]:g}; {fix}")
-    if not 0 < cell_size < math.inf:
+    if not cell_size > 0:
         raise ValueError(f"the cell size must be above zero, not {cell_size:g}")
+    widest = FARTHEST / max(cells.shape)
+    if not _FINEST <= cell_size < widest:
+        raise ValueError(f"the cell size of this grid must be from {_FINEST:g} to {widest:g}, not {cell_size:g}")
     if cells.all():
         raise ValueError("every cell of the grid is solid; 0 is open, and anything else is solid")
     return _GridPlan(cells != 0, open_boundary, cell_size)
@@ -60,7 +63,9 @@ class _GridPlan(Plan):
     def _is_open(self, x: Points, y: Points) -> NDArray[np.bool_]:
         def touched(coordinate: Points, count: int) -> list[NDArray[np.intp]]:
             """The cells of the ringed grid on either side of a coordinate. They differ only on a grid line."""
-            cell = np.nan_to_num(coordinate / self._cell_size)
+            cell = np.nan_to_num(coordinate).clip(-2 * FARTHEST, 2 * FARTHEST) / self._cell_size
+            line = np.round(cell)
+            cell = np.where(np.abs(cell - line) <= 1e-14 * line, line, cell)  # 0.3 / 0.1 is not quite 3
             return [np.clip(side, 0, count - 1).astype(np.intp) for side in (np.ceil(cell), np.floor(cell) + 1)]
 
         rows, columns = touched(y, self._ringed.shape[0]), touched(x, self._ringed.shape[1])

@@ -51,7 +51,7 @@ def read_trajectories(path: AnyPath, *, unit: str | None = None, frame_rate: flo
             table = read_table(path, _COLUMNS, aliases=_ALIASES, any_unit=True)
             stated = stated_in(table.preamble, (table.units["x"], table.units["y"]))
             per_metre, frame_rate = settle(stated, unit, frame_rate)
-            columns = [_ids(table), table.numbers("frame"), np.stack([table.numbers(a, gaps=True) for a in "xy"], 1)]
+            columns = [_ids(table), table.numbers("frame"), table.points("xy", gaps=True)]
             del table  # its text is larger than all the rest
         columns[2] /= per_metre
         return from_columns(columns, frame_rate)

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..errors import FARTHEST, IN_REACH
 from ..text import counted
 
 Columns: TypeAlias = list[NDArray[Any]]  # id, frame and position
@@ -55,6 +56,9 @@ def from_columns(columns: Columns, frame_rate: float) -> Trajectories:
     if not np.isfinite(position).all(1).any():
         raise ValueError("there are no positions")
     person = np.searchsorted(ids, columns.pop()).astype(np.int32)
+    for row, axis in np.argwhere(np.isfinite(position) & ((position <= -FARTHEST) | (position >= FARTHEST))):
+        where = f"id {str(ids[person[row]])!r:.60} in frame {frame[row]}"
+        raise ValueError(f"{where}: {'xy'[axis]} must be {IN_REACH} metres, not {position[row, axis]:g}")
     _sort((frame, person), person, frame, *position.T)
     step = _usual_step(ids, person, frame)
     _sort((frame,), person, frame, *position.T)
