@@ -122,6 +122,12 @@ def test_an_empty_or_surprising_result_says_why(vluxy, line, advice):
         ("hear house.rbxl", 2, "--at"),
         ("hear house.rbxl --at 1,2", 2, "--at 1,2: a point in a Roblox level is X,Y,Z"),
         ("hear house.rbxl --at nan,2,3", 2, "is not a point"),
+        ("hear house.rbxl --at 1e300,2,3", 2, "each between -1e+12 and 1e+12"),
+        ("hear rooms.map --at 1,1 --sound 1,-1e30", 2, "each between"),
+        ("map house.rbxl -o a.png --height 1e300", 1, "height must be finite, and between"),
+        ("map rooms.map -o a.png --extent -1e300,1,0,1", 1, "extent must lie between"),
+        ("inspect rooms.map --cell-size 1e300", 1, "cell size of this grid must be from"),
+        ("inspect rooms.map --cell-size 1e-300", 1, "cell size of this grid must be from"),
         ("hear rooms.map --at 1,1 --sound 1,2,3", 2, "on a floor plan is X,Y"),
         ("hear house.rbxl --at 1,2,3 --threshold -1", 2, "Threshold must be zero or more"),
         ("hear house.rbxl --at 1,2,3 --backend fast", 2, "backend must be one of"),
@@ -131,7 +137,8 @@ def test_an_empty_or_surprising_result_says_why(vluxy, line, advice):
         ("hear house.rbxl --listeners gone.csv", 1, "gone.csv: "),
         ("inspect gone.rbxl", 1, "gone.rbxl: No such file"),
         ("map house.rbxl -o a.txt", 1, "a.txt: a picture's name must end in"),
-        ("map house.rbxl -o a.png --sweep colour=1,2", 1, "unknown option"),
+        ("map house.rbxl -o a.png --sweep colour=1,2", 2, "unknown option 'colour'; choose from threshold,"),
+        ("map rooms.map -o a.png --noise 1,1 --sweep threshold-db=1,2", 2, "choose from range,"),
         ("map house.rbxl -o a.png --extent 1,2,3", 1, "extent must be"),
         ("map rooms.map -o a.png --height -2.", 2, "no heights"),
         ("map house.rbxl -o a.png --sweep OcclusionWalls=0.5", 1, "OcclusionWalls must be"),
@@ -150,6 +157,23 @@ def test_bad_input_is_named_and_writes_nothing(vluxy, line, status, message):
     out, err = vluxy(line, status)
     assert message in err
     assert (out, sorted(os.listdir())) == ("", before)
+
+
+@pytest.mark.parametrize(
+    ("line", "status"), [("inspect plan.txt", 1), ("hear plan --at 1,1", 1), ("crowd plan.txt walk.csv", 2)]
+)
+def test_a_plan_under_another_suffix_is_told_the_right_ones(vluxy, line, status):
+    Path("plan.txt").write_text("POLYGON ((0 0, 1 0, 1 1, 0 0))")
+    Path("rooms.map").rename("plan")
+    assert "name must end in the suffix of its format: .map, .npy, .wkt" in vluxy(line, status).err
+
+
+@pytest.mark.parametrize("line", ["hear --listeners", "tune --labels", "crowd --unit m --fps 1"])
+def test_a_coordinate_too_large_to_compute_with_is_refused_by_its_line(vluxy, line):
+    Path("far.csv").write_text("id,frame,x,y,heard\n1,0,1,1,yes\n1,1,1,-1e300,no\n")
+    command, flags = line.split(" ", 1)
+    err = vluxy(f"{command} rooms.map --sound 1,1 {flags} far.csv", 1).err
+    assert "line 3, column y: '-1e+300' must be between" in err and "overflow" not in err
 
 
 def test_inspect_gives_each_sound_its_reach(vluxy):
@@ -179,6 +203,19 @@ def test_map_writes_a_picture_with_colour_in_it(vluxy, line):
     assert "Wrote new/map.png" in vluxy(f"map {line} --resolution 64 -o new/map.png").out
     pixels = matplotlib.image.imread("new/map.png")[..., :3]
     assert (np.ptp(pixels, axis=2) > 0.15).mean() > 0.05
+
+
+@pytest.mark.parametrize(
+    ("flags", "warns"),
+    [
+        ("--occlusion 0.5 --occlusion-walls 0 --sweep occlusion-walls=0,2", False),
+        ("--occlusion-walls 0 --sweep wall-loss-db=0,6", True),
+    ],
+)
+def test_a_small_sweep_gives_its_extent_and_warns_only_if_every_panel_ignores_walls(vluxy, flags, warns):
+    out, err = vluxy(f"map rooms.map --cell-size 0.01 --sound .01,.01 {flags} --resolution 16 -o a.png")
+    assert "--extent -0.002,0.072,-0.002,0.022" in out
+    assert ("walls are ignored" in err) == warns
 
 
 def test_names_are_safe_in_an_ascii_terminal(tmp_path):

@@ -6,12 +6,16 @@ vluxy map town.rbxl --noise 10,3,-20 --loudness 2 --occlusion 0.5 -o gunshot.png
 """
 
 import argparse
+import math
+from collections.abc import Sequence
 from pathlib import Path
 
 from .. import flags, levels
 from ..terminal import UsageError, say, warn
 
 _MOST_PANELS = 12
+_FOR_SOUNDS, _FOR_NOISES = ("threshold", "threshold_db"), ("range", "min_strength")
+_FOR_BOTH = ("occlusion", "wall_loss_db", "occlusion_walls", "margin", "memory", "height")
 
 
 def _sweep(text: str) -> tuple[str, list[float]]:
@@ -27,6 +31,12 @@ def _sweep(text: str) -> tuple[str, list[float]]:
 
 def extent(text: str) -> list[float]:
     return [float(value) for value in text.split(",")]
+
+
+def _show_extent(edges: Sequence[float]) -> str:
+    """Fine enough to give the same view when it is passed again."""
+    decimals = max(1, 1 - math.floor(math.log10(min(edges[1] - edges[0], edges[3] - edges[2]))))
+    return ",".join(f"{round(edge, decimals) + 0:.15g}" for edge in edges)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,28 +62,29 @@ def run(args: argparse.Namespace) -> None:
     scene = levels.scene_from(args)
     noises = levels.noises_from(args, scene)
     swept = None if args.sweep is None else args.sweep[0]
+    if swept is not None and swept not in (known := (*(_FOR_NOISES if args.noise else _FOR_SOUNDS), *_FOR_BOTH)):
+        raise UsageError(f"--sweep: unknown option {swept!r}; choose from {', '.join(known).replace('_', '-')}")
     if scene.plan is not None and (args.height is not None or swept == "height"):
         raise UsageError("a floor plan has no heights")
     if noises is None:
         levels.warn_of_unplayed_sounds(scene)
     if scene.plan is None and swept == "threshold_db":
         raise UsageError("only on a floor plan does a sound have a level in dB")
-    if swept not in ("occlusion", "wall_loss_db"):
-        levels.warn_if_walls_are_ignored(sense, scene)
     if args.sweep is None:
         surveys = [Survey.create(sense, scene, noises, args.height)]
     else:
         surveys = maps.swept(sense, scene, noises, args.height, *args.sweep)
+    heeding = max((survey.sense for survey in surveys), key=lambda each: (each.occlusion < 1, each.occlusion_walls))
+    levels.warn_if_walls_are_ignored(heeding, scene)
     grids = maps.listen(surveys, args.extent, args.resolution)
     files.save(files.map_figure(Path(args.level).name, surveys, grids, args.by == "winner", args.sweep), args.output)
 
-    view = ",".join(f"{round(edge, 1):.12g}" for edge in grids[0].extent)
-    height = "" if scene.plan is not None or swept == "height" else f" --height {surveys[0].height:g}"
-    say(f"Wrote {args.output} with{height} --extent {view}")
+    height = "" if scene.plan is not None or swept == "height" else f" --height {surveys[0].height:.12g}"
+    say(f"Wrote {args.output} with{height} --extent {_show_extent(grids[0].extent)}")
     if swept != "height" and surveys[0].misses_the_walls():
         better = surveys[0].height_with_walls()
-        remedy = "" if better is None else f"; to see some, pass --height {better:g}"
-        warn(f"no wall is cut at height {surveys[0].height:g}{remedy}")
+        remedy = "" if better is None else f"; to see some, pass --height {better:.12g}"
+        warn(f"no wall is cut at height {surveys[0].height:.12g}{remedy}")
     if surveys[0].sources.count and not any((grid.winner >= 0).any() for grid in grids):
         knob = "a lower --threshold" if noises is None else "a longer --range"
         warn(f"nothing is heard in this view; try {knob}, or another{' --height or' if height else ''} --extent")
