@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -145,7 +146,7 @@ def test_an_object_that_was_in_many_places_comes_back_as_one(tmp_path):
         (lambda text: "version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
         (lambda text: text.replace('"version":1', '"version":2'), "version 2.*upgrade"),
         (lambda text: text.replace('"version":1', '"version":"1"'), "damaged: version must be the number 1"),
-        (lambda text: text.replace('"volume":[2.0,0.5],', ""), "'volume' is missing"),
+        (lambda text: text.replace('"volume":[2.0,0.5],', ""), "sounds: 'volume' is missing"),
         (lambda text: text.replace('"volume":[2.0,0.5]', '"volume":2'), "volume must be a list of 2"),
         (lambda text: text.replace('"occlusion":0.5,', ""), "'occlusion' is missing"),
         (lambda text: text.replace('"destroyed":false', '"destroyed":"no"'), "destroyed must be true or false"),
@@ -154,6 +155,11 @@ def test_an_object_that_was_in_many_places_comes_back_as_one(tmp_path):
         (lambda text: text.replace('"waiting":[', '"waiting":[9,'), "waiting must"),
         (lambda text: text.replace('"noise_buffer":2', '"noise_buffer":1'), "do not add up"),
         (lambda text: text.replace('{"bytes":"ff"}', '{"array":["O",[1],[1]]}'), "unknown type"),
+        (lambda text: text.replace('{"bytes":"ff"}', '{"array":["01f8",[1],[1]]}'), "unknown type"),
+        (lambda text: text.replace('{"bytes":"ff"}', '{"array":["int8",[1],[null]]}'), "not an array of int8"),
+        (lambda text: text.replace('"time":1800000000.375', '"time":NaN'), "time must be a finite number"),
+        (lambda text: text.replace('"type":"Sounds"', '"type":"Sight"'), r"senses\[0\]: type must be Sounds or"),
+        (lambda text: text.replace('"threshold":[', '"Threshold":['), "'Threshold' is not a numeric option"),
     ],
 )
 def test_a_damaged_file_is_named_with_the_cause(tmp_path, damage, cause):
@@ -162,7 +168,7 @@ def test_a_damaged_file_is_named_with_the_cause(tmp_path, damage, cause):
         vx.World.restore(tmp_path / "broken.json")
 
 
-def test_any_value_in_any_place_gives_a_world_or_a_file_error(tmp_path):
+def test_any_value_in_any_place_gives_a_world_or_names_the_cause(tmp_path):
     data, rng, refused = json.loads(VERSION_1.read_text()), np.random.default_rng(0), 0
 
     def places(node):
@@ -177,6 +183,7 @@ def test_any_value_in_any_place_gives_a_world_or_a_file_error(tmp_path):
         node[key] = kept
         try:
             vx.World.restore(tmp_path / "world.json")
-        except FileError:
+        except FileError as error:
+            assert not re.search("object is|object has|object of|indices|unpack|argument|update sequence", error.cause)
             refused += 1
     assert refused > 100

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import warnings
 from typing import Any
 
 from ..kernels.backends import check_backend
@@ -30,14 +29,10 @@ def read_world(path: str | os.PathLike[str], decode: Hook, backend: str) -> Worl
     with reading(path) as file:
         data = _parse(file.read_bytes())
         try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("error", "noise dropped")
-                return rebuild(data, decode, backend)
+            return rebuild(data, decode, backend)
         except DecodeError:
             raise
-        except KeyError as error:
-            raise ValueError(f"damaged: {error} is missing or unknown") from error
-        except (ValueError, TypeError, AttributeError, IndexError, OverflowError, RecursionError, UserWarning) as error:
+        except (ValueError, RecursionError) as error:
             raise ValueError(f"damaged: {error}") from error
 
 

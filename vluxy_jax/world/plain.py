@@ -13,6 +13,15 @@ import numpy as np
 Hook = Callable[[Any], Any] | None
 
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
+_DTYPES = {np.dtype(code).name for code in "?bhiqBHIQefd"}
+_JSON = {dict: "a JSON object", list: "a list", bool: "true or false", int: "a whole number", str: "a string"}
+
+
+def of_type(name: str, value: Any, kind: type, count: int | None = None) -> Any:
+    """A value from a JSON file, which must be of this type, and of this length if one is given."""
+    if not isinstance(value, kind) or (count is not None and len(value) != count):  # type: ignore[arg-type]
+        raise ValueError(f"{name} must be {_JSON[kind]}{'' if count is None else f' of {count}'}, not {value!r:.60}")
+    return value
 
 
 class DecodeError(ValueError):
@@ -71,13 +80,17 @@ class Reader:
             case [("float", "inf" | "-inf" | "nan" as spelling)]:
                 return float(spelling)
             case [(kind, list(items))] if kind in _COLLECTIONS:
-                return _COLLECTIONS[kind](items)
+                return _COLLECTIONS[kind](items if kind == "tuple" else map(_key, items))
             case [("dict", list(pairs))]:
-                return dict(pairs)
+                checked = (of_type("each item of a dict", pair, list, 2) for pair in pairs)
+                return {_key(key): each for key, each in checked}
             case [("bytes", str(digits))]:
                 return bytes.fromhex(digits)
-            case [("array", [str(dtype), list(shape), list(flat)])] if _is_number(np.dtype(dtype)):
-                return np.array(flat, dtype).reshape(shape)
+            case [("array", [str(dtype), list(shape), list(flat)])] if dtype in _DTYPES:
+                try:
+                    return np.array(flat, dtype).reshape(shape)
+                except (ValueError, TypeError, OverflowError):
+                    raise ValueError(f"{flat!r:.60} is not an array of {dtype} with shape {shape!r:.60}") from None
             case [("object", [int(number), content])]:
                 return self._object(number, content)
         raise ValueError(f"unknown type of value {value!r:.60}")
@@ -91,6 +104,14 @@ class Reader:
             except Exception as error:
                 raise DecodeError(f"decode({content!r:.60}) raised {error!r:.200}") from error
         return self._made[number]
+
+
+def _key(value: Any) -> Any:
+    try:
+        hash(value)
+    except TypeError:
+        raise ValueError(f"{value!r:.60} cannot be a key of a dict or a member of a set") from None
+    return value
 
 
 def _is_number(dtype: Any) -> bool:
