@@ -1,11 +1,13 @@
 """The Luau library's traces through World, and `vluxy replay`."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from vluxy_jax.cli import main
+from vluxy_jax.io import FileError
 from vluxy_jax.io.traces import replay
 
 TRACES = Path(__file__).parent / "traces"
@@ -79,3 +81,42 @@ def test_a_file_that_cannot_run_is_named_with_the_cause(run, content, cause):
     status, out, err = run(content)
     assert (status, out) == (1, "")
     assert "cases.jsonl: " in err and cause in err
+
+
+@pytest.mark.filterwarnings("default")
+def test_an_unknown_key_and_a_dropped_noise_are_warned_of_with_their_place(run):
+    steps = [{"op": "fire", "loudness": 1}, {"op": "tick", "time": 0, "agents": [], "expected": {}}]
+    status, _, err = run({"name": "n", "senses": [], "wall": [], "steps": steps})
+    assert status == 0
+    assert "cases.jsonl: line 1 (n), set-up: ignored the unknown key 'wall'" in err
+    assert "step 0: noise dropped" in err and "step 1: ignored the unknown key 'expected'" in err
+
+
+@pytest.mark.filterwarnings("ignore:.*unknown key")
+def test_a_value_of_the_wrong_type_is_named(tmp_path):
+    box = {"id": "w", "position": [0, 0, 0], "size": [1, 1, 1], "rotation": [1, 0, 0, 0, 1, 0, 0, 0, 1]}
+    steps = [
+        {"op": "move", "agent": "a", "position": [0, 0, 0]},
+        {"op": "configure", "sense": 0, "patch": {"Accept": {"deny": [["a", None]]}}},
+        {"op": "tick", "time": 0, "agents": ["a"], "expect": {"a": {}}},
+    ]
+    case, refused = {"senses": [{"type": "Hearing"}], "walls": [box], "steps": steps}, 0
+
+    def places(node):
+        for key in list(node) if isinstance(node, dict) else range(len(node)):
+            yield node, key
+            if isinstance(node[key], dict | list):
+                yield from places(node[key])
+
+    for node, key in list(places(case)):
+        for value in ("x", 5, [[1]], {"x": 1}):
+            kept, node[key] = node[key], value
+            (tmp_path / "case.jsonl").write_text(json.dumps(case))
+            node[key] = kept
+            try:
+                list(replay(tmp_path / "case.jsonl"))
+            except FileError as error:
+                assert re.search("must|is missing|unknown op|there is no", error.cause), error.cause
+                assert "indices" not in error.cause
+                refused += 1
+    assert refused > 100

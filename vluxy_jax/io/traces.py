@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import math
 import os
@@ -16,6 +15,7 @@ import numpy as np
 from ..kernels.backends import check_backend
 from ..senses import Hearing, Sounds
 from ..world import Signal, World
+from ..world.plain import of_type
 from .errors import FileError
 from .opening import reading
 
@@ -26,6 +26,23 @@ _NUMBERS = {"inf": math.inf, "-inf": -math.inf, "nan": math.nan}
 # Under these keys, "inf" is somebody's name.
 _NAMES = {"id", "agent", "agents", "owner", "part", "kind", "source", "tags", "deny"}
 _NAMES |= {"Tag", "Prefix", "MultiplierAttribute", "expect"}
+_IDS = ("id", "agent", "owner", "part", "source")
+_FLAGS = ("attachment", "dropped")
+_BOX = ("position", "size", "rotation")
+_SOUND = ("volume", "min_distance", "max_distance", "mode", "playing", "owner")
+_NOISE = ("position", "loudness", "kind", "source")
+_STEPS = {
+    "move": ("agent", "position"),
+    "sound": ("id", "position", *_SOUND, "tags", "attributes", "part", "attachment"),
+    "remove_sound": ("id",),
+    "wall": ("id", *_BOX, "owner"),
+    "remove_wall": ("id",),
+    "safe_area": ("index", "enabled"),
+    "fire": (*_NOISE, "dropped"),
+    "configure": ("sense", "patch"),
+    "destroy": ("sense", "agent"),
+    "tick": ("time", "agents", "expect"),
+}
 _MEASURED = ("Loudness", "Distance", "Strength")
 
 
@@ -73,12 +90,12 @@ def replay(path: str | os.PathLike[str], backend: str = "auto") -> Iterator[Repl
             raise FileError(path, f"line {number} is not a whole case in JSON: {cause}") from error
         if not isinstance(case, dict):
             raise FileError(path, f"line {number} is not a case: each line holds one JSON object")
-        player = _Player(str(case.get("name", f"line {number}")), backend)
+        player = _Player(path, number, str(case.get("name", f"line {number}")), backend)
         try:
             player.play(case)
-        except (KeyError, ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        except (KeyError, ValueError, TypeError, OverflowError, RecursionError) as error:
             reason = error.args[0] if isinstance(error, KeyError) else error
-            raise FileError(path, f"line {number} ({player.result.name}), {player.place}: {reason}") from error
+            raise FileError(path, player.locate(reason)) from error
         yield player.result
 
 
@@ -97,10 +114,15 @@ def _read(value: Any) -> Any:
     return _NUMBERS.get(value, value) if isinstance(value, str) else value
 
 
-def _record(value: Any) -> _Record:
-    if not isinstance(value, dict):
-        raise TypeError(f"expected a JSON object, not {value!r:.60}")
-    return _read(value)
+def _table(name: str, value: Any, kind: type) -> Any:
+    """A list or an object. Luau has one empty table, which is written as either."""
+    return kind() if value in (None, [], {}) else of_type(name, value, kind)
+
+
+def _id(name: str, value: Any) -> Any:
+    if isinstance(value, list | dict):
+        raise ValueError(f"{name} must be an id, such as a string, not {value!r:.60}")
+    return value
 
 
 def _written(value: Any) -> Any:
@@ -115,45 +137,75 @@ def _agrees(key: str, expected: Any, found: Any) -> bool:
     return _written(expected) == found
 
 
-def _options(table: Any) -> dict[str, Any]:
-    def denying(pairs: list[Any]) -> Callable[[Any, Any], bool]:
-        denied = {(agent, source) for agent, source in pairs}
-        return lambda source, agent: (agent, source) not in denied
+def _denying(name: str, rule: Any) -> Callable[[Any, Any], bool]:
+    pairs = _table("deny", of_type(name, rule, dict)["deny"], list)
+    denied = {tuple(_id("a name in deny", id) for id in of_type("each of deny", pair, list, 2)) for pair in pairs}
+    return lambda source, agent: (agent, source) not in denied
 
-    # Luau's empty table is also written as an empty list.
-    options = _record(table or {})
-    return {name: denying(value["deny"]) if name in ("Filter", "Accept") else value for name, value in options.items()}
+
+def _options(key: str, table: Any) -> dict[str, Any]:
+    options = _table(key, table, dict)
+    return {name: _denying(name, value) if name in ("Filter", "Accept") else value for name, value in options.items()}
 
 
 def _box(record: _Record) -> dict[str, Any]:
     rotation = record.get("rotation")
-    if rotation is not None and np.size(rotation) != 9:
+    if rotation is not None and np.size(np.array(rotation, object)) != 9:
         raise ValueError(f"rotation must be 9 numbers, not {rotation!r:.60}")
-    matrix = None if rotation is None else np.reshape(rotation, (3, 3))
+    matrix = None if rotation is None else np.array(rotation, object).reshape(3, 3).tolist()
     return {"position": record["position"], "size": record["size"], "rotation": matrix}
 
 
 class _Player:
-    def __init__(self, name: str, backend: str) -> None:
+    def __init__(self, path: str | os.PathLike[str], line: int, name: str, backend: str) -> None:
         self.world, self.signal, self.backend = World(), Signal(), backend
         self.result = Replay(name)
-        self.place = "set-up"
+        self.path, self.line, self.place = path, line, "set-up"
+
+    def locate(self, message: object) -> str:
+        return f"line {self.line} ({self.result.name}), {self.place}: {message}"
 
     def play(self, case: dict[str, Any]) -> None:
-        for key in {"senses", "steps"} - case.keys():
-            raise ValueError(f"{key!r} is missing")
-        for sense in map(_record, case["senses"]):
-            if sense["type"] not in _SENSES:
+        for key in ("senses", "steps"):
+            if case.get(key) is None:
+                raise ValueError(f"{key!r} is missing")
+        self._mind_keys(case, ("name", "senses", "walls", "safe_areas", "steps"))
+        for _, sense in self._records(case, "senses", ("type", "options")):
+            if sense["type"] not in list(_SENSES):
                 raise ValueError(f"a sense's type must be Sounds or Hearing, not {sense['type']!r:.60}")
-            kind = _SENSES[sense["type"]]
-            self.world.add_sense(kind(backend=self.backend), _options(sense.get("options")), signal=self.signal)
-        for wall in map(_record, case.get("walls") or ()):
+            kind, options = _SENSES[sense["type"]], _options("options", sense.get("options"))
+            self.world.add_sense(kind(backend=self.backend), options, signal=self.signal)
+        for _, wall in self._records(case, "walls", _STEPS["wall"]):
             self.world.walls.add(wall["id"], **_box(wall), owner=wall.get("owner"))
-        for index, area in enumerate(map(_record, case.get("safe_areas") or ())):
+        for index, area in self._records(case, "safe_areas", (*_BOX, "enabled")):
             self.world.safe_areas.add(index, **_box(area), active=area.get("enabled", True))
-        for number, step in enumerate(case["steps"]):
-            self.place = f"step {number}"
-            self._step(number, _record(step))
+        for number, step in self._records(case, "steps", None):
+            self._step(number, step)
+
+    def _records(self, case: dict[str, Any], name: str, keys: tuple[str, ...] | None) -> Iterator[tuple[int, _Record]]:
+        """The objects in one of a case's lists, while `place` follows them. A step's keys depend on its op."""
+        self.place = "set-up"
+        for index, value in enumerate(_table(name, case.get(name), list)):
+            self.place = f"{name.removesuffix('s').replace('_', ' ')} {index}"
+            record = _read(of_type(f"each of {name}", value, dict))
+            if keys is None and record["op"] not in list(_STEPS):
+                raise ValueError(f"unknown op {record['op']!r:.60}; the ops are {', '.join(_STEPS)}")
+            self._mind_keys(record, keys or ("op", *_STEPS[record["op"]]))
+            for key, each in record.items():
+                if key in _IDS:
+                    _id(key, each)
+                elif key in _FLAGS:
+                    of_type(key, each, bool)
+            yield index, record
+
+    def _mind_keys(self, record: dict[str, Any], known: tuple[str, ...]) -> None:
+        """A recorder may add keys of its own, but a misspelt `expect` must not pass in silence."""
+        for key in record:
+            if key not in known:
+                self._warn(f"ignored the unknown key {key!r:.60}; the keys are {', '.join(known)}")
+
+    def _warn(self, message: object) -> None:
+        warnings.warn(f"{os.fspath(self.path)}: {self.locate(message)}", stacklevel=2)
 
     def _step(self, number: int, step: _Record) -> None:
         world = self.world
@@ -161,14 +213,13 @@ class _Player:
             case "move":
                 world.agents.put(step["agent"], step["position"])
             case "sound":
-                names = "volume", "min_distance", "max_distance", "mode", "playing", "owner"
                 world.sounds.put(
                     step["id"],
                     step.get("position"),
                     tags=step.get("tags") or (),
                     attributes=step.get("attributes") or {},
                     part=None if step.get("attachment") else step.get("part"),
-                    **{name: step[name] for name in names if name in step},
+                    **{name: step[name] for name in _SOUND if name in step},
                 )
             case "remove_sound":
                 world.sounds.remove(step["id"])
@@ -177,18 +228,18 @@ class _Player:
             case "remove_wall":
                 world.walls.remove(step["id"])
             case "safe_area":
-                world.safe_areas.update(step["index"], active=step["enabled"])
+                world.safe_areas.update(_id("index", step["index"]), active=step["enabled"])
             case "fire":
-                with warnings.catch_warnings(action="ignore") if step.get("dropped") else contextlib.nullcontext():
-                    self.signal.fire(*map(step.get, ("position", "loudness", "kind", "source")))
+                with warnings.catch_warnings(record=True, action="always") as reasons:
+                    self.signal.fire(*map(step.get, _NOISE))
+                for reason in () if step.get("dropped") else reasons:
+                    self._warn(reason.message)
             case "configure":
-                self._sense(step["sense"]).configure(_options(step["patch"]))
+                self._sense(step["sense"]).configure(_options("patch", step["patch"]))
             case "destroy":
                 self._sense(step["sense"]).destroy(step.get("agent"))
             case "tick":
                 self._tick(number, step)
-            case unknown:
-                raise ValueError(f"unknown op {unknown!r:.60}")
 
     def _sense(self, index: Any) -> Any:
         if index not in range(len(self.world.senses)):
@@ -199,11 +250,13 @@ class _Player:
         return {key: _written(value) for key, value in self.world.blackboards[agent].items()}
 
     def _tick(self, number: int, step: _Record) -> None:
-        self.world.tick(step["time"], step["agents"])
-        boards = {str(agent): self._board(agent) for agent in step["agents"]}
+        agents = [_id("each of agents", agent) for agent in _table("agents", step["agents"], list)]
+        self.world.tick(step["time"], agents)
+        boards = {str(agent): self._board(agent) for agent in agents}
         self.result.ticks.append(boards)
-        for agent, board in (step.get("expect") or {}).items():
-            expected, found = board or {}, boards[agent] if agent in boards else self._board(agent)
+        for agent, board in _table("expect", step.get("expect"), dict).items():
+            expected = _table(f"expect[{agent!r}]", board, dict)
+            found = boards[agent] if agent in boards else self._board(agent)
             self.result.compared += 1
             for key in expected | found:
                 if not _agrees(key, expected.get(key), found.get(key)):
