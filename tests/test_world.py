@@ -413,3 +413,26 @@ def test_load_says_so_if_all_sounds_finds_none(tmp_path):
     assert list(vx.World().load(tmp_path / "level.rbxl").sounds) == ["Workspace.Music"]
     with pytest.warns(UserWarning, match="no 3D sound in Workspace"):
         vx.World().load(tmp_path / "level.rbxl", all_sounds=True)
+
+
+@pytest.mark.parametrize("scalar", [np.int64, np.array, jax.numpy.array])
+def test_a_source_taken_from_an_array_is_that_agent(scalar):
+    world = vx.World()
+    ears = world.add_sense(vx.Hearing(hear_own=False))
+    world.agents.add_many(range(2), (0, 0, 0))
+    world.tick(0)
+    ears.signal.fire((1, 0, 0), source=scalar(1))
+    world.tick(1)
+    assert world.blackboards.column("HeardSource").tolist() == [1, None]
+
+
+def test_an_agent_destroyed_from_inside_accept_hears_nothing_until_it_has_ticked_again():
+    world = vx.World()
+    ears = world.add_sense(vx.Hearing(), accept=lambda source, agent: source or ears.destroy(agent))
+    world.agents.add("a", (0, 0, 0))
+    times = []
+    for now, source in enumerate([None, None, "p", "p"]):
+        ears.signal.fire((1, 0, 0), source=source)
+        world.tick(now)
+        times.append(world.blackboards["a"].get("HeardAt"))
+    assert times == [None, None, None, 3]

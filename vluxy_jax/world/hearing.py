@@ -107,7 +107,9 @@ class HearingHandle(Handle[Hearing]):
             self._judge(agents, noises, first, now)
         if not self._destroyed:
             # By the buffer as it was, since Accept may have fired noises. Those wait for the next tick.
-            self._restart(np.flatnonzero(due), oldest + len(noises), oldest)
+            # An agent that Accept has destroyed stays so.
+            dropped = waiting & (serials == UNREGISTERED)
+            self._restart(np.flatnonzero(due & ~dropped), oldest + len(noises), oldest)
         self._forget(now, due)
 
     def _judge(self, agents: Agents, noises: list[Noise], first: NDArray[np.int32], now: float) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 from weakref import WeakSet
 
+import jax
 import numpy as np
 
 from ..scene.rows import ALL_CHANNELS, Values
@@ -83,6 +84,8 @@ class Signal:
             warnings.warn(f"noise dropped: its loudness must be zero or more, not {loudness!r:.60}", stacklevel=2)
             return
         mask = ALL_CHANNELS if channels is ALL_CHANNELS else int(CHANNELS.read("fire: channels", channels, None))
+        if isinstance(source, np.ndarray | jax.Array) and source.ndim == 0:
+            source = source.item()  # an array cannot be hashed, so it would match no agent's id
         noise = Noise(place, gain, kind if isinstance(kind, str) else None, source, mask)
         # The senses go first, so that a handler that raises costs no agent the noise.
         for sense in self._senses:
