@@ -47,6 +47,7 @@ MISTAKES = {
     "Sounds: Threshold must be a scalar or have a row per agent": lambda: vx.Sounds(threshold=THREE),
     "Hearing: Range must be zero or more": lambda: vx.Hearing(range=-1),
     "Hearing: MinStrength must be zero or more": lambda: vx.Hearing(min_strength=None),
+    "Sounds: margin must be zero or more, not -1": lambda: vx.Sounds(margin=-1),
     "Memory must be zero or more": lambda: vx.Hearing(memory=-1),
     "Occlusion must be from 0 to 1": lambda: vx.Sounds(occlusion=1.5),
     "OcclusionWalls must be a whole number": lambda: vx.Sounds(occlusion_walls=1.5),
@@ -103,6 +104,12 @@ def test_modes_by_name_and_masks_of_either_sign():
     assert vx.Emitters.create(THREE, mode=["Linear", "Cubic", 3]).mode.tolist() == [1, 0, 3]
     assert vx.Emitters.create(THREE, mode=np.array(["Linear", "Cubic", "LinearSquare"])).mode.tolist() == [1, 0, 2]
     assert vx.Agents.create(THREE, channels=[-1, 1 << 31, ~1]).channels.tolist() == [2**32 - 1, 2**31, 2**32 - 2]
+
+
+@pytest.mark.parametrize("boxes", [vx.Walls, vx.SafeAreas])
+def test_an_empty_list_of_boxes_has_the_dimensions_of_its_size(boxes):
+    assert boxes.create([], (4, 1), rotation=0.5).position.shape == (0, 2)
+    assert boxes.create([], (4, 9, 1)).position.shape == (0, 3)
 
 
 def test_safe_areas_take_plain_lists_and_include_their_surface():

@@ -22,6 +22,8 @@ class Boxes(NamedTuple):
 
 def box_fields(kind: str, position: Values, size: Values, rotation: Values | None) -> tuple[Array, Array, Array]:
     """Checks and broadcasts the three arguments that describe boxes."""
+    if regular(f"{kind}: position", position).shape == (0,) and regular(f"{kind}: size", size).shape[-1:] == (2,):
+        position = np.zeros((0, 2))  # An empty list does not say how many dimensions it has.
     position = points(f"{kind}: position", position)
     count, dimensions = position.shape
     sizes = column(f"{kind}: size", size, position.shape, jnp.float32)

@@ -48,8 +48,8 @@ class Sense:
         sense, names = type(self).__name__, [*self._numeric_options(), "backend"]
         for name in options.keys() - names:
             raise ValueError(f"{sense}: unknown option {name!r}; the options are {', '.join(names)}")
-        if "margin" in options:
-            options = {"outline_margin": options["margin"]} | options
+        if "margin" in options and "outline_margin" not in options:
+            options = options | {"outline_margin": options["margin"]}  # Last, so that a refusal names `margin`.
         for name, value in options.items():
             self.__dict__[name] = check_backend(value) if name == "backend" else checked(sense, name, value)
 
