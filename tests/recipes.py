@@ -176,13 +176,30 @@ def equally_loud(scene, rng):
     scene.set_options(range=np.inf)
 
 
+def _stand_upright(scene, rng):
+    count = len(scene.walls.size)
+    angle = np.zeros(count) if scene.exact else rng.uniform(-4, 4, count)
+    cos, sin, zero = np.cos(angle), np.sin(angle), np.zeros_like(angle)
+    scene.walls.rotation[:] = np.moveaxis([[cos, zero, sin], [zero, zero + 1, zero], [-sin, zero, cos]], -1, 0)
+
+
+def upright_walls(scene, rng):
+    """A leaf of walls that are taller than every ray, and others that end exactly where rays do. Half are upended."""
+    walls = scene.walls
+    _stand_upright(scene, rng)
+    walls.rotation[::2, :, 1:] *= -1
+    for position in (scene.agents.position, scene.emitters.position):
+        position[:, 1] = rng.choice([0, 2], len(position))
+    bottom, top = np.sort(rng.choice([-1, 0, 1, 2, 3], (2, len(walls.size))), axis=0)
+    bottom[:16], top[:16] = -1, 3
+    walls.position[:, 1], walls.size[:, 1] = (bottom + top) / 2, top - bottom
+
+
 def floor_height(scene, rng):
     """Agents and sources lie exactly on a floor, and every wall rises from it."""
     walls = scene.walls
     scene.agents.position[:, 1] = scene.emitters.position[:, 1] = 0
-    angle = np.zeros(len(walls.size)) if scene.exact else rng.uniform(-4, 4, len(walls.size))
-    cos, sin, zero = np.cos(angle), np.sin(angle), np.zeros_like(angle)
-    walls.rotation[:] = np.moveaxis([[cos, zero, sin], [zero, zero + 1, zero], [-sin, zero, cos]], -1, 0)
+    _stand_upright(scene, rng)
     walls.position[:, 1] = walls.size[:, 1] / 2
     walls.position[0], walls.size[0], walls.rotation[0] = (0, -1, 0), (2048, 2, 2048), np.eye(3)
 
@@ -355,6 +372,7 @@ _ANYWHERE = [
     safe_areas,
     everything,
     floor_height,
+    upright_walls,
 ]
 RECIPES = {f"town-{change.__name__}": (change, False) for change in (*_ANYWHERE, tower, outliers)}
 RECIPES |= {f"lattice-{change.__name__}": (change, True) for change in _ANYWHERE}
@@ -362,7 +380,8 @@ RECIPES |= {f"lattice-{change.__name__}": (change, True) for change in _ANYWHERE
 
 def recipes_for(layout):
     """The names of the recipes that make sense in a layout: floors and towers need a third dimension."""
-    return [name for name in RECIPES if layout.kind == "boxes" or RECIPES[name][0] not in (floor_height, tower)]
+    with_heights = (floor_height, upright_walls, tower)
+    return [name for name in RECIPES if layout.kind == "boxes" or RECIPES[name][0] not in with_heights]
 
 
 def make_scene(recipe, layout, seed=0):

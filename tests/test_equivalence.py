@@ -168,6 +168,7 @@ def wall_question(layout, recipe):
 GEOMETRY = (
     "unchanged",
     "floor_height",
+    "upright_walls",
     "far_away",
     "tower",
     "outliers",
