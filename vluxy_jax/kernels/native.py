@@ -89,7 +89,7 @@ def search(build: str, query: Query, k: int) -> Hits:
     listeners = query.listeners
     shape = (len(listeners.position), k)
     results = [jax.ShapeDtypeStruct(shape, dtype) for dtype in (jnp.int32, jnp.float32, jnp.float32, jnp.float32)]
-    # With "expand_dims", operands that a batch of worlds shares are not copied.
+    # With "expand_dims", walls that a batch of worlds shares are not copied.
     call = jax.ffi.ffi_call(f"vluxy_search_{build}", results, vmap_method="expand_dims")
     mask = jnp.zeros((0, 0), bool) if query.mask is None else query.mask
     operands, shared = _tables(query)

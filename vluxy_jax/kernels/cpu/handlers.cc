@@ -18,7 +18,8 @@ Team team_of(ffi::ThreadPool& pool, int32_t most_threads) {
 }
 
 // A small world is over before the processor has learnt to fetch the next.
-void prefetch(const Batch& batch, int64_t world) {
+// Unless this is inlined, GCC finds that it has no effect and drops it.
+VLUXY_HOT void prefetch(const Batch& batch, int64_t world) {
   for (const Batch::Operand& operand : batch.operands) {
     if (batch.axes == 1 && operand.bytes <= kMostPrefetched && operand.stride[0] != 0) {
       for (int64_t at = 0; at < operand.bytes; at += kCacheLine) {
