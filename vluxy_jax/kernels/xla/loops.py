@@ -31,6 +31,18 @@ def in_chunks(work: Callable[[Array], State], count: int, on_cpu: int) -> State:
     return jax.tree.map(lambda part: part.reshape(-1, *part.shape[2:])[:count], jax.lax.map(work, rows))
 
 
+def as_records(columns: State) -> Callable[[Array], State]:
+    """A reader of `[C, 1]` rows from columns of N 32-bit values. One gather for them all is quicker than one each."""
+    leaves, structure = jax.tree.flatten(columns)
+    records = jnp.stack([leaf.reshape(-1).view(jnp.int32) for leaf in leaves], 1)
+
+    def read(rows: Array) -> State:
+        taken = take(records, rows)
+        return jax.tree.unflatten(structure, [taken[:, i : i + 1].view(leaf.dtype) for i, leaf in enumerate(leaves)])
+
+    return read
+
+
 def _packed(values: Array, keep: Array) -> tuple[Array, Array]:
     """The kept values, moved to the front, and how many they are."""
     total = jnp.cumsum(keep, dtype=jnp.int32)
@@ -41,10 +53,13 @@ def _put(table: Array, rows: Array, values: Array, wanted: Array) -> Array:
     return table.at[jnp.where(wanted, rows, len(table))].set(values, mode="drop", wrap_negative_indices=False)
 
 
-def drain(step: Callable[[Array, State], tuple[State, Array]], state: State, live: Array, on_cpu: int) -> State:
+def drain(
+    step: Callable[[Array, State], tuple[State, Array]], state: State, live: Array, on_cpu: int, stragglers: float = 0
+) -> State:
     """Repeats `step(rows, their state) -> (their new state, still live)` until no row is live.
 
     A finished row's place in the batch goes to one that is waiting, so quick rows never idle beside slow ones.
+    `stragglers` is the share of the live rows, up to half a batch, that may be left unfinished.
     """
     size = min(len(live), _batch_size(on_cpu))
 
@@ -59,4 +74,5 @@ def drain(step: Callable[[Array, State], tuple[State, Array]], state: State, liv
         return state, jax.lax.dynamic_update_slice_in_dim(stack, rows, base, 0), base + left
 
     start = state, *_packed(jnp.arange(len(live), dtype=jnp.int32), live)
-    return jax.lax.while_loop(lambda carry: carry[2] > 0, turn, start)[0]
+    spared = jnp.minimum(start[2] * stragglers, size // 2).astype(jnp.int32)
+    return jax.lax.while_loop(lambda carry: carry[2] > spared, turn, start)[0]

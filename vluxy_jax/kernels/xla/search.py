@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -9,12 +10,25 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from ...scene.index import WIDTH
+from ...scene.index import WIDTH, WallIndex
 from ...scene.rows import is_finite
 from ..pairs import judge_in_open_air, judge_through_walls
-from ..query import Hits, Query, distance_between, is_audible, is_judged, open_air, outranks, silence, take, take_all
+from ..query import (
+    Hits,
+    Listeners,
+    Query,
+    Segments,
+    distance_between,
+    is_audible,
+    is_judged,
+    open_air,
+    outranks,
+    silence,
+    take,
+    take_all,
+)
 from .curve import curve_order
-from .loops import drain, in_chunks
+from .loops import as_records, drain, in_chunks
 from .source_tree import ROUNDING, best_case, wide_tree
 from .trace import count_chunk
 from .walk import END, as_bits, as_flags, lanes, next_leaf
@@ -23,8 +37,9 @@ _FEW_SOURCES = 32
 _AGENTS_PER_DENSE_CHUNK = 256
 _AGENTS_PER_CHUNK = 1 << 15
 _AGENTS_PER_CAST = 1024
-_AGENTS_PER_STEP = 64
+_AGENTS_PER_STEP = 128
 _AT_HOME = -1
+_TINY = 1e-15
 
 
 def search(query: Query, k: int) -> Hits:
@@ -41,9 +56,24 @@ def search(query: Query, k: int) -> Hits:
     return jax.tree.map(lambda values: jnp.zeros_like(values).at[order].set(values, unique_indices=True), in_order)
 
 
-def _judge(query: Query, agent: Array, row: Array) -> Hits:
+def _judge(query: Query, agent: Array, row: Array, to_beat: Array | float = 0) -> Hits:
+    """A hit that is quieter than `to_beat` may be given too few walls, though enough to stay so."""
     hits = judge_in_open_air(query, agent, jnp.maximum(row, 0)).where(row >= 0)
-    return judge_through_walls(query, agent, hits, count_chunk)
+    listeners = take_all(query.listeners, agent)
+    least = to_beat if query.noises else jnp.maximum(to_beat, listeners.threshold)
+    enough = _walls_to_fall(hits.loudness, least, listeners.occlusion).reshape(-1)
+
+    def count(segments: Segments, index: WallIndex) -> Array:
+        return count_chunk(segments._replace(limit=jnp.minimum(segments.limit, enough)), index)
+
+    return judge_through_walls(query, agent, hits, count)
+
+
+def _walls_to_fall(loudness: Array, least: Array | float, occlusion: Array) -> Array:
+    """A number of walls that takes `loudness` well below `least`, or infinity."""
+    falls = (least > _TINY) & (loudness < 1 / _TINY) & (occlusion < 0.99)
+    drop = jnp.log(jnp.maximum(loudness / jnp.where(falls, least, 1), 1)) + 0.01
+    return jnp.where(falls, drop / -jnp.log(jnp.clip(occlusion, _TINY, 0.99)), jnp.inf)
 
 
 def _insert(ranked: Hits, new: Hits) -> Hits:
@@ -77,6 +107,16 @@ class _Place(NamedTuple):
     tried: Array  # a bit for each source of the cursor's leaf that has had its turn
 
 
+class _Errand(NamedTuple):
+    """What stays the same while an agent seeks its next contender."""
+
+    agent: Array
+    position: list[Array]
+    home: Array
+    weakest: Hits
+    at_root: Array
+
+
 class _TreeSearch:
     """Walls only lower loudness, so a ray is cast only to a source that would be ranked if it had none."""
 
@@ -92,9 +132,15 @@ class _TreeSearch:
         def cast(rows: Array, state: tuple[_Place, Hits]) -> tuple[tuple[_Place, Hits], Array]:
             place, ranked = state
             agent = take(agents, rows)
-            seek = partial(self._seek, agent, take(homes, rows), Hits(*(values[:, -1] for values in ranked)))
-            place, contender = drain(seek, (place, jnp.full_like(agent, -1)), place.cursor < END, _AGENTS_PER_STEP)
-            return (place, _insert(ranked, _judge(self.query, agent, contender))), place.cursor < END
+            ears, weakest = take_all(listeners, rows[:, None]), Hits(*(values[:, -1:] for values in ranked))
+            at_root = as_bits(self._is_wanted(ears, weakest, self.levels[0]))
+            position = [ears.position[..., i] for i in range(3)]
+            seek = partial(self._seek, as_records(_Errand(agent, position, take(homes, rows), weakest, at_root)))
+            # The slowest to find a contender go on at the next cast, so that no step runs for them alone.
+            start = place, jnp.full_like(agent, -1)
+            place, contender = drain(seek, start, place.cursor < END, _AGENTS_PER_STEP, stragglers=1 / 8)
+            hits = _judge(self.query, agent, contender, to_beat=ranked.loudness[:, -1])
+            return (place, _insert(ranked, hits)), place.cursor < END
 
         start = _Place(jnp.where(listening, _AT_HOME, END).astype(jnp.int32), jnp.zeros_like(agents))
         return drain(cast, (start, silence((len(agents), self.k))), listening, _AGENTS_PER_CAST)[1]
@@ -107,31 +153,32 @@ class _TreeSearch:
             node = node * WIDTH + _most_promising(best, best.loudness >= 0)
         return node
 
+    def _could_rank(self, listeners: Listeners, weakest: Hits, hits: Hits) -> Array:
+        audible = is_audible(self.query.noises, listeners, hits.loudness, hits.distance)
+        return audible & (hits.loudness >= 0) & outranks(hits, weakest)
+
+    def _is_wanted(self, listeners: Listeners, weakest: Hits, nodes: Array) -> Array:
+        return self._could_rank(listeners, weakest, best_case(self.query.noises, nodes, listeners.position))
+
     def _seek(
-        self, agents: Array, homes: Array, weakests: Hits, rows: Array, state: tuple[_Place, Array]
+        self, read: Callable[[Array], _Errand], rows: Array, state: tuple[_Place, Array]
     ) -> tuple[tuple[_Place, Array], Array]:
         """Looks in one leaf for a source that could outrank the weakest."""
         query, (cursor, tried) = self.query, state[0]
-        agent, home = take(agents, rows)[:, None], take(homes, rows)
-        listeners = take_all(query.listeners, agent)
-        weakest = Hits(*(take(values, rows)[:, None] for values in weakests))
-
-        def could_rank(hits: Hits) -> Array:
-            audible = is_audible(query.noises, listeners, hits.loudness, hits.distance)
-            return audible & (hits.loudness >= 0) & outranks(hits, weakest)
-
-        def is_wanted(nodes: Array) -> Array:
-            return could_rank(best_case(query.noises, nodes, listeners.position))
+        agent, position, home, weakest, at_root = read(rows)
+        home, at_root = home[:, 0], at_root[:, 0]
+        listeners = take_all(query.listeners, agent)._replace(position=jnp.stack(position, -1))
+        is_wanted = partial(self._is_wanted, listeners, weakest)
 
         at_home = cursor == _AT_HOME
-        stop = next_leaf(self.levels, is_wanted, jnp.where(at_home, 0, cursor))
+        stop = next_leaf(self.levels, is_wanted, at_root, jnp.where(at_home, 0, cursor))
         leaf = jnp.where(at_home, home, stop.leaf)
         tried = jnp.where(at_home | (leaf == cursor), tried, 0)
 
         sources, row = take_all(self.leaves, leaf), take(self.rows, leaf)
         distance = distance_between(listeners.position, sources.position) * (1 - ROUNDING)
         hits = Hits(row, open_air(query.noises, sources, distance), distance, distance)
-        contends = could_rank(hits) & is_judged(listeners, sources, row)
+        contends = self._could_rank(listeners, weakest, hits) & is_judged(listeners, sources, row)
         if query.mask is not None:
             contends &= query.mask[agent, row]
         contenders = jnp.where(at_home | (stop.found & (leaf != home)), as_bits(contends) & ~tried, 0)

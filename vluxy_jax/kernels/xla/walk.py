@@ -40,18 +40,19 @@ def _lowest_bit(bits: Array) -> Array:
     return jax.lax.population_count(~bits & (bits - 1))
 
 
-def next_leaf(levels: Sequence[Array], is_wanted: Callable[[Array], Array], cursor: Array) -> Stop:
+def next_leaf(levels: Sequence[Array], is_wanted: Callable[[Array], Array], at_root: Array, cursor: Array) -> Stop:
     """Descends to the first wanted leaf at or after `cursor`.
 
     `levels` are the blocks `[B, fields, 16]` of each level of nodes, from the root down, and `is_wanted` judges
-    `[C, fields, 16]` of them. It must refuse the lanes that stand for nothing.
+    `[C, fields, 16]` of them. It must refuse the lanes that stand for nothing. `at_root` is its verdict on the root, as
+    bits, which is the same at every step of a walk.
     """
     node, found, onward = jnp.zeros_like(cursor), cursor < END, jnp.full_like(cursor, END)
     for depth, blocks in enumerate(levels):
         shift = _BITS * (len(levels) - 1 - depth)
         passed = jnp.clip((cursor >> shift) - node * WIDTH, 0, WIDTH)
-        wanted = jnp.where(found, as_bits(is_wanted(take(blocks, jnp.minimum(node, len(blocks) - 1)))), 0)
-        wanted &= -1 << passed
+        wanted = as_bits(is_wanted(take(blocks, jnp.minimum(node, len(blocks) - 1)))) if depth else at_root
+        wanted = jnp.where(found, wanted, 0) & (-1 << passed)
         later = wanted & (wanted - 1)
         onward = jnp.where(later != 0, (node * WIDTH + _lowest_bit(later)) << shift, onward)
         found = wanted != 0
