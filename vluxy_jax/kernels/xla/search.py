@@ -27,7 +27,6 @@ from ..query import (
     take,
     take_all,
 )
-from .curve import curve_order
 from .loops import as_records, drain, in_chunks
 from .source_tree import ROUNDING, best_case, wide_tree
 from .trace import count_chunk
@@ -47,12 +46,13 @@ def search(query: Query, k: int) -> Hits:
     agents = len(query.listeners.position)
     if len(query.sources.position) <= _FEW_SOURCES:
         return in_chunks(partial(_try_all, query, k), agents, _AGENTS_PER_DENSE_CHUNK)
-    run = _TreeSearch(query, k).run
+    tree, rows = _TreeSearch(query, k), jnp.arange(agents, dtype=jnp.int32)
+    homes = in_chunks(tree.home, agents, _AGENTS_PER_CAST)
     if agents <= _AGENTS_PER_CHUNK:
-        return run(jnp.arange(agents, dtype=jnp.int32))
+        return tree.run(rows, homes)
     # In a large world, neighbours in a batch should read the same leaves.
-    order = curve_order(query.listeners.position, jnp.ones(agents, bool))
-    in_order = in_chunks(lambda rows: run(take(order, rows)), agents, _AGENTS_PER_CHUNK)
+    homes, order = jax.lax.sort((homes, rows), num_keys=1, is_stable=False)
+    in_order = in_chunks(lambda rows: tree.run(take(order, rows), take(homes, rows)), agents, _AGENTS_PER_CHUNK)
     return jax.tree.map(lambda values: jnp.zeros_like(values).at[order].set(values, unique_indices=True), in_order)
 
 
@@ -124,10 +124,9 @@ class _TreeSearch:
         self.query, self.k = query, k
         self.leaves, self.rows, self.levels = wide_tree(query.sources)
 
-    def run(self, agents: Array) -> Hits:
+    def run(self, agents: Array, homes: Array) -> Hits:
         listeners = take_all(self.query.listeners, agents)
         listening = (listeners.channels != 0) & is_finite(listeners.position)
-        homes = self._home(jnp.where(listening[:, None], listeners.position, 0)[:, None])
 
         def cast(rows: Array, state: tuple[_Place, Hits]) -> tuple[tuple[_Place, Hits], Array]:
             place, ranked = state
@@ -145,9 +144,10 @@ class _TreeSearch:
         start = _Place(jnp.where(listening, _AT_HOME, END).astype(jnp.int32), jnp.zeros_like(agents))
         return drain(cast, (start, silence((len(agents), self.k))), listening, _AGENTS_PER_CAST)[1]
 
-    def _home(self, position: Array) -> Array:
+    def home(self, agents: Array) -> Array:
         """A leaf that is likely to hold the winner. Starting there lets the walk skip most of the tree."""
-        node = jnp.zeros(len(position), jnp.int32)
+        position = take(self.query.listeners.position, agents[:, None])
+        position, node = jnp.where(jnp.isfinite(position), position, 0), jnp.zeros_like(agents)
         for blocks in self.levels:
             best = best_case(self.query.noises, take(blocks, node), position)
             node = node * WIDTH + _most_promising(best, best.loudness >= 0)
