@@ -68,6 +68,7 @@ class SpatialSort {
   static constexpr int kMostPasses = 24;
   static constexpr int64_t kLeastShare = 1 << 15;
   static constexpr int64_t kMostShares = 16;
+  static constexpr int64_t kLookAhead = 32;
 
   struct Run {
     Points points;
@@ -159,6 +160,7 @@ class SpatialSort {
       int32_t* place = tallies + begin / share * stride;
       Spot* spots = spots_.data();
       for (int64_t i = begin; i < end; ++i) {
+        __builtin_prefetch(spots + place[cells[std::min(i + kLookAhead, end - 1)]], 1, 2);
         spots[place[cells[i]]++] = spot(i);
       }
     });
