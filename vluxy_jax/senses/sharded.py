@@ -10,7 +10,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jax.sharding import Mesh, NamedSharding, PartitionSpec, reshard
 
 from ..scene import Agents, Emitters, Noises, Outline, Walls
 from ..scene.rows import Rows, Values, numbers
@@ -132,11 +132,15 @@ def _run(method: str, k: int | None, mesh: Mesh, arguments: dict[str, Any]) -> A
     def place(leaf: Array, spec: PartitionSpec) -> Array:
         return jax.device_put(leaf, NamedSharding(mesh, spec))
 
+    def gather(leaf: Array) -> Array:
+        # Explicit axes are part of an array's type, which `device_put` leaves as it was in older JAX.
+        return place(reshard(leaf, NamedSharding(mesh, whole)) if mesh.explicit_axes else leaf, whole)
+
     def pad(leaf: Array) -> Array:
-        return jnp.pad(place(leaf, whole), [(0, padding)] + [(0, 0)] * (leaf.ndim - 1), "edge") if padding else leaf
+        return jnp.pad(gather(leaf), [(0, padding)] + [(0, 0)] * (leaf.ndim - 1), "edge") if padding else leaf
 
     specs = tuple(whole if axis is None else split for axis in axes)
     leaves = [place(pad(leaf) if spec == split else leaf, spec) for leaf, spec in zip(leaves, specs, strict=True)]
     # A plain jit would repeat the native call, whole, on every device.
     result = jax.shard_map(local, mesh=mesh, in_specs=specs, out_specs=split, check_vma=False)(*leaves)
-    return jax.tree.map(lambda leaf: place(leaf, whole)[: shape[0]], result) if padding else result
+    return jax.tree.map(lambda leaf: gather(leaf)[: shape[0]], result) if padding else result
