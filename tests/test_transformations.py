@@ -246,3 +246,14 @@ def test_x64_changes_nothing():
             assert_same(heard, expected)
     finally:
         jax.config.update("jax_enable_x64", False)
+
+
+@both_backends
+@pytest.mark.parametrize("method", ["perceive", "pairwise"])
+def test_an_agent_gets_the_same_bits_in_a_crowd_of_any_size(backend, method):
+    rng = np.random.default_rng(0)
+    position, emitters = rng.uniform(0, 90, (64, 3)), vx.Emitters.create(rng.uniform(0, 90, (3, 3)))
+    judge = getattr(vx.Sounds(threshold=0, backend=backend), method)
+    pairs = [judge(vx.Agents.create(two), emitters) for two in np.split(position, 32)]
+    joined = jax.tree.map(lambda *leaves: np.concatenate(leaves), *pairs)
+    chex.assert_trees_all_equal(joined, judge(vx.Agents.create(position), emitters))

@@ -13,7 +13,9 @@ LOUDEST = float(jnp.finfo(jnp.float32).max)
 
 def length(offset: list[Array]) -> Array:
     """The length of a vector given by components. Its gradient at zero is zero."""
-    square = offset[0] * offset[0] + offset[1] * offset[1] + offset[2] * offset[2]
+    # XLA fuses a product into a sum, or not, by the array's shape. With the maximum, the bits are always the same.
+    x, y, z = (jnp.maximum(component * component, -1) for component in offset)
+    square = x + y + z
     return jnp.where(square > 0, jnp.sqrt(jnp.where(square > 0, square, 1)), 0)
 
 
