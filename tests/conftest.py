@@ -17,3 +17,8 @@ if jax.default_backend() == "gpu":
 def backend(request):
     """The XLA back end, and each build of the native one that this machine can run."""
     return request.param
+
+
+@pytest.fixture(params=[name for name in BACKENDS if name != "xla"])
+def native_backend(request):
+    return request.param

@@ -54,12 +54,19 @@ def _put(table: Array, rows: Array, values: Array, wanted: Array) -> Array:
 
 
 def drain(
-    step: Callable[[Array, State], tuple[State, Array]], state: State, live: Array, on_cpu: int, stragglers: float = 0
+    step: Callable[[Array, Array, State], tuple[State, Array]],
+    state: State,
+    live: Array,
+    on_cpu: int,
+    stragglers: float = 0,
 ) -> State:
-    """Repeats `step(rows, their state) -> (their new state, still live)` until no row is live.
+    """Repeats `step(rows, which are real, their state) -> (their new state, still live)` until no row is live.
 
-    A finished row's place in the batch goes to one that is waiting, so quick rows never idle beside slow ones.
-    `stragglers` is the share of the live rows, up to half a batch, that may be left unfinished.
+    A finished row's place in the batch goes to one that is waiting, so quick rows never idle beside slow ones. A short
+    batch is padded, and what `step` makes of the padding is dropped.
+
+    `stragglers` is the share of the live rows, up to half a batch, that may be left unfinished. It is under 1, so at
+    least one live row finishes. The loop ends if each call of `step` brings a real row nearer to its end.
     """
     size = min(len(live), _batch_size(on_cpu))
 
@@ -68,7 +75,7 @@ def drain(
         base = jnp.maximum(height - size, 0)
         rows = jax.lax.dynamic_slice_in_dim(stack, base, size)
         taken = jnp.arange(size, dtype=jnp.int32) < height
-        changed, still_live = step(rows, jax.tree.map(lambda table: take(table, rows), state))
+        changed, still_live = step(rows, taken, jax.tree.map(lambda table: take(table, rows), state))
         state = jax.tree.map(lambda table, values: _put(table, rows, values, taken), state, changed)
         rows, left = _packed(rows, taken & still_live)
         return state, jax.lax.dynamic_update_slice_in_dim(stack, rows, base, 0), base + left

@@ -128,7 +128,7 @@ class _TreeSearch:
         listeners = take_all(self.query.listeners, agents)
         listening = (listeners.channels != 0) & is_finite(listeners.position)
 
-        def cast(rows: Array, state: tuple[_Place, Hits]) -> tuple[tuple[_Place, Hits], Array]:
+        def cast(rows: Array, real: Array, state: tuple[_Place, Hits]) -> tuple[tuple[_Place, Hits], Array]:
             place, ranked = state
             agent = take(agents, rows)
             ears, weakest = take_all(listeners, rows[:, None]), Hits(*(values[:, -1:] for values in ranked))
@@ -136,8 +136,9 @@ class _TreeSearch:
             position = [ears.position[..., i] for i in range(3)]
             seek = partial(self._seek, as_records(_Errand(agent, position, take(homes, rows), weakest, at_root)))
             # The slowest to find a contender go on at the next cast, so that no step runs for them alone.
+            # Padding must not seek: it could finish in their stead at every cast.
             start = place, jnp.full_like(agent, -1)
-            place, contender = drain(seek, start, place.cursor < END, _AGENTS_PER_STEP, stragglers=1 / 8)
+            place, contender = drain(seek, start, real & (place.cursor < END), _AGENTS_PER_STEP, stragglers=1 / 8)
             hits = _judge(self.query, agent, contender, to_beat=ranked.loudness[:, -1])
             return (place, _insert(ranked, hits)), place.cursor < END
 
@@ -161,9 +162,9 @@ class _TreeSearch:
         return self._could_rank(listeners, weakest, best_case(self.query.noises, nodes, listeners.position))
 
     def _seek(
-        self, read: Callable[[Array], _Errand], rows: Array, state: tuple[_Place, Array]
+        self, read: Callable[[Array], _Errand], rows: Array, _real: Array, state: tuple[_Place, Array]
     ) -> tuple[tuple[_Place, Array], Array]:
-        """Looks in one leaf for a source that could outrank the weakest."""
+        """Looks in one leaf for a source that could outrank the weakest. It moves the cursor on, or tries one more."""
         query, (cursor, tried) = self.query, state[0]
         agent, position, home, weakest, at_root = read(rows)
         home, at_root = home[:, 0], at_root[:, 0]

@@ -83,7 +83,7 @@ def _add_tree(index: WallIndex, all_rays: Rays, segments: Segments, total: Array
         at_root = as_bits(_is_touched(rays, scale, levels[0]))
     read = as_records((all_rays, scales, segments.body, segments.part, segments.limit, at_root))
 
-    def visit(rows: Array, state: tuple[Array, Array]) -> tuple[tuple[Array, Array], Array]:
+    def visit(rows: Array, _real: Array, state: tuple[Array, Array]) -> tuple[tuple[Array, Array], Array]:
         cursor, total = state
         rays, scale, body, part, limit, at_root = read(rows)
         stop = next_leaf(levels, partial(_is_touched, rays, scale), at_root[:, 0], cursor)
