@@ -24,11 +24,11 @@ find_package(Threads REQUIRED)
 
 # Separate libraries, so that the linker can never give a portable caller an AVX copy of an inline function.
 function(add_kernel name source)
-  get_filename_component(folder vluxy_jax/kernels/${source} DIRECTORY)
-  add_library(${name} MODULE vluxy_jax/kernels/${source})
+  get_filename_component(folder vluxy_jax/kernels/native/${source} DIRECTORY)
+  add_library(${name} MODULE vluxy_jax/kernels/native/${source})
   set_target_properties(${name} PROPERTIES PREFIX "vluxy_" SUFFIX ".so" CXX_STANDARD 17 CUDA_STANDARD 17
     CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-  target_include_directories(${name} PRIVATE ${folder} vluxy_jax/kernels/shared)
+  target_include_directories(${name} PRIVATE ${folder} vluxy_jax/kernels/native vluxy_jax/kernels/native/shared)
   target_include_directories(${name} SYSTEM PRIVATE "${XLA_INCLUDE_DIR}")
   target_compile_options(${name} PRIVATE ${ARGN})
   target_link_libraries(${name} PRIVATE Threads::Threads)

@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-KERNEL := CMakeLists.txt $(wildcard vluxy_jax/kernels/*/*.h vluxy_jax/kernels/*/*.cc vluxy_jax/kernels/*/*.cu)
+KERNEL := CMakeLists.txt $(wildcard vluxy_jax/kernels/native/*/*.h vluxy_jax/kernels/native/*/*.cc vluxy_jax/kernels/native/*/*.cu)
 
 .PHONY: demo test lint notebooks benchmark check-gpu
 

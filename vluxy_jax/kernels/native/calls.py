@@ -1,11 +1,8 @@
-"""The compiled kernels: finds their libraries, and calls them through `jax.ffi`."""
+"""Calls the compiled kernels through `jax.ffi`."""
 
 from __future__ import annotations
 
-import ctypes
-import functools
 import os
-from importlib import resources
 from typing import Any
 
 import jax
@@ -13,48 +10,16 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from ..scene import WallIndex
-from .query import Hits, Query, Segments
-from .xla.curve import curve_order
-from .xla.source_tree import binary_tree
-
-WHY_MISSING = (
-    "vluxy_jax was installed without its native kernel, so it runs on the slower xla back end. "
-    "Install a C++17 compiler (g++ or clang++), then reinstall vluxy_jax with pip's --no-cache-dir"
-)
-WHY_NO_CUDA = "vluxy_jax was installed without its CUDA kernel. Put nvcc on PATH, then reinstall with --no-cache-dir"
-
-_CPU_BUILDS = ("avx512", "avx2", "portable")
-CUDA = "cuda"
-# The CUDA kernel's threads, run one by one on the host. It is there to be tested.
-CUDA_ON_HOST = "cuda_on_host"
-
-
-@functools.cache
-def load(build: str) -> ctypes.CDLL | None:
-    """Gives XLA a build's handlers. None if it was not built."""
-    path = resources.files("vluxy_jax") / "kernels" / f"vluxy_{build}.so"
-    if not path.is_file():
-        return None
-    library = ctypes.CDLL(str(path))
-    for handler in ("search", "count"):
-        capsule = jax.ffi.pycapsule(getattr(library, f"vluxy_{handler}"))
-        jax.ffi.register_ffi_target(f"vluxy_{handler}_{build}", capsule, platform="CUDA" if build == CUDA else "cpu")
-    return library
-
-
-@functools.cache
-def instruction_sets() -> tuple[str, ...]:
-    """The builds of the CPU kernel that this machine can run, fastest first."""
-    portable = load("portable")
-    if portable is None:
-        return ()
-    return tuple(build for build in _CPU_BUILDS if portable.vluxy_can_run(build.encode()) and load(build))
+from ...scene import WallIndex
+from ..query import Hits, Query, Segments
+from ..xla.curve import curve_order
+from ..xla.source_tree import binary_tree
+from .libraries import CPU_BUILDS
 
 
 def _attributes(build: str, index: WallIndex | None) -> dict[str, Any]:
     attributes = {"loose": np.int32(0 if index is None else index.loose)}
-    if build in _CPU_BUILDS:
+    if build in CPU_BUILDS:
         text = os.environ.get("VLUXY_THREADS") or "0"  # 0 is all of XLA's
         if not text.isdecimal():
             raise ValueError(f"VLUXY_THREADS must be a whole number, not {text!r}")
@@ -94,7 +59,7 @@ def search(build: str, query: Query, k: int) -> Hits:
     mask = jnp.zeros((0, 0), bool) if query.mask is None else query.mask
     operands, shared = _tables(query)
     operands += [*_wall_operands(query.walls), mask]
-    if build not in _CPU_BUILDS:
+    if build not in CPU_BUILDS:
         # XLA sorts well on a GPU and owns the memory, so the kernel needs to do neither.
         operands += [curve_order(listeners.position, listeners.channels != 0), *binary_tree(query.sources)]
     return Hits(*call(*operands, noises=query.noises, shared=shared, **_attributes(build, query.walls)))
