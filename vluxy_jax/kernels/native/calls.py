@@ -11,20 +11,23 @@ import numpy as np
 from jax import Array
 
 from ...scene import WallIndex
-from ..query import Hits, Query, Segments
-from ..xla.curve import curve_order
-from ..xla.source_tree import binary_tree
+from ..query import Hits, Listeners, Query, Segments, Sources
 from .libraries import CPU_BUILDS
 
+# The shape of a warp's tree of sources, as in search/source_tree.h. The handlers refuse any other.
+_WARP = 32
+_MOST_TOP_BLOCKS = 4
+_SOURCE_FIELDS, _NODE_FIELDS = 11, 12
 
-def _attributes(build: str, index: WallIndex | None) -> dict[str, Any]:
-    attributes = {"loose": np.int32(0 if index is None else index.loose)}
+
+def _call(handler: str, build: str, results: Any, *operands: Array, **attributes: Any) -> Any:
     if build in CPU_BUILDS:
         text = os.environ.get("VLUXY_THREADS") or "0"  # 0 is all of XLA's
         if not text.isdecimal():
             raise ValueError(f"VLUXY_THREADS must be a whole number, not {text!r}")
         attributes["threads"] = np.int32(min(int(text), 1024))
-    return attributes
+    # With "expand_dims", what a batch of worlds shares is not copied.
+    return jax.ffi.ffi_call(f"vluxy_{handler}_{build}", results, vmap_method="expand_dims")(*operands, **attributes)
 
 
 def _wall_operands(index: WallIndex | None) -> tuple[Array, Array, Array]:
@@ -38,34 +41,56 @@ def _stacked(columns: list[Array], rows: int) -> Array:
     return jnp.stack(bits) if bits else jnp.zeros((0, rows), jnp.int32)
 
 
-def _tables(query: Query) -> tuple[list[Array], np.uint32]:
-    """Listeners and sources as five operands, and a bit for each column that is one value for all rows.
+# XLA runs a step for each operand that it must compute, and hands a program of over eight to its thread pool. So
+# columns cross in stacks.
+def _shared_values(*tables: Listeners | Sources) -> tuple[Array, np.uint32]:
+    """The columns that are one value for all rows, and a bit for each column that is set for those."""
+    columns = [column for table in tables for column in table[1:]]
+    shared = np.uint32(sum((len(column) == 1) << bit for bit, column in enumerate(columns)))
+    return _stacked([column for column in columns if len(column) == 1], 1), shared
 
-    XLA runs a step for each operand that it must compute, and hands a program of over eight to its thread pool.
-    """
-    columns = [*query.listeners[1:], *query.sources[1:]]
-    operands = [_stacked([column for column in columns if len(column) == 1], 1)]
-    for position, *rest in (query.listeners, query.sources):
-        operands += [position, _stacked([column for column in rest if len(column) != 1], len(position))]
-    return operands, np.uint32(sum((len(column) == 1) << bit for bit, column in enumerate(columns)))
+
+def _other_columns(table: Listeners | Sources) -> tuple[Array, Array]:
+    return table.position, _stacked([column for column in table[1:] if len(column) != 1], len(table.position))
+
+
+def _spatial_order(build: str, table: Listeners | Sources, too_few: int) -> Array:
+    """The rows, with neighbours side by side and the dead last. It is empty if there are too few to be worth it."""
+    rows = len(table.position)
+    if rows <= too_few:
+        return jnp.zeros(0, jnp.int32)
+    keys = _call("keys", build, jax.ShapeDtypeStruct((rows,), jnp.int32), table.position, table.channels)
+    return jax.lax.sort((keys, jnp.arange(rows, dtype=jnp.int32)), num_keys=1)[1]
+
+
+def _source_tree(build: str, sources: Sources, noises: bool) -> list[Array]:
+    levels = [-(-len(sources.position) // _WARP)]
+    while levels[-1] > _MOST_TOP_BLOCKS:
+        levels.append(-(-levels[-1] // _WARP))
+    shapes = (levels[0], _SOURCE_FIELDS * _WARP), (sum(levels[1:]), _NODE_FIELDS * _WARP)
+    results = [jax.ShapeDtypeStruct(shape, jnp.int32) for shape in shapes]
+    values, shared = _shared_values(sources)
+    order = _spatial_order(build, sources, _MOST_TOP_BLOCKS * _WARP)
+    return _call("tree", build, results, values, *_other_columns(sources), order, noises=noises, shared=shared)
 
 
 def search(build: str, query: Query, k: int) -> Hits:
-    listeners = query.listeners
+    listeners, sources = query.listeners, query.sources
+    if build in CPU_BUILDS:
+        values, shared = _shared_values(listeners, sources)
+        rest = [*_other_columns(sources)]
+    else:
+        # The tree is a call of its own, so that worlds which share their sources share it too.
+        values, shared = _shared_values(listeners)
+        rest = [_spatial_order(build, listeners, _WARP), *_source_tree(build, sources, query.noises)]
+    mask = jnp.zeros((0, 0), bool) if query.mask is None else query.mask
+    operands = values, *_other_columns(listeners), *_wall_operands(query.walls), mask, *rest
     shape = (len(listeners.position), k)
     results = [jax.ShapeDtypeStruct(shape, dtype) for dtype in (jnp.int32, jnp.float32, jnp.float32, jnp.float32)]
-    # With "expand_dims", walls that a batch of worlds shares are not copied.
-    call = jax.ffi.ffi_call(f"vluxy_search_{build}", results, vmap_method="expand_dims")
-    mask = jnp.zeros((0, 0), bool) if query.mask is None else query.mask
-    operands, shared = _tables(query)
-    operands += [*_wall_operands(query.walls), mask]
-    if build not in CPU_BUILDS:
-        # XLA sorts well on a GPU and owns the memory, so the kernel needs to do neither.
-        operands += [curve_order(listeners.position, listeners.channels != 0), *binary_tree(query.sources)]
-    return Hits(*call(*operands, noises=query.noises, shared=shared, **_attributes(build, query.walls)))
+    sizes = {"loose": np.int32(query.walls.loose if query.walls else 0), "sources": np.int32(len(sources.position))}
+    return Hits(*_call("search", build, results, *operands, noises=query.noises, shared=shared, **sizes))
 
 
 def count(build: str, segments: Segments, index: WallIndex) -> Array:
     result = jax.ShapeDtypeStruct((len(segments.start),), jnp.float32)
-    call = jax.ffi.ffi_call(f"vluxy_count_{build}", result, vmap_method="expand_dims")
-    return call(*segments, *_wall_operands(index), **_attributes(build, index))
+    return _call("count", build, result, *segments, *_wall_operands(index), loose=np.int32(index.loose))

@@ -27,7 +27,7 @@ def load(build: str) -> ctypes.CDLL | None:
     if not path.is_file():
         return None
     library = ctypes.CDLL(str(path))
-    for handler in ("search", "count"):
+    for handler in ("search", "count", *(() if build in CPU_BUILDS else ("keys", "tree"))):
         capsule = jax.ffi.pycapsule(getattr(library, f"vluxy_{handler}"))
         jax.ffi.register_ffi_target(f"vluxy_{handler}_{build}", capsule, platform="CUDA" if build == CUDA else "cpu")
     return library

@@ -3,23 +3,15 @@
 
 #include <vector>
 
-#include "source_tree.h"
+#include "search/source_tree.h"
 
 namespace vluxy {
 
-// Where a block of the source tree, or of a shortlist, is.
-struct BlockRef {
-  const void* block;
-  int level;
-  int number;
-};
-
 class Candidates {
  public:
-  // `scale` is a distance that is typical of the tile.
-  void reset(float scale) {
+  void reset(const SourceTree&, const Box& listeners) {
     size_ = 0;
-    scale_ = scale + 1e-3f;
+    scale_ = scale_of(listeners);
   }
 
   void push(const BlockRef& ref, const Hits& best, Mask lanes) {
@@ -27,8 +19,7 @@ class Candidates {
       entries_.resize(2 * size_ + kLanes);
       tops_.resize(entries_.size() / kLanes);
     }
-    // The lane rides in the key's lowest bits, so that the highest key says where it is.
-    const Ints keys = select(lanes, (promise(best, scale_) | (kLanes - 1)) ^ lane_numbers(), kGone);
+    const Ints keys = keys_of(best, scale_, lanes);
     entries_[size_] = {best.loudness, best.distance, keys, ref};
     if (size_ % kLanes == 0) {
       tops_[size_ / kLanes] = Ints(kGone);
@@ -38,7 +29,7 @@ class Candidates {
 
   // Takes the most promising candidate that could match the weakest result in the tile, which is as loud as `floor`
   // and `farthest()` away. False when none is about as loud as `wanted`.
-  template <class Farthest>
+  template <class Law, class Farthest>
   VLUXY_HOT bool pop(float wanted, float floor, const Farthest& farthest, BlockRef& ref, int& lane) {
     while (size_ > 0) {
       const int last = (size_ - 1) / kLanes;
@@ -47,9 +38,7 @@ class Candidates {
         best = max(best, tops_[i].all());
       }
       const int32_t key = highest(best);
-      float score;
-      std::memcpy(&score, &key, sizeof score);
-      if (key == kGone || score * (1 + 2 * kDiscount) < wanted) {
+      if (key == kGone || float_of(key) * (1 + 2 * kDiscount) < wanted) {
         return false;
       }
       // Of equals, take the newest entry's first lane: that dives straight to the lowest row.
@@ -59,12 +48,8 @@ class Candidates {
       }
       number = number * kLanes + last_of(tops_[number].all() == key);
       Entry& entry = entries_[number];
-      lane = ~key & (kLanes - 1);
-      const Floats loudness = entry.loudness.all();
-      Mask reaches = loudness > floor;
-      if (const Mask ties = loudness == floor; any(ties)) {
-        reaches = reaches | (ties & (entry.distance.all() <= farthest()));
-      }
+      lane = lane_in(key);
+      const Mask reaches = could_match(entry.loudness.all(), entry.distance.all(), floor, farthest);
       const Ints keys = select(reaches & !(entry.keys.all() == key), entry.keys.all(), kGone);
       entry.keys = keys;
       set_top(number, keys);
@@ -77,8 +62,6 @@ class Candidates {
   }
 
  private:
-  static constexpr int32_t kGone = 0;
-
   struct Entry {
     Row<float> loudness, distance;
     Row<int32_t> keys;

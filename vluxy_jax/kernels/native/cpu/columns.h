@@ -3,29 +3,9 @@
 
 #include <algorithm>
 
-#include "views.h"
+#include "call/views.h"
 
 namespace vluxy {
-
-template <class Value>
-VLUXY_HOT LanesOf<Value> gather(const Column<Value>& column, const Row<int32_t>& rows) {
-  if (column.size == 1) {
-    return column.data[0];
-  }
-  if constexpr (std::is_same_v<Value, int32_t>) {
-    if (column.is_row_number) {
-      return rows.all();
-    }
-  }
-  if (!any(!(rows.all() == lane_numbers()))) {
-    return LanesOf<Value>::load(column.data);  // as in a small world
-  }
-  Row<Value> values;
-  for (int lane = 0; lane < kLanes; ++lane) {
-    values[lane] = column.data[rows[lane]];
-  }
-  return values.all();
-}
 
 // The rows from `first` on, with the last one repeated past the end.
 inline Ints rows_at(int64_t first, int64_t size) {

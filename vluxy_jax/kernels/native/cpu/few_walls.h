@@ -1,7 +1,7 @@
 // The walls of a small world. Each ray is tested against all of them, a lane for each.
 #pragma once
 
-#include "packet.h"
+#include "cpu/wall_tests.h"
 
 namespace vluxy {
 
@@ -21,7 +21,7 @@ class FewWalls {
       are_plain_ &= !any(leaf.solid & !((coarse == 1.0f) & (fine == 0.0f)));
       leaf.is_upright = false;
       if constexpr (std::is_same_v<Shape, BoxShape>) {
-        const Boxes bounds = Boxes::load(index.block(0, number));
+        const Boxes bounds = whole_block(index.block(0, number));
         const float slack = (top - bottom) * 4e-6f;
         leaf.solid = leaf.solid & (bounds.low.axis[1] <= top + slack) & (bounds.high.axis[1] >= bottom - slack);
         leaf.is_upright = !any(leaf.solid & !UprightShape::suits(leaf.walls, rays));

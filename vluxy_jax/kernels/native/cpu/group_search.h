@@ -1,9 +1,9 @@
 // Searches for a group of neighbouring tiles, which share a shortlist and advance in step.
 #pragma once
 
-#include "tile_search.h"
-#include "tracer.h"
-#include "volley.h"
+#include "cpu/listed_search.h"
+#include "cpu/tracer.h"
+#include "cpu/volley.h"
 
 namespace vluxy {
 
@@ -30,7 +30,7 @@ class GroupSearch {
     uint32_t scattered = 0;
     int searches = 0;
     for (int i = 0; i < tiles; ++i) {
-      if (shortlist == nullptr && tree.has_many_within(boxes[i])) {
+      if (shortlist == nullptr && tree.has_many_within(boxes[i], kMostLeavesWithin)) {
         scattered |= 1u << i;
       } else {
         searches_[searches++].start<Law>(tiles_[i], tiles_[i].lanes, boxes[i], tree, shortlist);
@@ -47,17 +47,19 @@ class GroupSearch {
       finish<Law>(world, count_of(tile.lanes));
     });
     for (int i = 0; i < tiles; ++i) {
-      tiles_[i].store(shop.outcomes);
+      shop.store(tiles_[i]);
     }
   }
 
  private:
+  static constexpr int kMostLeavesWithin = 3;
+
   // Copies the searches that pass a test, with no branch on it.
   template <class Test>
-  static int filter(TileSearch* const* from, int count, TileSearch** to, const Test& passes) {
+  static int filter(ListedSearch* const* from, int count, ListedSearch** to, const Test& passes) {
     int kept = 0;
     for (int i = 0; i < count; ++i) {
-      TileSearch* search = from[i];
+      ListedSearch* search = from[i];
       to[kept] = search;
       kept += passes(*search);
     }
@@ -66,14 +68,14 @@ class GroupSearch {
 
   template <class Law>
   void finish(const World& world, int count) {
-    TileSearch *unfinished[kTiles], *contending[kTiles], *casting[kTiles];
+    ListedSearch *unfinished[kTiles], *contending[kTiles], *casting[kTiles];
     for (int i = 0; i < count; ++i) {
       unfinished[i] = &searches_[i];
     }
-    while ((count = filter(unfinished, count, unfinished, [](TileSearch& s) { return s.advance<Law>(); })) > 0) {
+    while ((count = filter(unfinished, count, unfinished, [](ListedSearch& s) { return s.advance<Law>(); })) > 0) {
       const int contenders =
-          filter(unfinished, count, contending, [&](TileSearch& s) { return s.contend<Law>(world); });
-      const int casts = filter(contending, contenders, casting, [](TileSearch& s) { return any(s.packet.lanes); });
+          filter(unfinished, count, contending, [&](ListedSearch& s) { return s.contend<Law>(world.mask); });
+      const int casts = filter(contending, contenders, casting, [](ListedSearch& s) { return any(s.packet.lanes); });
       if (casts > 0) {
         cast<Law>(world, casting, casts);
       }
@@ -84,7 +86,7 @@ class GroupSearch {
   }
 
   template <class Law>
-  void cast(const World& world, TileSearch* const* searches, int count) {
+  void cast(const World& world, ListedSearch* const* searches, int count) {
     Packet* packets[kTiles];
     for (int i = 0; i < count; ++i) {
       packets[i] = &searches[i]->packet;
@@ -94,7 +96,7 @@ class GroupSearch {
   }
 
   Tile tiles_[kTiles];
-  TileSearch searches_[kTiles];
+  ListedSearch searches_[kTiles];
   Shortlist shortlist_;
   Volley volley_;
   Tracer tracer_;

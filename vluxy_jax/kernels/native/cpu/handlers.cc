@@ -1,8 +1,8 @@
 // The library's entry points: two XLA FFI handlers, and a test of the processor.
 #include <string_view>
 
-#include "operands.h"
-#include "world_search.h"
+#include "call/operands.h"
+#include "cpu/world_search.h"
 
 namespace vluxy {
 namespace {
@@ -19,9 +19,9 @@ Team team_of(ffi::ThreadPool& pool, int32_t most_threads) {
 
 // A small world is over before the processor has learnt to fetch the next.
 // Unless this is inlined, GCC finds that it has no effect and drops it.
-VLUXY_HOT void prefetch(const Batch& batch, int64_t world) {
-  for (const Batch::Operand& operand : batch.operands) {
-    if (batch.axes == 1 && operand.bytes <= kMostPrefetched && operand.stride[0] != 0) {
+VLUXY_HOT void prefetch(const Call& call, int64_t world) {
+  for (const Call::Operand& operand : call.operands) {
+    if (call.axes == 1 && operand.bytes <= kMostPrefetched && operand.stride[0] != 0) {
       for (int64_t at = 0; at < operand.bytes; at += kCacheLine) {
         __builtin_prefetch(operand.data + world * operand.stride[0] + at, 0, 2);
       }
@@ -30,26 +30,32 @@ VLUXY_HOT void prefetch(const Batch& batch, int64_t world) {
 }
 
 ffi::Error search(ffi::ThreadPool pool, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t loose, bool noises,
-                  uint32_t shared, int32_t threads) {
+                  uint32_t shared, int32_t source_count, int32_t threads) {
   return reporting_errors([&] {
-    SearchCall call;
-    Operands(args, rets, 2, call.batch).take_search(call, loose, shared);
+    Call call;
+    Operands operands(args, rets, 2, call);
+    operands.take_shared_values(shared);
+    operands.take_world(loose, source_count);
+    require(operands.take_table(Sources::kColumns) == source_count, "the number of sources is wrong");
     const auto search_worlds = [&](int64_t begin, int64_t end, const Team& team) {
       const Borrowed<Workshop> shop;
       const Borrowed<Workbench> bench;
       for (int64_t number = begin; number < end; ++number) {
         if (number + 1 < end) {
-          prefetch(call.batch, number + 1);
+          prefetch(call, number + 1);
         }
-        (noises ? search_world<NoiseLaw> : search_world<SoundLaw>)(call.world(number), *shop, *bench, team);
+        World world;
+        Sources sources;
+        Reader(call, number)(world, sources);
+        (noises ? search_world<NoiseLaw> : search_world<SoundLaw>)(world, sources, *shop, *bench, team);
       }
     };
-    const FlushDenormals flush;
+    const Denormals denormals(Denormals::kFlushed);
     const Team team = team_of(pool, threads);
-    if (call.batch.worlds < 4 * team.size() && call.listeners >= kListenersPerRun) {
-      search_worlds(0, call.batch.worlds, team);
+    if (call.worlds < 4 * team.size() && call.rows >= kListenersPerRun) {
+      search_worlds(0, call.worlds, team);
     } else {
-      team.for_runs(call.batch.worlds, std::max<int64_t>(kListenersPerRun / call.listeners, 1),
+      team.for_runs(call.worlds, std::max<int64_t>(kListenersPerRun / call.rows, 1),
                     [&](int64_t begin, int64_t end) { search_worlds(begin, end, Team()); });
     }
   });
@@ -58,19 +64,21 @@ ffi::Error search(ffi::ThreadPool pool, ffi::RemainingArgs args, ffi::RemainingR
 ffi::Error count(ffi::ThreadPool pool, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t loose,
                  int32_t threads) {
   return reporting_errors([&] {
-    CountCall call;
-    Operands(args, rets, 1, call.batch).take_count(call, loose);
-    const FlushDenormals flush;
-    team_of(pool, threads).for_runs(call.batch.worlds * call.rows, kSegmentsPerRun, [&](int64_t begin, int64_t end) {
+    Call call;
+    Operands(args, rets, 1, call).take_count(loose);
+    const Denormals denormals(Denormals::kFlushed);
+    team_of(pool, threads).for_runs(call.worlds * call.rows, kSegmentsPerRun, [&](int64_t begin, int64_t end) {
       const Borrowed<Tracer> tracer;
       for (int64_t world = begin / call.rows; world * call.rows < end; ++world) {
+        float* counts;
         Segments segments;
         WallIndex index;
-        call.world(world, segments, index);
+        Reader(call, world)(counts, segments, index);
         tracer->use(index);
         const int64_t first = world * call.rows;
-        for (int64_t at = std::max(begin, first); at < std::min(end, first + call.rows); ++at) {
-          call.result[at] = segments.count(at - first, *tracer);
+        for (int64_t row = std::max(begin, first) - first; row < std::min(end - first, call.rows); ++row) {
+          const Ray ray = segments.ray(row);
+          counts[row] = ray.can_meet_walls() ? tracer->count(ray, segments.target(row)) : 0;
         }
       }
     });
@@ -86,7 +94,7 @@ XLA_FFI_DEFINE_HANDLER_SYMBOL(vluxy_search, vluxy::search,
                               vluxy::search_binding<xla::ffi::ThreadPool>().Attr<int32_t>("threads"));
 
 XLA_FFI_DEFINE_HANDLER_SYMBOL(vluxy_count, vluxy::count,
-                              vluxy::binding<xla::ffi::ThreadPool>().Attr<int32_t>("threads"));
+                              vluxy::count_binding<xla::ffi::ThreadPool>().Attr<int32_t>("threads"));
 
 // Whether this processor can run the build of that name. Ask the portable library, which runs anywhere.
 extern "C" int vluxy_can_run(const char* name) {

@@ -2,10 +2,10 @@
 // records into columns afterwards, touches a quarter as many cache lines as writing the columns would.
 #pragma once
 
-#include "columns.h"
-#include "laws.h"
-#include "scratch.h"
-#include "team.h"
+#include "cpu/columns.h"
+#include "search/laws.h"
+#include "cpu/scratch.h"
+#include "cpu/team.h"
 
 namespace vluxy {
 

@@ -2,7 +2,9 @@
 // most of them never look at the quiet end.
 #pragma once
 
-#include "source_tree.h"
+#include <utility>
+
+#include "search/source_tree.h"
 
 namespace vluxy {
 

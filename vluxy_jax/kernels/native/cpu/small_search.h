@@ -2,34 +2,33 @@
 // takes the sources in its own order.
 #pragma once
 
-#include "few_walls.h"
-#include "source_tree.h"
-#include "tile.h"
+#include "cpu/few_walls.h"
+#include "cpu/workshop.h"
 
 namespace vluxy {
 
 class SmallSearch {
  public:
-  static bool suits(const World& world) {
+  static bool suits(const World& world, const Sources& sources) {
     const WallLayout& layout = *world.walls.layout;
-    return world.listeners.position.size <= 4 * kLanes && world.sources.position.size <= kMostSources &&
+    return world.listeners.position.size <= 4 * kLanes && sources.position.size <= kMostSources &&
            layout.levels == 0;
   }
 
   template <class Law>
   void run(const World& world, const Workshop& shop) {
     const SourceTree& tree = shop.tree;
-    with_shape(world.walls, [&](auto shape) {
+    with_shape(world.walls.layout->fields, [&](auto shape) {
       const FewWalls<decltype(shape)> walls(world.walls, heights(shop));
-      for (int s = 0; s < tree.size(); ++s) {
+      for (int s = 0; s < shop.live_sources(); ++s) {
         const Target target = tree.sources(s / kLanes).target(s % kLanes);
         walls.localize(target.everywhere(), targets_[s]);
         parts_[s] = target.part;
       }
       for (int64_t number = 0; number < blocks_for(shop.listeners.size()); ++number) {
         tile_.load(world, shop.listeners.block(number));
-        search<Law>(world, tree, walls);
-        tile_.store(shop.outcomes);
+        search<Law>(world, shop, walls);
+        shop.store(tile_);
       }
     });
   }
@@ -60,20 +59,20 @@ class SmallSearch {
   }
 
   template <class Law, class Walls>
-  void search(const World& world, const SourceTree& tree, const Walls& walls) {
+  void search(const World& world, const Workshop& shop, const Walls& walls) {
     const Row<float> x = tile_.position.axis[0], y = tile_.position.axis[1], z = tile_.position.axis[2];
     for_each_lane(tile_.lanes & tile_.sees_walls,
                   [&](int lane) { walls.localize({{x[lane], y[lane], z[lane]}}, origins_[lane]); });
     const Pairs* waiting[kMostSources];
     int count = 0;
     Ints best = kNoKey;
-    for (int s = 0; s < tree.size(); ++s) {
-      const SourceBlock& sources = tree.sources(s / kLanes);
+    for (int s = 0; s < shop.live_sources(); ++s) {
+      const SourceBlock& sources = shop.tree.sources(s / kLanes);
       const Hits hits = tile_.in_open_air<Law>(sources, s % kLanes);
       const Mask audible = tile_.lanes & Law::is_audible(tile_.ear, hits.loudness, hits.distance);
       const Ints key = (promise(hits, 16.0f) & -kMostSources) | s;
       pairs_[s] = {hits.loudness, hits.distance,
-                   select(tile_.attends(world, sources, s % kLanes, audible), key, kNoKey), sources.row[s % kLanes]};
+                   select(tile_.attends(world.mask, sources, s % kLanes, audible), key, kNoKey), sources.row[s % kLanes]};
       best = max(best, pairs_[s].key);
       waiting[count++] = &pairs_[s];
     }

@@ -6,23 +6,17 @@
 #include <utility>
 #include <vector>
 
-#include "columns.h"
-#include "hilbert.h"
-#include "scratch.h"
-#include "team.h"
+#include "cpu/columns.h"
+#include "cpu/hilbert.h"
+#include "cpu/scratch.h"
+#include "cpu/team.h"
+#include "search/source_tree.h"
 
 namespace vluxy {
 
 struct alignas(16) Spot {
   float x, y, z;
   int32_t row;
-};
-
-// Sixteen spots of a list. Lanes past its end repeat its last spot.
-struct SpotBlock {
-  Points position;
-  Row<int32_t> row;
-  Mask lanes;
 };
 
 class SpatialSort {
@@ -60,6 +54,7 @@ class SpatialSort {
 
   int64_t size() const { return size_; }
 
+  // Lanes past the end of the list repeat its last spot.
   SpotBlock block(int64_t number) const { return unpack(spots_.data() + number * kLanes, size_ - number * kLanes); }
 
  private:
@@ -90,7 +85,7 @@ class SpatialSort {
       z[lane] = spots[lane].z;
       row[lane] = spots[lane].row;
     }
-    return {{{x.all(), y.all(), z.all()}}, row, first_lanes(size)};
+    return {{{x.all(), y.all(), z.all()}}, row.all(), first_lanes(size)};
   }
 
   // A crowded cell gets a grid of its own, which is what makes outliers and clusters cheap.

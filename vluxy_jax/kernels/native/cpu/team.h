@@ -1,10 +1,6 @@
 // Shares loops out over XLA's thread pool.
 #pragma once
 
-#if defined(__SSE2__)
-#include <xmmintrin.h>
-#endif
-
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
@@ -13,34 +9,9 @@
 #include <new>
 #include <thread>
 
+#include "cpu/denormals.h"
+
 namespace vluxy {
-
-// Treats denormals as zero for a while, as XLA does, so that the bits do not depend on which thread did the work.
-class FlushDenormals {
- public:
-  FlushDenormals() : saved_(get()) { set(saved_ | kFlush); }
-  ~FlushDenormals() { set(saved_); }
-
- private:
-#if defined(__SSE2__)
-  static constexpr uint64_t kFlush = 0x8040;
-  static uint64_t get() { return _mm_getcsr(); }
-  static void set(uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
-#elif defined(__aarch64__)
-  static constexpr uint64_t kFlush = 1 << 24;
-  static uint64_t get() {
-    uint64_t mode;
-    asm volatile("mrs %0, fpcr" : "=r"(mode));
-    return mode;
-  }
-  static void set(uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
-#else
-  static constexpr uint64_t kFlush = 0;
-  static uint64_t get() { return 0; }
-  static void set(uint64_t) {}
-#endif
-  uint64_t saved_;
-};
 
 class Team {
  public:
@@ -65,7 +36,7 @@ class Team {
     }
     const auto progress = std::make_shared<Progress>();
     const auto help = [progress, runs, items, grain, &work] {
-      const FlushDenormals flush;
+      const Denormals denormals(Denormals::kFlushed);
       for (int64_t run; (run = progress->next.fetch_add(1)) < runs; progress->done.fetch_add(1)) {
         try {
           work(run * grain, std::min((run + 1) * grain, items));

@@ -3,8 +3,8 @@
 
 #include <utility>
 
-#include "packet.h"
-#include "scratch.h"
+#include "cpu/wall_tests.h"
+#include "cpu/scratch.h"
 
 namespace vluxy {
 
@@ -17,13 +17,13 @@ class Tracer {
   }
 
   float count(const Ray& ray, const Target& target) {
-    return with_shape(index_, [&](auto shape) { return count_one<decltype(shape)>(ray, target); });
+    return with_shape(index_.layout->fields, [&](auto shape) { return count_one<decltype(shape)>(ray, target); });
   }
 
   // Now and then it asks `could_win()` which lanes still could, and it may stop once none can.
   template <class CouldWin>
   void trace(Packet& packet, const CouldWin& could_win) {
-    with_shape(index_, [&](auto shape) { trace_packet<decltype(shape)>(packet, could_win); });
+    with_shape(index_.layout->fields, [&](auto shape) { trace_packet<decltype(shape)>(packet, could_win); });
   }
 
  private:
@@ -41,7 +41,7 @@ class Tracer {
       for (int i = 0; i < size; ++i) {
         const int first = frontier_[i] * kLanes;
         const Mask children = first_lanes(layout.blocks[level - 1] - first);
-        append_lanes(children & shaft.touches(0, index_.block(level, frontier_[i])), first, next_.data(), found);
+        append_lanes(children & shaft.touches(0, whole_block(index_.block(level, frontier_[i]))), first, next_.data(), found);
       }
       std::swap(frontier_, next_);
       size = found;
@@ -77,7 +77,7 @@ class Tracer {
       int touched = 0;
       for (int i = 0; i < leaves; ++i) {
         frontier_[touched] = frontier_[i];
-        touched += any(shaft.touches(0, index_.block(0, frontier_[i])));
+        touched += any(shaft.touches(0, whole_block(index_.block(0, frontier_[i]))));
       }
       for (int i = 0; i < touched && (i % 4 != 3 || sum(total.coarse) < ray.limit); ++i) {
         test(frontier_[i]);

@@ -2,7 +2,7 @@
 // short loops, on which a processor mostly waits and guesses wrong; flat lists keep it busy.
 #pragma once
 
-#include "packet.h"
+#include "cpu/wall_tests.h"
 
 namespace vluxy {
 
@@ -29,7 +29,7 @@ class Volley {
       hulls.for_each_box(index.block(0, leaf), [&](int, Mask meet) { near = near | meet; });
       leaves_.add(all & near, leaf);
     }
-    with_shape(index, [&](auto shape) {
+    with_shape(index.layout->fields, [&](auto shape) {
       WallTests<decltype(shape), 32> tests;
       for (int n = 0; n < leaves_.size; ++n) {
         const int packet = leaves_.packet(n);
@@ -67,7 +67,7 @@ class Volley {
     // Calls `visit` with each lane of a block that is near the volley, and the packets that are near it.
     template <class Visit>
     void for_each_box(const float* block, const Visit& visit) const {
-      for_each_lane(all.overlap(Boxes::load(block)),
+      for_each_lane(all.overlap(whole_block(block)),
                     [&](int lane) { visit(lane, each.overlap(Boxes::load_one(block, lane))); });
     }
   };
@@ -95,7 +95,7 @@ class Volley {
     for (int n = 0, size = blocks_.size; n < size; ++n) {
       const int packet = blocks_.packet(n), block = blocks_.number(n);
       const Mask children = first_lanes(index.layout->blocks[0] - block * kLanes);
-      const Mask touched = children & shafts.touches(packet, index.block(1, block));
+      const Mask touched = children & shafts.touches(packet, whole_block(index.block(1, block)));
       pack(touched, ((lane_numbers() + block * kLanes) << 4) | packet, leaves_.list + found);
       found_by[packet] += count_of(touched);
       const bool fits = found_by[packet] <= kMostLeaves;

@@ -1,8 +1,8 @@
 // One world's tick: sort the listeners into tiles, build the tree of sources, and search a group of tiles at a time.
 #pragma once
 
-#include "group_search.h"
-#include "small_search.h"
+#include "cpu/group_search.h"
+#include "cpu/small_search.h"
 
 namespace vluxy {
 
@@ -38,16 +38,16 @@ inline Ear keenest_ear(const Listeners& listeners) {
 
 // `bench` is for the calling thread, and is used when the team is that thread alone.
 template <class Law>
-void search_world(World world, Workshop& shop, Workbench& bench, const Team& team) {
+void search_world(World& world, Sources& sources, Workshop& shop, Workbench& bench, const Team& team) {
   if (world.listeners.position.size > GroupSearch::kTiles * kLanes) {
     simplify(world.listeners);
-    simplify(world.sources);
+    simplify(sources);
   }
   shop.listeners.sort(world.listeners.position, world.listeners.channels, team);
-  shop.tree.build<Law>(world.sources, team);
+  shop.build_tree<Law>(sources, team);
   const int64_t listeners = world.listeners.position.size;
   shop.outcomes.prepare(listeners, world.results.k, shop.listeners.size() == listeners);
-  if (SmallSearch::suits(world)) {
+  if (SmallSearch::suits(world, sources)) {
     bench.small.run<Law>(world, shop);
   } else {
     const Ear keenest = keenest_ear(world.listeners);

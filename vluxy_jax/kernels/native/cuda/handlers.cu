@@ -1,75 +1,83 @@
-// The CUDA library's entry points. Compiled as plain C++, they run the same threads one by one on the host, which
-// is how a machine with no GPU tests them.
-#include "operands.h"
-#include "thread_search.h"
+// The CUDA library's entry points. They only launch kernels: XLA owns all the memory and does the sorting, and nothing
+// waits for the card, so XLA can record a tick as a graph.
+#define VLUXY_WARP
 
-#if defined(__CUDACC__)
-#include <cuda_runtime.h>
-#endif
+#include "cuda/count_kernel.h"
+#include "cuda/keys_kernel.h"
+#include "cuda/search_kernel.h"
+#include "cuda/tree_kernel.h"
 
 namespace vluxy {
 namespace {
 
-#if defined(__CUDACC__)
-using Context = ffi::PlatformStream<cudaStream_t>;
-using Stream = cudaStream_t;
-
-constexpr int kThreadsPerBlock = 128;
-
-template <class Threads>
-__global__ void __launch_bounds__(kThreadsPerBlock) run_threads(const __grid_constant__ Threads threads) {
-  const int64_t thread = int64_t{blockIdx.x} * kThreadsPerBlock + threadIdx.x;
-  if (thread < threads.size()) {
-    threads.run(thread);
-  }
+template <class Work>
+void with_law(bool noises, const Work& work) {
+  noises ? work(NoiseLaw{}) : work(SoundLaw{});
 }
 
-template <class Threads>
-void launch(Stream stream, const Threads& threads) {
-  const int64_t blocks = (threads.size() + kThreadsPerBlock - 1) / kThreadsPerBlock;
-  require(blocks <= INT32_MAX, "too many agents for one launch");
-  if (blocks > 0) {
-    run_threads<<<static_cast<unsigned>(blocks), kThreadsPerBlock, 0, stream>>>(threads);
-    const cudaError_t error = cudaGetLastError();
-    require(error == cudaSuccess, cudaGetErrorString(error));
-  }
+void require_order(Dimensions order, int64_t rows) {
+  require(order[0] == 0 || order[0] == rows, "an order must have every row, or none");
 }
-#else
-using Context = ffi::ThreadPool;
-using Stream = ffi::ThreadPool;
 
-template <class Threads>
-void launch(Stream, const Threads& threads) {
-  for (int64_t thread = 0; thread < threads.size(); ++thread) {
-    threads.run(thread);
-  }
+void require_tree(Dimensions leaves, Dimensions nodes, const TreeLayout& layout) {
+  require(leaves[0] == layout.blocks[0] && 4 * leaves[1] == sizeof(SourceBlock) && nodes[0] == layout.node_blocks &&
+              4 * nodes[1] == sizeof(NodeBlock),
+          "the tree of sources has the wrong shape");
 }
-#endif
 
-ffi::Error search(Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t loose, bool noises,
-                  uint32_t shared) {
+ffi::Error keys(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets) {
   return reporting_errors([&] {
-    SearchCall call;
-    Operands operands(args, rets, 2, call.batch);
-    operands.take_search(call, loose, shared);
-    const Shape order = operands.take(1);
-    const Shape nodes = operands.take(2);
-    const Shape lowest_row = operands.take(1);
-    require(order[0] == call.listeners && nodes[0] >= 2 && nodes[0] == lowest_row[0] && nodes[1] == SourceHeap::kFields,
-            "the tree of sources has the wrong shape");
-    if (noises) {
-      launch(stream, SearchThreads<NoiseLaw>{call});
-    } else {
-      launch(stream, SearchThreads<SoundLaw>{call});
-    }
+    Call call;
+    Operands operands(args, rets, 1, call);
+    operands.take_result(1);
+    require(operands.take_positions() == call.rows, "each row needs a position");
+    operands.take_column();
+    launch(stream, call, divide_up(call.rows, KeysKernel::kRowsPerWarp), KeysKernel{});
   });
 }
 
-ffi::Error count(Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t loose) {
+ffi::Error tree(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets, bool noises, uint32_t shared) {
   return reporting_errors([&] {
-    CountThreads threads;
-    Operands(args, rets, 1, threads.call.batch).take_count(threads.call, loose);
-    launch(stream, threads);
+    Call call;
+    Operands operands(args, rets, 2, call);
+    const Dimensions leaves = operands.take_result(2), nodes = operands.take_result(2);
+    operands.take_shared_values(shared);
+    const int64_t sources = operands.take_table(Sources::kColumns);
+    require_order(operands.take(1), sources);
+    const TreeLayout layout(sources);
+    require_tree(leaves, nodes, layout);
+    with_law(noises, [&](auto law) {
+      for (int level = 0; level < std::max(layout.top, 1); ++level) {
+        launch(stream, call, layout.blocks[level], TreeKernel<decltype(law)>{layout, level});
+      }
+    });
+  });
+}
+
+ffi::Error search(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t loose, bool noises,
+                  uint32_t shared, int32_t sources) {
+  return reporting_errors([&] {
+    Call call;
+    Operands operands(args, rets, 2, call);
+    operands.take_shared_values(shared);
+    operands.take_world(loose, sources);
+    require_order(operands.take(1), call.rows);
+    const Dimensions leaves = operands.take(2), nodes = operands.take(2);
+    const TreeLayout layout(sources);
+    require_tree(leaves, nodes, layout);
+    const int tile_size = rows_per_warp(call);
+    with_law(noises, [&](auto law) {
+      launch(stream, call, divide_up(call.rows, tile_size), SearchKernel<decltype(law)>{layout, tile_size});
+    });
+  });
+}
+
+ffi::Error count(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t loose) {
+  return reporting_errors([&] {
+    Call call;
+    Operands(args, rets, 1, call).take_count(loose);
+    const int run_size = rows_per_warp(call);
+    launch(stream, call, divide_up(call.rows, run_size), CountKernel{run_size});
   });
 }
 
@@ -78,8 +86,12 @@ ffi::Error count(Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets
 
 #pragma GCC visibility push(default)
 
-XLA_FFI_DEFINE_HANDLER_SYMBOL(vluxy_search, vluxy::search, vluxy::search_binding<vluxy::Context>());
+#define VLUXY_HANDLER(name, binding) \
+  XLA_FFI_DEFINE_HANDLER_SYMBOL(vluxy_##name, vluxy::name, binding, {xla::ffi::Traits::kCmdBufferCompatible})
 
-XLA_FFI_DEFINE_HANDLER_SYMBOL(vluxy_count, vluxy::count, vluxy::binding<vluxy::Context>());
+VLUXY_HANDLER(keys, vluxy::binding<vluxy::warp::Context>());
+VLUXY_HANDLER(tree, vluxy::binding<vluxy::warp::Context>().Attr<bool>("noises").Attr<uint32_t>("shared"));
+VLUXY_HANDLER(search, vluxy::search_binding<vluxy::warp::Context>());
+VLUXY_HANDLER(count, vluxy::count_binding<vluxy::warp::Context>());
 
 #pragma GCC visibility pop

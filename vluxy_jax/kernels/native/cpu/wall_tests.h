@@ -1,10 +1,15 @@
-// Up to sixteen rays that end at one source, and the walls that they have met so far.
+// Tests rays against the leaves of the wall index.
 #pragma once
 
-#include "columns.h"
-#include "shaft.h"
+#include "call/views.h"
+#include "search/packet.h"
+#include "search/shaft.h"
 
 namespace vluxy {
+
+static_assert(kLanes == kWidth, "a CPU reads a whole block of the wall index into its lanes");
+
+using Shafts = ShaftsIn<Row>;
 
 // Reads the fields of all sixteen walls in a leaf.
 struct WholeLeaf {
@@ -12,31 +17,16 @@ struct WholeLeaf {
   Floats operator[](int field) const { return Floats::load(fields + field * kLanes); }
 };
 
-// Calls `work` with the shape of the index's walls.
-template <class Work>
-auto with_shape(const WallIndex& index, const Work& work) {
-  return index.has_boxes() ? work(BoxShape{}) : work(EdgeShape{});
+// Reads all sixteen boxes in a block of the wall index.
+VLUXY_HOT Boxes whole_block(const float* block) {
+  const WholeLeaf rows = {block};
+  return {{{rows[0], rows[1], rows[2]}}, {{rows[3], rows[4], rows[5]}}};
 }
-
-// An owner that no wall has, for a listener that has no body.
-inline Ints as_owner(Ints body) { return select(body < 0, INT32_MIN, body); }
 
 // The walls of a leaf that are a listener's own body, or the part that a sound is parented to.
 inline Mask exempt(const WallIndex& index, int leaf, Ints body, Ints part) {
   return (Ints::load(index.owners(leaf)) == body) | (Ints::load(index.rows(leaf)) == part);
 }
-
-struct Packet {
-  Rays rays;
-  Floats limit;
-  Ints body;  // from `as_owner`
-  WallSum total;
-  Mask lanes;
-  Target target;
-
-  Box origins() const { return Box::around(rays.origin, lanes); }
-  Floats walls() const { return select(lanes, min(total.coarse + total.fine, limit), 0.0f); }
-};
 
 // Tests packets against the walls of some leaves: first it culls each leaf, then it tests every wall that is left.
 template <class Shape, int kMostLeaves>
@@ -47,7 +37,7 @@ class WallTests {
   VLUXY_HOT void add(const WallIndex& index, int leaf, Packet& packet, const Shafts& shafts, int shaft) {
     const Mask is_parent = Ints::load(index.rows(leaf)) == packet.target.part;
     Visit& visit = visits_[leaves_];
-    visit.touched = (shafts.touches(shaft, index.block(0, leaf)) & !is_parent).bits();
+    visit.touched = (shafts.touches(shaft, whole_block(index.block(0, leaf))) & !is_parent).bits();
     visit.fields = index.leaf(leaf);
     visit.owners = index.owners(leaf);
     visit.packet = &packet;

@@ -2,7 +2,7 @@
 // Each step rounds monotonically, so a law applied to a bound is a bound on the law.
 #pragma once
 
-#include "lanes.h"
+#include "lanes/lanes.h"
 
 namespace vluxy {
 

@@ -1,22 +1,16 @@
-// Sixteen neighbouring listeners, a lane each, with the best that they have heard so far.
+// Neighbouring listeners, a lane each, with the best that they have heard so far.
 #pragma once
 
-#include "outcomes.h"
-#include "packet.h"
-#include "source_tree.h"
+#include "search/packet.h"
+#include "search/source_tree.h"
 
 namespace vluxy {
 
-// What a world's threads share.
-struct Workshop {
-  SpatialSort listeners;
-  SourceTree tree;
-  Outcomes outcomes;
-};
-
-class Tile {
+// A `Ranking` keeps k hits for each lane, best first, wherever suits the device.
+template <class Ranking>
+class TileOf {
  public:
-  void load(const World& world, const SpotBlock& spots) {
+  VLUXY_FN void load(const World& world, const SpotBlock& spots) {
     const Listeners& listeners = world.listeners;
     position = spots.position;
     row = spots.row;
@@ -28,13 +22,12 @@ class Tile {
     occlusion = gather(listeners.occlusion, row);
     limit = gather(listeners.limit, row);
     margin = gather(listeners.margin, row);
-    sees_walls = world.walls.layout->leaves > 0 ? (occlusion < 1.0f) & (limit > 0.0f) : Mask::from_bits(0);
-    k_ = world.results.k;
-    std::fill_n(ranked_.reserve(k_), k_, Hits::none());
+    sees_walls = world.walls.layout->leaves > 0 ? (occlusion < 1.0f) & (limit > 0.0f) : Mask::everywhere(0);
+    ranking.reset(world.results, row, lanes);
   }
 
   // The k-th best, which is the one to beat.
-  const Hits& weakest() const { return ranked_[k_ - 1]; }
+  VLUXY_FN const Hits& weakest() const { return ranking.weakest(); }
 
   template <class Law>
   VLUXY_HOT Hits in_open_air(const SourceBlock& sources, int lane) const {
@@ -44,17 +37,10 @@ class Tile {
   }
 
   // Which lanes, of those `among`, attend to a source at all.
-  VLUXY_HOT Mask attends(const World& world, const SourceBlock& sources, int lane, Mask among) const {
+  VLUXY_HOT Mask attends(const PairMask& mask, const SourceBlock& sources, int lane, Mask among) const {
     const int32_t source = sources.row[lane];
     among = among & attention.covers(sources.channels[lane], sources.owner[lane], source);
-    if (world.mask == nullptr) {
-      return among;
-    }
-    uint32_t allowed = 0;
-    for_each_lane(among, [&](int listener) {
-      allowed |= uint32_t{world.mask[row[listener] * world.sources.position.size + source] != 0} << listener;
-    });
-    return Mask::from_bits(allowed);
+    return mask.flags == nullptr ? among : gather_flags(mask.flags + source, mask.sources, row, among);
   }
 
   template <class Law>
@@ -63,32 +49,24 @@ class Tile {
   }
 
   // Ranks `hits` in the chosen lanes, where they outrank the weakest.
-  void insert(const Hits& hits, Mask chosen) {
-    for (int64_t place = k_ - 1; place > 0; --place) {
-      const Mask climbs = chosen & outranks(hits, ranked_[place - 1]);
-      ranked_[place] = select(climbs, ranked_[place - 1], select(chosen, hits, ranked_[place]));
+  VLUXY_FN void insert(const Hits& hits, Mask chosen) {
+    for (int64_t place = ranking.size() - 1; place > 0; --place) {
+      const Hits above = ranking.get(place - 1, chosen);
+      const Mask climbs = chosen & outranks(hits, above);
+      ranking.set(place, chosen, select(climbs, above, hits));
       chosen = climbs;
     }
-    ranked_[0] = select(chosen, hits, ranked_[0]);
-  }
-
-  void store(const Outcomes& outcomes) const {
-    for (int64_t place = 0; place < k_; ++place) {
-      outcomes.write(row, count_of(lanes), place, ranked_[place]);
-    }
+    ranking.set(0, chosen, hits);
   }
 
   Points position;
-  Row<int32_t> row;
+  Ints row;
   Attention attention;
   Ints body;
   Ear ear;
   Floats occlusion, limit, margin;
   Mask lanes, sees_walls;
-
- private:
-  Scratch<Hits> ranked_;
-  int64_t k_ = 1;
+  Ranking ranking;
 };
 
 }  // namespace vluxy

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "crossing.h"
+#include "shapes/table.h"
 
 namespace vluxy {
 
@@ -17,6 +17,19 @@ struct Column {
   VLUXY_FN Value operator[](int64_t row) const { return data[size == 1 ? 0 : row]; }
 };
 
+template <class Value>
+VLUXY_HOT LanesOf<Value> gather(const Column<Value>& column, Ints rows) {
+  if (column.size == 1) {
+    return column.data[0];
+  }
+  if constexpr (std::is_same_v<Value, int32_t>) {
+    if (column.is_row_number) {
+      return rows;
+    }
+  }
+  return gather(column.data, rows);
+}
+
 struct Positions {
   const float* xyz = nullptr;
   int64_t size = 0;
@@ -25,12 +38,16 @@ struct Positions {
 };
 
 struct Listeners {
+  static constexpr int kColumns = 11;  // after the position
+
   Positions position;
   Column<int32_t> channels, body, ignore, focus, first, stop;
   Column<float> threshold, range, occlusion, limit, margin;
 };
 
 struct Sources {
+  static constexpr int kColumns = 7;
+
   Positions position;
   Column<int32_t> channels, owner, part;
   Column<float> gain, near, far;
@@ -42,17 +59,15 @@ struct Segments {
   Column<float> margin, limit;
   Column<int32_t> body, part;
 
-  // The walls on one segment, by a tracer's `count(Ray, Target)`.
-  template <class Tracer>
-  VLUXY_FN float count(int64_t row, Tracer& tracer) const {
+  VLUXY_FN Ray ray(int64_t row) const {
     const float* from = start[row];
     const float* to = end[row];
     const float x = from[0] - to[0], y = from[1] - to[1], z = from[2] - to[2];
     const float length = sqrtf(x * x + y * y + z * z);
-    const Ray ray = {{from[0], from[1], from[2]}, length, length - margin[row], limit[row], body[row]};
-    const bool is_live = ray.limit > 0 && ray.counted > 0 && length < kInfinity;
-    return is_live ? tracer.count(ray, {{to[0], to[1], to[2]}, part[row]}) : 0;
+    return {{from[0], from[1], from[2]}, length, length - margin[row], limit[row], body[row]};
   }
+
+  VLUXY_FN Target target(int64_t row) const { return {{end[row][0], end[row][1], end[row][2]}, part[row]}; }
 };
 
 // The shape of a wall index, which all the worlds of a batch share.
@@ -74,7 +89,7 @@ struct WallLayout {
     blocks[0] = leaves - loose;
     for (levels = blocks[0] > 0; levels > 0 && blocks[levels - 1] > 1; ++levels) {
       first_block[levels] = total_blocks;
-      blocks[levels] = static_cast<int>(blocks_for(blocks[levels - 1]));
+      blocks[levels] = static_cast<int>(divide_up(blocks[levels - 1], kWidth));
       total_blocks += blocks[levels];
     }
   }
@@ -86,12 +101,11 @@ struct WallIndex {
   const int32_t* tags = nullptr;
   const float* bounds = nullptr;
 
-  VLUXY_FN bool has_boxes() const { return layout->fields == BoxShape::kFields; }
-  VLUXY_FN const float* leaf(int64_t number) const { return leaves + number * layout->fields * kLanes; }
-  VLUXY_FN const int32_t* owners(int64_t leaf) const { return tags + leaf * 2 * kLanes; }
-  VLUXY_FN const int32_t* rows(int64_t leaf) const { return owners(leaf) + kLanes; }
+  VLUXY_FN const float* leaf(int64_t number) const { return leaves + number * layout->fields * kWidth; }
+  VLUXY_FN const int32_t* owners(int64_t leaf) const { return tags + leaf * 2 * kWidth; }
+  VLUXY_FN const int32_t* rows(int64_t leaf) const { return owners(leaf) + kWidth; }
   VLUXY_FN const float* block(int level, int64_t number) const {
-    return bounds + (layout->first_block[level] + number) * 6 * kLanes;
+    return bounds + (layout->first_block[level] + number) * 6 * kWidth;
   }
 };
 
@@ -104,11 +118,17 @@ struct Results {
   int64_t k;
 };
 
+// Which sources each listener may hear.
+struct PairMask {
+  const uint8_t* flags;  // [A, S], or null for all
+  int64_t sources;
+};
+
+// All that a search reads and writes, but for the sources, which it meets in their tree.
 struct World {
   Listeners listeners;
-  Sources sources;
   WallIndex walls;
-  const uint8_t* mask;  // [A, S], or null
+  PairMask mask;
   Results results;
 };
 

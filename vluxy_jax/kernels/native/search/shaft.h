@@ -1,14 +1,15 @@
 // A shaft is the space swept by all the segments from a box of listeners to one source.
 #pragma once
 
-#include "box.h"
+#include "search/bounds.h"
 
 namespace vluxy {
 
-// Sixteen shafts, a lane each.
-class Shafts {
+// A shaft for each lane. `Kept` holds lanes so that one can be read back: a CPU aims sixteen shafts at once.
+template <template <class> class Kept>
+class ShaftsIn {
  public:
-  Shafts(const Boxes& listeners, const Points& source) {
+  VLUXY_FN ShaftsIn(const Boxes& listeners, const Points& source) {
     Floats span = 1e-12f;
     for (int i = 0; i < 3; ++i) {
       span = span + abs(listeners.low.axis[i] - source.axis[i]) + (listeners.high.axis[i] - listeners.low.axis[i]);
@@ -26,15 +27,15 @@ class Shafts {
   }
 
   // A box round each shaft.
-  const Boxes& hulls() const { return hulls_; }
-  Heights heights(int shaft) const { return {bottom_[shaft], top_[shaft]}; }
+  VLUXY_FN const Boxes& hulls() const { return hulls_; }
+  VLUXY_FN Heights heights(int shaft) const { return {bottom_[shaft], top_[shaft]}; }
 
-  // Which of a block of sixteen boxes one shaft touches.
-  VLUXY_HOT Mask touches(int shaft, const float* block) const {
+  // Which boxes one shaft touches.
+  VLUXY_HOT Mask touches(int shaft, const Boxes& boxes) const {
     Floats enter = 0.0f, leave = 1.0f;
     for (int i = 0; i < 3; ++i) {
-      low_[i].clip(shaft, Floats::load(block + (3 + i) * kLanes), enter, leave);
-      high_[i].clip(shaft, Floats::load(block + i * kLanes), enter, leave);
+      low_[i].clip(shaft, boxes.high.axis[i], enter, leave);
+      high_[i].clip(shaft, boxes.low.axis[i], enter, leave);
     }
     return enter <= leave;
   }
@@ -42,11 +43,11 @@ class Shafts {
  private:
   // One side of a shaft passes the coordinate x at t = x * scale + shift: 0 at the source, and 1 at the listeners.
   struct Side {
-    Row<float> scale, shift;
-    Row<int32_t> widens, narrows;  // all ones or zero
+    Kept<float> scale, shift;
+    Kept<int32_t> widens, narrows;  // all ones or zero
 
     // `outwards` is the slack, with the sign of the way that this side faces.
-    void aim(Floats source, Floats listeners, Floats outwards) {
+    VLUXY_FN void aim(Floats source, Floats listeners, Floats outwards) {
       const Floats step = listeners - source;
       // A step of zero has no reciprocal. Lengthening it by less than the slack keeps the side outside the rays.
       scale = 1.0f / (step + flip(abs(outwards) * 0.25f, step));
@@ -65,7 +66,7 @@ class Shafts {
 
   Side low_[3], high_[3];
   Boxes hulls_;
-  Row<float> bottom_, top_;
+  Kept<float> bottom_, top_;
 };
 
 }  // namespace vluxy

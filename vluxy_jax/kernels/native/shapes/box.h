@@ -1,63 +1,9 @@
-// Whether rays enter walls, as in xla/crossing.py. The lanes may be rays or walls: the bits are the same.
+// A box at any angle, as in xla/crossing.py.
 #pragma once
 
-#include "lanes.h"
+#include "shapes/rays.h"
 
 namespace vluxy {
-
-struct Points {
-  Floats axis[3];
-};
-
-struct Rays {
-  Points origin;
-  Floats length;
-  Floats counted;  // the length less the margin
-};
-
-// Fields 0 and 1 of a leaf are its weights, and the wall's shape follows.
-enum LeafField { kCoarseWeight, kFineWeight, kShape };
-
-// Reads the fields of one wall into every lane.
-struct OneWall {
-  const float* fields;
-  VLUXY_FN Floats operator[](int field) const { return fields[field * kLanes]; }
-};
-
-struct Target {
-  float position[3];
-  int32_t part;
-
-  VLUXY_FN Points everywhere() const { return {{position[0], position[1], position[2]}}; }
-};
-
-struct Ray {
-  float origin[3];
-  float length;
-  float counted;
-  float limit;
-  int32_t body;
-
-  VLUXY_FN Rays everywhere() const { return {{{origin[0], origin[1], origin[2]}}, length, counted}; }
-};
-
-// The two parts of a sum of weights. Each is exact, so the order of adding cannot matter.
-struct WallSum {
-  Floats coarse = 0.0f;
-  Floats fine = 0.0f;
-
-  template <class Walls>
-  VLUXY_FN void add(Mask lanes, Walls walls) {
-    coarse = select(lanes, coarse + walls[kCoarseWeight], coarse);
-    fine = select(lanes, fine + walls[kFineWeight], fine);
-  }
-};
-
-// Whether rays from their origin in the world enter walls, given the `target` in the frame of the walls.
-template <class Shape, class Walls>
-VLUXY_FN Mask enters(Walls walls, const Rays& rays, const Points& target) {
-  return Shape::is_entered(walls, {Shape::localize(walls, rays.origin), rays.length, rays.counted}, target);
-}
 
 // Localized rays, and the space between two opposite faces of a box. Comparisons are as costly as products, so each
 // condition is a number whose sign matters, and they are folded together by min and max.
@@ -111,10 +57,6 @@ struct BoxShape {
   }
 };
 
-struct Heights {
-  float bottom, top;
-};
-
 // A box that stands upright, for rays that stay between its bottom and its top. It is half the work of any other.
 struct UprightShape {
   static constexpr int kCenter = BoxShape::kCenter, kAxes = BoxShape::kAxes, kHalf = BoxShape::kHalf;
@@ -136,29 +78,6 @@ struct UprightShape {
   static VLUXY_FN Mask is_entered(Walls walls, const Rays& rays, const Points& target) {
     const Slab x(0, walls[kHalf], rays, target), z(2, walls[kHalf + 2], rays, target);
     return (max(z.apart(x), min(x.inside, z.inside)) <= 0.0f) & (min(x.in_time, z.in_time) > 0.0f);
-  }
-};
-
-// An edge of a floor plan, with the solid on its left.
-struct EdgeShape {
-  static constexpr int kStart = kShape, kEnd = kStart + 2, kFields = kEnd + 2;
-
-  template <class Walls>
-  static VLUXY_FN Points localize(Walls, const Points& points) {
-    return points;
-  }
-
-  template <class Walls>
-  static VLUXY_FN Mask is_entered(Walls walls, const Rays& rays, const Points& target) {
-    const Floats x = rays.origin.axis[0], z = rays.origin.axis[2];
-    const Floats step_x = target.axis[0] - x, step_z = target.axis[2] - z;
-    const Floats start_x = walls[kStart] - x, start_z = walls[kStart + 1] - z;
-    const Floats end_x = walls[kEnd] - x, end_z = walls[kEnd + 1] - z;
-    const Mask straddles = (step_x * start_z > step_z * start_x) & (step_x * end_z <= step_z * end_x);
-    const Floats along_x = walls[kEnd] - walls[kStart], along_z = walls[kEnd + 1] - walls[kStart + 1];
-    const Floats gap = along_x * start_z - along_z * start_x;
-    const Floats speed = along_x * step_z - along_z * step_x;
-    return straddles & (gap >= 0.0f) & (gap * rays.length < rays.counted * speed);
   }
 };
 

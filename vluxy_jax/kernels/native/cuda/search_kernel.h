@@ -1,0 +1,72 @@
+// A warp searches for one tile of listeners, from start to end.
+#pragma once
+
+#include "cuda/candidates.h"
+#include "cuda/launch.h"
+#include "cuda/ranking.h"
+#include "cuda/spots.h"
+#include "cuda/tracer.h"
+#include "search/tile_search.h"
+
+namespace vluxy {
+
+template <class Law>
+struct SearchKernel {
+  struct Memory {
+    Candidates::Memory candidates;
+    WallWalk::Memory walk;
+    Tracer::PacketMemory packet;
+  };
+
+  TreeLayout layout;
+  int tile_size;
+  Slice slice = {};
+
+  VLUXY_FN void run(uint32_t warp, Memory& memory) const {
+    World world;
+    const int32_t* order;
+    SourceBlock* leaves;
+    NodeBlock* nodes;
+    slice.reader(warp)(world, order, leaves, nodes);
+    const SourceTree tree(layout, leaves, nodes);
+    const Listeners& listeners = world.listeners;
+    const int64_t first = int64_t{slice.number_in_world(warp)} * tile_size;
+    const int64_t end = std::min(first + tile_size, listeners.position.size);
+    const Mask has_row = first_lanes(end - first);
+    Tile tile;
+    tile.load(world, spots_at(listeners.position, listeners.channels, rows_from(order, first, end), has_row));
+
+    // Listeners with many sources between them share none, and are better searched for one by one.
+    uint32_t waiting = tile.lanes.bits();
+    const bool is_scattered = count_bits(waiting) > 1 && tree.has_many_within(Box::around(tile.position, tile.lanes),
+                                                                              tile_size / kListenersPerLeaf);
+    while (waiting != 0) {
+      const uint32_t lanes = is_scattered ? 1u << first_bit(waiting) : waiting;
+      search(world, tree, tile, Mask::from_bits(lanes), memory);
+      waiting &= ~lanes;
+    }
+    tile.ranking.publish(has_row, tile.lanes);
+  }
+
+ private:
+  using Tile = TileOf<Ranking>;
+
+  // Trying a leaf's sources for a whole tile costs about as much as searching for so many listeners alone.
+  static constexpr int kListenersPerLeaf = 16;
+
+  static VLUXY_FN void search(const World& world, const SourceTree& tree, Tile& tile, Mask lanes, Memory& memory) {
+    const Tracer tracer(world.walls, memory.walk);
+    TileSearch<Tile, Candidates> search;
+    search.candidates.use(memory.candidates);
+    search.start(tile, lanes, Box::around(tile.position, lanes), tree);
+    search.template offer_tree<Law>();
+    while (search.template advance<Law>(search.floor())) {
+      if (search.template contend<Law>(world.mask)) {
+        tracer.trace(search.packet, memory.packet, [&] { return search.template could_still_win<Law>(); });
+        search.template conclude<Law>();
+      }
+    }
+  }
+};
+
+}  // namespace vluxy

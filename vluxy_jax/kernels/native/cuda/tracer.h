@@ -1,0 +1,153 @@
+// Counts the walls on one ray with a lane for each wall, or on a packet with a lane for each ray.
+#pragma once
+
+#include "cuda/wall_walk.h"
+#include "search/packet.h"
+
+namespace vluxy {
+
+class Tracer {
+ public:
+  // The lane that found a wall copies it, so that a leaf's walls are fetched together and not one after another.
+  struct alignas(16) CopiedWall {
+    float end[3];  // the source, in the frame of the wall
+    int32_t owner;
+    float fields[kMostFields];
+
+    VLUXY_FN Floats operator[](int field) const { return fields[field]; }
+  };
+
+  struct PacketMemory {
+    CopiedWall walls[kLanes];
+  };
+
+  VLUXY_FN Tracer(const WallIndex& index, WallWalk::Memory& memory) : index_(index), memory_(memory) {}
+
+  VLUXY_FN float count(const Ray& ray, const Target& target) const {
+    return with_shape(index_.layout->fields, [&](auto shape) { return count_one<decltype(shape)>(ray, target); });
+  }
+
+  // Now and then it asks `could_win()` which lanes still could, and it may stop once none can.
+  template <class CouldWin>
+  VLUXY_FN void trace(Packet& packet, PacketMemory& memory, const CouldWin& could_win) const {
+    const int rays = count_of(packet.lanes);
+    const auto together = [&](auto shape) {
+      return trace_together<decltype(shape)>(packet, memory, kMostWorkPerRay * rays, could_win);
+    };
+    if (rays < kFewestTogether || !with_shape(index_.layout->fields, together)) {
+      trace_each(packet);
+    }
+  }
+
+ private:
+  static constexpr int kFewestTogether = 2;
+  // Work is counted in tests of a wall. A shaft that takes more than this is mostly empty space between its rays.
+  static constexpr int kMostWorkPerRay = 24;
+  static constexpr int kWorkOfAStep = 2;
+
+  VLUXY_FN OneWall wall_of(const WallWalk::Walls& walls) const { return {index_.leaf(walls.leaf) + walls.place}; }
+  VLUXY_FN int32_t owner_of(const WallWalk::Walls& walls) const { return index_.owners(walls.leaf)[walls.place]; }
+  VLUXY_FN int32_t row_of(const WallWalk::Walls& walls) const { return index_.rows(walls.leaf)[walls.place]; }
+
+  template <class Shape>
+  VLUXY_FN float count_one(const Ray& ray, const Target& target) const {
+    const Rays rays = ray.everywhere();
+    const Shaft shaft({rays.origin, rays.origin}, target.everywhere());
+    float coarse = 0, fine = 0;
+    for (WallWalk walk(index_, memory_); !walk.is_over() && coarse < ray.limit;) {
+      const WallWalk::Walls walls = walk.step(shaft);
+      Mask entered = {false};
+      WallSum own;
+      if (walls.touched.own) {
+        const OneWall wall = wall_of(walls);
+        const Mask exempt = (as_owner(ray.body) == owner_of(walls)) | Mask{row_of(walls) == target.part};
+        entered = enters<Shape>(wall, rays, Shape::localize(wall, target.everywhere())) & !exempt;
+        own = {wall[kCoarseWeight], wall[kFineWeight]};
+      }
+      for_each_lane(entered, [&](int lane) {
+        coarse += lane_of(own.coarse, lane);
+        fine += lane_of(own.fine, lane);
+      });
+    }
+    return std::min(coarse + fine, ray.limit);
+  }
+
+  VLUXY_FN void trace_each(Packet& packet) const {
+    packet.total = {};
+    for_each_lane(packet.lanes, [&](int lane) {
+      const auto read = [&](auto values) { return lane_of(values, lane); };
+      const auto& [origin, length, counted] = packet.rays;
+      const Ray ray = {{read(origin.axis[0]), read(origin.axis[1]), read(origin.axis[2])},
+                       read(length),
+                       read(counted),
+                       read(packet.limit),
+                       read(packet.body)};
+      packet.total.coarse = select(lane_numbers() == lane, count(ray, packet.target), packet.total.coarse);
+    });
+  }
+
+  // False if it gave up, having spent its `budget` of work.
+  template <class Shape, class CouldWin>
+  VLUXY_FN bool trace_together(Packet& packet, PacketMemory& memory, int budget, const CouldWin& could_win) const {
+    const Shaft shaft(Boxes::all(packet.origins()), packet.target.everywhere());
+    for (WallWalk walk(index_, memory_); !walk.is_over();) {
+      const WallWalk::Walls walls = walk.step(shaft);
+      const int found = count_of(walls.touched);
+      budget -= kWorkOfAStep + found;
+      if (budget < 0) {
+        return false;
+      }
+      if (found > 0) {
+        test_walls<Shape>(walls, shaft.heights(0), packet, memory);
+        if (!walk.is_over() && !any(packet.lanes & could_win() & (packet.total.coarse < packet.limit))) {
+          break;
+        }
+      }
+    }
+    return true;
+  }
+
+  template <class Shape>
+  VLUXY_FN void test_walls(const WallWalk::Walls& walls, Heights heights, Packet& packet, PacketMemory& memory) const {
+    CopiedWall copy;
+    Mask blocks = {false}, is_upright = {false};
+    if (walls.touched.own) {
+      for (int field = 0; field < Shape::kFields; ++field) {
+        copy.fields[field] = wall_of(walls)[field].own;
+      }
+      copy.owner = owner_of(walls);
+      const Points end = Shape::localize(copy, packet.target.everywhere());
+      for (int i = 0; i < 3; ++i) {
+        copy.end[i] = end.axis[i].own;
+      }
+      blocks = {row_of(walls) != packet.target.part};
+      if constexpr (std::is_same_v<Shape, BoxShape>) {
+        is_upright = UprightShape::suits(copy, heights);
+      }
+    }
+    const uint32_t upright = (blocks & is_upright).bits(), others = (blocks & !is_upright).bits();
+    const int first_other = count_bits(upright);
+    if (blocks.own) {
+      memory.walls[is_upright.own ? rank_in(upright).own : first_other + rank_in(others).own] = copy;
+    }
+    warp::sync();
+    if constexpr (std::is_same_v<Shape, BoxShape>) {
+      test_copies<UprightShape>(memory, 0, first_other, packet);
+    }
+    test_copies<Shape>(memory, first_other, first_other + count_bits(others), packet);
+  }
+
+  template <class TestedAs>
+  static VLUXY_FN void test_copies(const PacketMemory& memory, int begin, int end, Packet& packet) {
+    for (int n = begin; n < end; ++n) {
+      const CopiedWall wall = memory.walls[n];
+      const Points source = {{wall.end[0], wall.end[1], wall.end[2]}};
+      packet.total.add(enters<TestedAs>(wall, packet.rays, source) & !(packet.body == wall.owner), wall);
+    }
+  }
+
+  const WallIndex& index_;
+  WallWalk::Memory& memory_;
+};
+
+}  // namespace vluxy

@@ -1,0 +1,58 @@
+// Floats, Ints and Mask hold a value for each lane, so that the search is written once for every device. A CPU has
+// sixteen lanes in its vector registers. On a GPU the lanes are the 32 threads of a warp, which all run the same
+// steps: any plain number in the search has the same value in each of them.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+
+// VLUXY_HOT is for the few functions whose call would cost a CPU as much as their work.
+#if defined(__CUDACC__)
+#define VLUXY_FN __device__ __forceinline__
+#define VLUXY_HOT VLUXY_FN
+#else
+#define VLUXY_FN inline
+#define VLUXY_HOT inline __attribute__((always_inline))
+#endif
+
+#if defined(VLUXY_WARP)
+#include "lanes/warp.h"
+#else
+#include "lanes/cpu.h"
+#endif
+
+namespace vluxy {
+
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+constexpr int32_t kSignBit = std::numeric_limits<int32_t>::min();
+
+constexpr int64_t divide_up(int64_t count, int64_t size) { return (count + size - 1) / size; }
+constexpr int64_t blocks_for(int64_t count) { return divide_up(count, kLanes); }
+
+VLUXY_FN Mask operator>(Floats a, Floats b) { return b < a; }
+VLUXY_FN Mask operator>=(Floats a, Floats b) { return b <= a; }
+// `a`, negated where `sign` is negative.
+VLUXY_FN Floats flip(Floats a, Floats sign) { return from_bits(bits_of(a) ^ (bits_of(sign) & kSignBit)); }
+VLUXY_FN Mask is_finite(Floats a) { return abs(a) < kInfinity; }
+
+VLUXY_FN float float_of(int32_t bits) {
+  float value;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+// Calls `visit` with the number of each chosen lane.
+template <class Visit>
+VLUXY_FN void for_each_lane(Mask lanes, Visit visit) {
+  for (uint32_t left = lanes.bits(); left != 0; left &= left - 1) {
+    visit(first_bit(left));
+  }
+}
+
+VLUXY_FN int count_of(Mask lanes) { return count_bits(lanes.bits()); }
+VLUXY_FN int first_of(Mask lanes) { return first_bit(lanes.bits()); }
+VLUXY_FN int last_of(Mask lanes) { return last_bit(lanes.bits()); }
+
+}  // namespace vluxy

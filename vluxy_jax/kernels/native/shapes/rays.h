@@ -1,0 +1,71 @@
+// What every shape is asked: whether rays enter it. The lanes may be rays or walls, and the bits are the same.
+#pragma once
+
+#include "lanes/lanes.h"
+
+namespace vluxy {
+
+// The walls in a leaf of the wall index, and the children of its nodes.
+constexpr int kWidth = 16;
+
+struct Points {
+  Floats axis[3];
+};
+
+struct Rays {
+  Points origin;
+  Floats length;
+  Floats counted;  // the length less the margin
+};
+
+// The lowest and highest that some rays go.
+struct Heights {
+  float bottom, top;
+};
+
+// Fields 0 and 1 of a leaf are its weights, and the wall's shape follows.
+enum LeafField { kCoarseWeight, kFineWeight, kShape };
+
+// Reads the fields of one wall into every lane.
+struct OneWall {
+  const float* fields;
+  VLUXY_FN Floats operator[](int field) const { return fields[field * kWidth]; }
+};
+
+struct Target {
+  float position[3];
+  int32_t part;
+
+  VLUXY_FN Points everywhere() const { return {{position[0], position[1], position[2]}}; }
+};
+
+struct Ray {
+  float origin[3];
+  float length;
+  float counted;
+  float limit;
+  int32_t body;
+
+  VLUXY_FN bool can_meet_walls() const { return limit > 0 && counted > 0 && length < kInfinity; }
+  VLUXY_FN Rays everywhere() const { return {{{origin[0], origin[1], origin[2]}}, length, counted}; }
+};
+
+// The two parts of a sum of weights. Each is exact, so the order of adding cannot matter.
+struct WallSum {
+  Floats coarse = 0.0f;
+  Floats fine = 0.0f;
+
+  template <class Walls>
+  VLUXY_FN void add(Mask lanes, Walls walls) {
+    coarse = select(lanes, coarse + walls[kCoarseWeight], coarse);
+    fine = select(lanes, fine + walls[kFineWeight], fine);
+  }
+};
+
+// Whether rays from their origin in the world enter walls, given the `target` in the frame of the walls.
+template <class Shape, class Walls>
+VLUXY_FN Mask enters(Walls walls, const Rays& rays, const Points& target) {
+  return Shape::is_entered(walls, {Shape::localize(walls, rays.origin), rays.length, rays.counted}, target);
+}
+
+}  // namespace vluxy
