@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from typing import Any
 
 import jax
@@ -11,9 +12,13 @@ import jax.numpy as jnp
 from jax import Array
 
 from ..scene import WallIndex
-from . import laws, native, xla
+from . import laws, native, targets, xla
+from .known_answers import wrong_answers
 from .pairs import judge_all
 from .query import Hits, Query, Segments, distance_between, open_air, segments_between, silence, take_all
+
+_IF_REFUSED = "Update the NVIDIA driver, or reinstall vluxy_jax with --no-cache-dir and an nvcc that suits this card"
+_IF_WRONG = "Reinstall vluxy_jax with --no-cache-dir. If that fails too, report it with the output of `vluxy doctor`"
 
 
 def available_backends() -> tuple[str, ...]:
@@ -32,26 +37,76 @@ def check_backend(backend: str) -> str:
     raise ValueError(f"backend must be one of {', '.join(available_backends())}, not {backend!r}")
 
 
-def _dispatch(backend: str, in_xla: Callable[..., Any], compiled: Callable[..., Any], *operands: Any) -> Any:
-    kernels = native.instruction_sets()
-    if backend == "xla" or not kernels:
-        return in_xla(*operands)
-    on_cpu = partial(compiled, backend.partition(":")[2] or kernels[0])
-    if jax.default_backend() == "cpu" or ":" in backend:
-        return on_cpu(*operands)
-    # Which device runs this is known only at lowering. The CUDA kernel is unproven, so it must be asked for.
-    if backend == "auto":
-        return jax.lax.platform_dependent(*operands, cpu=on_cpu, default=in_xla)
+def cuda_problem() -> str | None:
+    """Why the CUDA kernel does not work on this process's card, and the remedy. None if it does."""
+    return (
+        _cuda_obstacle() if _cards() else "JAX sees no NVIDIA card. It needs a driver, and jax[cuda12] or jax[cuda13]"
+    )
+
+
+def build_for(backend: str, platform: str) -> str | None:
+    """The native build that serves a back end on one of the platforms of `targets`. None stands for `xla`."""
+    if backend == "xla" or ":" in backend:
+        return backend.partition(":")[2] or None
+    if platform == targets.CPU:
+        return next(iter(native.instruction_sets()), None)
+    problem = _cuda_obstacle() if platform == targets.CUDA else "there are kernels only for CPUs and NVIDIA cards"
+    if problem is None:
+        return native.CUDA
+    if backend == "native":
+        raise ValueError(f"backend 'native' is not available on this device: {problem}")
+    if platform == targets.CUDA:
+        _warn_once(f"backend 'auto' uses the slower xla on this device: {problem}")
+    return None
+
+
+def _cards() -> list[Any]:
+    """One of each kind of NVIDIA card that this process has."""
+    try:
+        return list({card.device_kind: card for card in reversed(jax.local_devices(backend="cuda"))}.values())
+    except RuntimeError:
+        return []
+
+
+@cache
+def _cuda_obstacle() -> str | None:
+    """Why not to compile for the CUDA kernel. A process with no card has nothing to check it on."""
     if not native.load(native.CUDA):
-        raise ValueError(f"backend 'native' is not available on this device: {native.WHY_NO_CUDA}")
-    return jax.lax.platform_dependent(*operands, cpu=on_cpu, cuda=partial(compiled, native.CUDA))
+        return native.WHY_NO_CUDA
+    for card in _cards():
+        # This may be called in the middle of a trace, under a mesh or `vmap`. A new thread has none of those.
+        with ThreadPoolExecutor(1) as thread:
+            try:
+                wrong = thread.submit(wrong_answers, native.CUDA, card).result()
+            except jax.errors.JaxRuntimeError as error:
+                cause = str(error).partition("\n")[0]
+                return f"the {card.device_kind} refused the CUDA kernel ({cause}). {_IF_REFUSED}"
+        if wrong:
+            return f"the CUDA kernel gave wrong answers on the {card.device_kind}, for {', '.join(wrong)}. {_IF_WRONG}"
+    return None
+
+
+@cache
+def _warn_once(message: str) -> None:
+    warnings.warn(message, RuntimeWarning, stacklevel=1)  # The caller is JAX's lowering, not the user's code.
+
+
+def _search_on(platform: str, _like: Hits, query: Query, *, backend: str, k: int) -> Hits:
+    build = build_for(backend, platform)
+    return native.search(build, query, k) if build else xla.search(platform, query, k)
+
+
+def _count_on(platform: str, _like: Array, segments: Segments, index: WallIndex, *, backend: str) -> Array:
+    build = build_for(backend, platform)
+    return native.count(build, segments, index) if build else xla.count(platform, segments, index)
 
 
 def count(backend: str, segments: Segments, index: WallIndex) -> Array:
     """The summed weight of the walls on each segment. It has no gradient."""
+    zeros = jnp.zeros(len(segments.start), jnp.float32)
     if not len(segments.start) or not len(index.leaves):
-        return jnp.zeros(len(segments.start), jnp.float32)
-    return _dispatch(backend, xla.count, native.count, *jax.lax.stop_gradient((segments, index)))
+        return zeros
+    return targets.at_lowering(_count_on, zeros, *jax.lax.stop_gradient((segments, index)), backend=backend)
 
 
 def judge(backend: str, k: int | None, query: Query) -> Hits:
@@ -66,7 +121,7 @@ def judge(backend: str, k: int | None, query: Query) -> Hits:
 def _judge(backend: str, k: int | None, query: Query) -> Hits:
     if k is None:
         return judge_all(query, partial(count, backend))
-    return _dispatch(backend, partial(xla.search, k=k), partial(native.search, k=k), query)
+    return targets.at_lowering(_search_on, silence((len(query.listeners.position), k)), query, backend=backend, k=k)
 
 
 @_judge.defjvp

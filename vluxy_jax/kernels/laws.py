@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from ..scene.rows import VAST, clamp
+from .rounding import divide, power, sqrt
 
 INVERSE, LINEAR, LINEAR_SQUARE, INVERSE_TAPERED = range(4)
 LOUDEST = float(jnp.finfo(jnp.float32).max)
@@ -16,7 +17,7 @@ def length(offset: list[Array]) -> Array:
     # XLA fuses a product into a sum, or not, by the array's shape. With the maximum, the bits are always the same.
     x, y, z = (jnp.maximum(component * component, -1) for component in offset)
     square = x + y + z
-    return jnp.where(square > 0, jnp.sqrt(jnp.where(square > 0, square, 1)), 0)
+    return jnp.where(square > 0, sqrt(jnp.where(square > 0, square, 1)), 0)
 
 
 def roll_off_span(min_distance: Array, max_distance: Array) -> tuple[Array, Array]:
@@ -28,8 +29,8 @@ def roll_off_span(min_distance: Array, max_distance: Array) -> tuple[Array, Arra
 def roll_off(distance: Array, near: Array, far: Array, mode: Array) -> Array:
     """The share of a sound's volume that is left at a distance."""
     held = jnp.where(distance > far, far, jnp.where(distance > near, distance, near))
-    inverse = jnp.where(held > 0, near / jnp.where(held > 0, held, 1), 1)
-    linear = (far - held) / jnp.where(far > near, far - near, 1)
+    inverse = jnp.where(held > 0, divide(near, jnp.where(held > 0, held, 1)), 1)
+    linear = divide(far - held, jnp.where(far > near, far - near, 1))
     square = linear * linear
     factor = jnp.where(mode == INVERSE_TAPERED, jnp.minimum(inverse, square), inverse)
     factor = jnp.where(mode == LINEAR, linear, jnp.where(mode == LINEAR_SQUARE, square, factor))
@@ -50,11 +51,11 @@ def strength(loudness: Array, distance: Array, hearing_range: Array) -> Array:
     """What is left of a noise at a distance."""
     carries = reach(loudness, hearing_range)
     fading = (carries > 0) & (carries < VAST) & (distance < carries)
-    share = 1 - jnp.where(fading, distance, 0) / jnp.where(fading, carries, 1)
+    share = 1 - divide(jnp.where(fading, distance, 0), jnp.where(fading, carries, 1))
     return jnp.where((carries > 0) & (distance >= carries), 0, loudness * share)
 
 
 def muffle(occlusion: Array, walls: Array) -> Array:
     """`occlusion ** walls`."""
     sealed = jnp.where(walls == 0, 1, jnp.where(walls == 1, occlusion, 0))
-    return jnp.where(occlusion > 0, jnp.where(occlusion > 0, occlusion, 1) ** walls, sealed)
+    return jnp.where(occlusion > 0, power(jnp.where(occlusion > 0, occlusion, 1), walls), sealed)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -84,4 +85,5 @@ def extents(boxes: Boxes) -> list[Array]:
     # The inverse, not the transpose: a rotation typed as 0.707 must not poke out of its bounds.
     inverse = [cross(boxes.axes[k - 2], boxes.axes[k - 1]) for k in range(3)]
     volume = jnp.abs(dot(boxes.axes[0], inverse[0]))
-    return [dot([jnp.abs(edge[i]) for edge in inverse], boxes.half) / volume for i in range(3)]
+    with jax.named_scope("rough"):  # The index grows its bounds by more than a GPU's error.
+        return [dot([jnp.abs(edge[i]) for edge in inverse], boxes.half) / volume for i in range(3)]

@@ -14,6 +14,7 @@ from jax import Array
 
 from ..kernels import backends, laws
 from ..kernels.query import Query, distance_between, is_audible, is_judged, open_air, segments_between, take_all
+from ..kernels.rounding import divide
 from ..scene import Outline, Walls
 from ..scene.rows import in_space, is_finite, is_traced
 from .crossed import crossed_walls
@@ -121,7 +122,7 @@ def _measure(backend: str, query: Query, facts: Facts) -> _Pair:
     in_open_air = open_air(query.noises, sources, distance)
     loudness = in_open_air * laws.muffle(listeners.occlusion, walls)
     if query.noises:
-        roll_off = laws.strength(loudness, distance, listeners.range) / jnp.where(loudness > 0, loudness, 1)
+        roll_off = divide(laws.strength(loudness, distance, listeners.range), jnp.where(loudness > 0, loudness, 1))
     else:
         roll_off = laws.roll_off(distance, sources.near, sources.far, sources.mode)
     audible = (is_audible(query.noises, listeners, level, distance) for level in (in_open_air, loudness))

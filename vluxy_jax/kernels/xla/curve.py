@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from ...scene.rows import clamp, is_finite
+from ..targets import CPU, at_lowering
 
 _TOO_FEW_TO_SORT = 32
 _SAMPLE = 256
@@ -19,7 +20,8 @@ def curve_order(position: Array, present: Array) -> Array:
         return row
     present &= is_finite(position)
     low, span = _bulk(position, present)
-    place = jnp.where(present[:, None], (position - low[None]) / jnp.maximum(span.max(), 1e-20), 0)
+    with jax.named_scope("rough"):  # The order affects only speed.
+        place = jnp.where(present[:, None], (position - low[None]) / jnp.maximum(span.max(), 1e-20), 0)
     thinnest = jnp.argmin(span)
     x, y, z = (jnp.take(place, (thinnest + turn) % 3, axis=1) for turn in (1, 2, 3))
     is_thick = span.min() ** 2 * present.sum() > 16 * jnp.roll(span, -thinnest)[1:].prod()
@@ -43,8 +45,11 @@ def _bulk(position: Array, present: Array) -> tuple[Array, Array]:
 def _hilbert(place: list[Array], bits: int) -> Array:
     """The distance along the curve of points in the unit cube, by Skilling, "Programming the Hilbert curve" (2004)."""
     cell = [clamp(part * 2.0**bits, 0, 2**bits - 1).astype(jnp.int32) for part in place]
+    return at_lowering(_descend, jnp.zeros_like(cell[0]), cell, bits=bits)
 
-    def descend(level: Array, state: tuple[list[Array], Array]) -> tuple[list[Array], Array]:
+
+def _descend(platform: str, key: Array, cell: list[Array], *, bits: int) -> Array:
+    def one_level(level: Array, state: tuple[list[Array], Array]) -> tuple[list[Array], Array]:
         cell, key = list(state[0]), state[1]
         bit = jnp.int32(1) << (bits - 1 - level).astype(jnp.int32)
         for i in range(len(cell)):
@@ -55,4 +60,5 @@ def _hilbert(place: list[Array], bits: int) -> Array:
             cell[0] ^= jnp.where(is_set, bit - 1, swapped)
         return cell, key
 
-    return jax.lax.fori_loop(0, bits, descend, (cell, jnp.zeros_like(cell[0])))[1]
+    # On a card, each turn of a loop is several launches.
+    return jax.lax.fori_loop(0, bits, one_level, (cell, key), unroll=platform != CPU)[1]

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from ..query import take
+from ..targets import CPU
 
 State = TypeVar("State")
 
@@ -17,13 +18,13 @@ State = TypeVar("State")
 _ACCELERATOR_BATCH = 1 << 17
 
 
-def _batch_size(on_cpu: int) -> int:
-    return on_cpu if jax.default_backend() == "cpu" else max(on_cpu, _ACCELERATOR_BATCH)
+def batch_size(platform: str, on_cpu: int) -> int:
+    return on_cpu if platform == CPU else max(on_cpu, _ACCELERATOR_BATCH)
 
 
-def in_chunks(work: Callable[[Array], State], count: int, on_cpu: int) -> State:
+def in_chunks(work: Callable[[Array], State], count: int, batch: int) -> State:
     """Calls `work` on chunks of the rows `0..count`, and joins its results along their first axis."""
-    chunks = -(-count // _batch_size(on_cpu))
+    chunks = -(-count // batch)
     if chunks == 1:
         return work(jnp.arange(count, dtype=jnp.int32))
     size = -(-count // chunks)
@@ -57,7 +58,7 @@ def drain(
     step: Callable[[Array, Array, State], tuple[State, Array]],
     state: State,
     live: Array,
-    on_cpu: int,
+    batch: int,
     stragglers: float = 0,
 ) -> State:
     """Repeats `step(rows, which are real, their state) -> (their new state, still live)` until no row is live.
@@ -68,7 +69,7 @@ def drain(
     `stragglers` is the share of the live rows, up to half a batch, that may be left unfinished. It is under 1, so at
     least one live row finishes. The loop ends if each call of `step` brings a real row nearer to its end.
     """
-    size = min(len(live), _batch_size(on_cpu))
+    size = min(len(live), batch)
 
     def turn(carry: tuple[State, Array, Array]) -> tuple[State, Array, Array]:
         state, stack, height = carry

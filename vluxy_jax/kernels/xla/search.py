@@ -27,7 +27,7 @@ from ..query import (
     take,
     take_all,
 )
-from .loops import as_records, drain, in_chunks
+from .loops import as_records, batch_size, drain, in_chunks
 from .source_tree import ROUNDING, best_case, wide_tree
 from .trace import count_chunk
 from .walk import END, as_bits, as_flags, lanes, next_leaf
@@ -41,22 +41,24 @@ _AT_HOME = -1
 _TINY = 1e-15
 
 
-def search(query: Query, k: int) -> Hits:
+@partial(jax.jit, static_argnames=("platform", "k"))  # so that it is not traced again at each lowering
+def search(platform: str, query: Query, k: int) -> Hits:
     """`[A, k]`, loudest first."""
     agents = len(query.listeners.position)
     if len(query.sources.position) <= _FEW_SOURCES:
-        return in_chunks(partial(_try_all, query, k), agents, _AGENTS_PER_DENSE_CHUNK)
-    tree, rows = _TreeSearch(query, k), jnp.arange(agents, dtype=jnp.int32)
-    homes = in_chunks(tree.home, agents, _AGENTS_PER_CAST)
+        return in_chunks(partial(_try_all, platform, query, k), agents, batch_size(platform, _AGENTS_PER_DENSE_CHUNK))
+    tree, rows = _TreeSearch(platform, query, k), jnp.arange(agents, dtype=jnp.int32)
+    homes = in_chunks(tree.home, agents, tree.agents_per_cast)
     if agents <= _AGENTS_PER_CHUNK:
         return tree.run(rows, homes)
     # In a large world, neighbours in a batch should read the same leaves.
     homes, order = jax.lax.sort((homes, rows), num_keys=1, is_stable=False)
-    in_order = in_chunks(lambda rows: tree.run(take(order, rows), take(homes, rows)), agents, _AGENTS_PER_CHUNK)
+    batch = batch_size(platform, _AGENTS_PER_CHUNK)
+    in_order = in_chunks(lambda rows: tree.run(take(order, rows), take(homes, rows)), agents, batch)
     return jax.tree.map(lambda values: jnp.zeros_like(values).at[order].set(values, unique_indices=True), in_order)
 
 
-def _judge(query: Query, agent: Array, row: Array, to_beat: Array | float = 0) -> Hits:
+def _judge(platform: str, query: Query, agent: Array, row: Array, to_beat: Array | float = 0) -> Hits:
     """A hit that is quieter than `to_beat` may be given too few walls, though enough to stay so."""
     hits = judge_in_open_air(query, agent, jnp.maximum(row, 0)).where(row >= 0)
     listeners = take_all(query.listeners, agent)
@@ -64,11 +66,12 @@ def _judge(query: Query, agent: Array, row: Array, to_beat: Array | float = 0) -
     enough = _walls_to_fall(hits.loudness, least, listeners.occlusion).reshape(-1)
 
     def count(segments: Segments, index: WallIndex) -> Array:
-        return count_chunk(segments._replace(limit=jnp.minimum(segments.limit, enough)), index)
+        return count_chunk(platform, segments._replace(limit=jnp.minimum(segments.limit, enough)), index)
 
     return judge_through_walls(query, agent, hits, count)
 
 
+@jax.named_scope("rough")
 def _walls_to_fall(loudness: Array, least: Array | float, occlusion: Array) -> Array:
     """A number of walls that takes `loudness` well below `least`, or infinity."""
     falls = (least > _TINY) & (loudness < 1 / _TINY) & (occlusion < 0.99)
@@ -86,11 +89,12 @@ def _insert(ranked: Hits, new: Hits) -> Hits:
     )
 
 
-def _try_all(query: Query, k: int, agent: Array) -> Hits:
-    hits = _judge(query, agent[None], jnp.arange(len(query.sources.position), dtype=jnp.int32)[:, None])
+def _try_all(platform: str, query: Query, k: int, agent: Array) -> Hits:
+    hits = _judge(platform, query, agent[None], jnp.arange(len(query.sources.position), dtype=jnp.int32)[:, None])
     return jax.lax.scan(lambda ranked, new: (_insert(ranked, new), None), silence((len(agent), k)), hits)[0]
 
 
+@jax.named_scope("rough")
 def _most_promising(hits: Hits, among: Array) -> Array:
     """The lane of about the loudest, then nearest, of `[C, 16]` hits. The choice affects only speed."""
     remoteness = 1 - 16 / (hits.distance + 16)
@@ -120,8 +124,10 @@ class _Errand(NamedTuple):
 class _TreeSearch:
     """Walls only lower loudness, so a ray is cast only to a source that would be ranked if it had none."""
 
-    def __init__(self, query: Query, k: int) -> None:
-        self.query, self.k = query, k
+    def __init__(self, platform: str, query: Query, k: int) -> None:
+        self.platform, self.query, self.k = platform, query, k
+        self.agents_per_cast = batch_size(platform, _AGENTS_PER_CAST)
+        self.agents_per_step = batch_size(platform, _AGENTS_PER_STEP)
         self.leaves, self.rows, self.levels = wide_tree(query.sources)
 
     def run(self, agents: Array, homes: Array) -> Hits:
@@ -138,12 +144,12 @@ class _TreeSearch:
             # The slowest to find a contender go on at the next cast, so that no step runs for them alone.
             # Padding must not seek: it could finish in their stead at every cast.
             start = place, jnp.full_like(agent, -1)
-            place, contender = drain(seek, start, real & (place.cursor < END), _AGENTS_PER_STEP, stragglers=1 / 8)
-            hits = _judge(self.query, agent, contender, to_beat=ranked.loudness[:, -1])
+            place, contender = drain(seek, start, real & (place.cursor < END), self.agents_per_step, stragglers=1 / 8)
+            hits = _judge(self.platform, self.query, agent, contender, to_beat=ranked.loudness[:, -1])
             return (place, _insert(ranked, hits)), place.cursor < END
 
         start = _Place(jnp.where(listening, _AT_HOME, END).astype(jnp.int32), jnp.zeros_like(agents))
-        return drain(cast, (start, silence((len(agents), self.k))), listening, _AGENTS_PER_CAST)[1]
+        return drain(cast, (start, silence((len(agents), self.k))), listening, self.agents_per_cast)[1]
 
     def home(self, agents: Array) -> Array:
         """A leaf that is likely to hold the winner. Starting there lets the walk skip most of the tree."""

@@ -31,8 +31,6 @@ def _as_nodes(sources: Sources, width: int) -> tuple[Sources, Array, Array]:
     peak = jnp.maximum(near, jnp.where(mode == laws.LINEAR, far / 2, jnp.where(mode == laws.LINEAR_SQUARE, far / 3, 0)))
     power = peak * laws.roll_off(peak, near, far, mode) * (1 + 10 * ROUNDING) * sources.gain
     floor = sources.gain * laws.roll_off(jnp.float32(jnp.inf), near, far, mode)
-    if jax.default_backend() != "cpu":
-        floor *= 1 + ROUNDING  # XLA's division is not exact there.
     fades = laws.fades_out(mode)
     envelope = jnp.stack([sources.gain, power, floor, jnp.where(fades, far, 0), jnp.where(fades, 0, power)], 1)
     nodes = jnp.concatenate([sources.position, sources.position, envelope], 1)
@@ -74,6 +72,7 @@ def best_case(noises: bool, nodes: Array, position: Array) -> Hits:
     gap = laws.length([jnp.clip(part, 0, VAST) for part in outside]) * (1 - ROUNDING)
     loudness, power, floor, end, tail = (nodes[:, field] for field in range(6, 11))
     if not noises:
-        faded = jnp.maximum(jnp.where(gap > end, tail, power) / jnp.where(gap > 0, gap, 1), floor)
+        with jax.named_scope("rough"):  # `power` was grown by more than the error.
+            faded = jnp.maximum(jnp.where(gap > end, tail, power) / jnp.where(gap > 0, gap, 1), floor)
         loudness = jnp.where(gap > 0, jnp.minimum(loudness, faded), loudness)
     return Hits(jnp.zeros(gap.shape, jnp.int32), loudness, gap, jnp.zeros_like(gap))

@@ -13,19 +13,21 @@ from ...scene.rows import is_finite
 from .. import laws
 from ..query import Segments, take, take_all
 from .crossing import Rays, enters_box, enters_solid
-from .loops import as_records, drain, in_chunks
+from .loops import as_records, batch_size, drain, in_chunks
 from .walk import END, as_bits, as_flags, next_leaf
 
 _RAYS_PER_CHUNK = 4096
 _RAYS_PER_STEP = 128
 
 
-def count(segments: Segments, index: WallIndex) -> Array:
+@partial(jax.jit, static_argnames="platform")  # so that it is not traced again at each lowering
+def count(platform: str, segments: Segments, index: WallIndex) -> Array:
     """The summed weight of the walls that each segment enters, up to its limit."""
-    return in_chunks(lambda rows: count_chunk(take_all(segments, rows), index), len(segments.start), _RAYS_PER_CHUNK)
+    batch = batch_size(platform, _RAYS_PER_CHUNK)
+    return in_chunks(lambda rows: count_chunk(platform, take_all(segments, rows), index), len(segments.start), batch)
 
 
-def count_chunk(segments: Segments, index: WallIndex) -> Array:
+def count_chunk(platform: str, segments: Segments, index: WallIndex) -> Array:
     real = is_finite(segments.start) & is_finite(segments.end)
     origin = [jnp.where(real, segments.start[:, i], 0) for i in range(3)]
     step = [jnp.where(real, segments.end[:, i], 0) - origin[i] for i in range(3)]
@@ -41,7 +43,7 @@ def count_chunk(segments: Segments, index: WallIndex) -> Array:
     loose = jnp.arange(in_tree, len(index.leaves), dtype=jnp.int32)
     total, _ = jax.lax.scan(add_loose, jnp.zeros((len(length), 2), jnp.float32), loose)
     if in_tree:
-        total = _add_tree(index, rays, segments._replace(limit=limit), total)
+        total = _add_tree(platform, index, rays, segments._replace(limit=limit), total)
     return jnp.minimum(total[:, 0] + total[:, 1], limit)
 
 
@@ -74,9 +76,10 @@ def _is_touched(rays: Rays, scale: list[Array], boxes: Array) -> Array:
     return enter <= leave
 
 
-def _add_tree(index: WallIndex, all_rays: Rays, segments: Segments, total: Array) -> Array:
+def _add_tree(platform: str, index: WallIndex, all_rays: Rays, segments: Segments, total: Array) -> Array:
     levels = index.levels()
-    scales = [1 / jnp.where(jnp.abs(step) < 1e-12, 1e-12, step) for step in all_rays.step]
+    with jax.named_scope("rough"):  # The ray is thicker than the error.
+        scales = [1 / jnp.where(jnp.abs(step) < 1e-12, 1e-12, step) for step in all_rays.step]
     at_root = jnp.zeros(len(total), jnp.int32)
     if levels:
         rays, scale = jax.tree.map(lambda column: column[:, None], (all_rays, scales))
@@ -92,4 +95,4 @@ def _add_tree(index: WallIndex, all_rays: Rays, segments: Segments, total: Array
         return (stop.onward, total), (stop.onward < END) & (total[:, 0] < limit[:, 0])
 
     start = jnp.zeros(len(total), jnp.int32), total
-    return drain(visit, start, total[:, 0] < segments.limit, _RAYS_PER_STEP)[1]
+    return drain(visit, start, total[:, 0] < segments.limit, batch_size(platform, _RAYS_PER_STEP))[1]

@@ -1,0 +1,91 @@
+"""A short check of a native kernel on a device, against answers that NumPy works out.
+
+The scene is a corridor along x, with a wall across it between each room and the next, so that counting walls is a
+subtraction. Every place is whole and every wall halves the loudness, so the answers are known to the last bit.
+"""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from ..scene import Walls
+from ..scene.rows import NOBODY
+from . import laws, native
+from .query import Hits, Listeners, Query, Segments, Sources
+
+# Enough of each to be sorted into a tree.
+_LISTENERS, _SOURCES, _WALLS = 70, 150, 80
+_ROOM = 8  # its length
+_RANKS = 2
+_THRESHOLD, _RANGE, _OCCLUSION, _MOST_WALLS, _NEAR, _FAR = np.float32([0.125, 32, 0.5, 3, 4, 64])
+
+
+def wrong_answers(build: str, device: Any) -> list[str]:
+    """What `build` gets wrong on `device`, by name. It raises whatever XLA does if the kernel is refused."""
+    rng = np.random.default_rng(0)
+    ears, places = _in_rooms(rng, _LISTENERS), _in_rooms(rng, _SOURCES)
+    gain = rng.integers(1, 5, _SOURCES).astype(np.float32) / 4
+    with jax.default_device(device), jax.transfer_guard("allow"):
+        answers = jax.device_get(jax.jit(partial(_ask, build))(ears, places, gain))
+    expected = _work_out(ears, places, gain)
+    return [name for name in expected if not np.array_equal(answers[name], expected[name])]
+
+
+def _in_rooms(rng: np.random.Generator, count: int) -> np.ndarray:
+    """Places that are at least 2 from the middle of any wall, and so outside the margin."""
+    position = rng.integers((2, -8, -8), (_ROOM - 1, 9, 9), (count, 3))
+    position[:, 0] += _ROOM * rng.integers(_WALLS, size=count)
+    return position.astype(np.float32)
+
+
+def _ask(build: str, ears: Array, places: Array, gain: Array) -> dict[str, Hits | Array]:
+    whole, real = partial(jnp.full, 1, dtype=jnp.int32), partial(jnp.full, 1, dtype=jnp.float32)
+    nobody, margin = whole(NOBODY), real(1)
+    index = Walls.create(np.outer(np.arange(_WALLS), [_ROOM, 0, 0]), (1, 32, 32)).index
+    listeners = Listeners(
+        position=ears,
+        channels=whole(1),
+        body=nobody,
+        ignore=nobody,
+        focus=nobody,
+        first=whole(0),
+        stop=whole(_SOURCES),
+        threshold=real(_THRESHOLD),
+        range=real(_RANGE),
+        occlusion=real(_OCCLUSION),
+        limit=real(_MOST_WALLS),
+        margin=margin,
+    )
+    sources = Sources(places, whole(1), nobody, nobody, gain, real(_NEAR), real(_FAR), whole(laws.INVERSE))
+    segments = Segments(ears, places[:_LISTENERS], margin, real(np.inf), nobody, nobody)
+    return {
+        "sounds": native.search(build, Query(listeners, sources, index, None, noises=False), _RANKS),
+        "noises": native.search(build, Query(listeners, sources, index, None, noises=True), _RANKS),
+        "counts of walls": native.count(build, segments, index),
+    }
+
+
+def _work_out(ears: np.ndarray, places: np.ndarray, gain: np.ndarray) -> dict[str, Any]:
+    distance = np.sqrt(np.square(ears[:, None] - places).sum(2))
+    between = np.abs(ears[:, :1] // _ROOM - places[:, 0] // _ROOM)
+    walls = np.minimum(between, _MOST_WALLS)
+    muffled = np.ldexp(gain, -walls.astype(np.int32))
+    sound = muffled * (_NEAR / np.clip(distance, _NEAR, _FAR))
+    strength = muffled * (1 - distance / (_RANGE * muffled))
+
+    def ranked(loudness: np.ndarray, heard: np.ndarray) -> list[np.ndarray]:
+        row = np.lexsort((distance, -loudness, ~heard))[:, :_RANKS]
+        heard, *values = (np.take_along_axis(table, row, 1) for table in (heard, loudness, distance, walls))
+        return [np.where(heard, value, quiet) for value, quiet in zip((row, *values), (-1, 0, np.inf, 0), strict=True)]
+
+    return {
+        "sounds": ranked(sound, sound >= _THRESHOLD),
+        "noises": ranked(muffled, strength >= _THRESHOLD),
+        "counts of walls": between.diagonal(),
+    }
