@@ -1,6 +1,7 @@
 """The `vluxy` command: finds the commands, parses their flags, and turns errors into messages."""
 
 import argparse
+import functools
 import importlib
 import io
 import os
@@ -61,10 +62,11 @@ def _attach_points(words: Sequence[str]) -> list[str]:
 
 
 def _run(args: argparse.Namespace) -> int:
-    if getattr(args, "backend", "auto") == "auto" and not native.instruction_sets():
-        warn(native.WHY_MISSING)
+    warn_once = functools.cache(warn)
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_: warn(str(message))  # type: ignore[assignment]
+        warnings.showwarning = lambda message, *_: warn_once(str(message))  # type: ignore[assignment]
+        if getattr(args, "backend", "auto") == "auto" and not native.instruction_sets():
+            warn_once(native.why_missing("portable"))
         status = args.run(args)
     sys.stdout.flush()
     return status or 0

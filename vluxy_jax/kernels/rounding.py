@@ -99,7 +99,7 @@ def _nearest_root(estimate: Array, x: Array) -> Array:
 
 
 def _by_squares_and_roots(_estimate: Array, base: Array, exponent: Array) -> Array:
-    """As `muffle` in native/shared/laws.h, and with the same bits. A loop would cost a card a launch at each turn."""
+    """As `muffle` in native/search/laws.h, and with the same bits. A loop would cost a card a launch at each turn."""
     exponent = jnp.minimum(exponent, 2.0 ** (_WHOLE_BITS - 1))
     whole = exponent.astype(jnp.int32)
     fine = ((exponent - whole.astype(jnp.float32)) * 2.0**_FINE_BITS).astype(jnp.int32)
