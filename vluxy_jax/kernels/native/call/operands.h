@@ -204,7 +204,10 @@ auto count_binding() {
 
 template <class Context>
 auto search_binding() {
-  return count_binding<Context>().template Attr<bool>("noises").template Attr<uint32_t>("shared").template Attr<int32_t>("sources");
+  return count_binding<Context>()
+      .template Attr<bool>("noises")
+      .template Attr<uint32_t>("shared")
+      .template Attr<int32_t>("sources");
 }
 
 }  // namespace vluxy

@@ -14,7 +14,9 @@ class Denormals {
  public:
   enum Treatment { kKept, kFlushed };
 
-  explicit Denormals(Treatment treatment) : saved_(get()) { set(treatment == kFlushed ? saved_ | kFlush : saved_ & ~kFlush); }
+  explicit Denormals(Treatment treatment) : saved_(get()) {
+    set(treatment == kFlushed ? saved_ | kFlush : saved_ & ~kFlush);
+  }
   ~Denormals() { set(saved_); }
 
  private:

@@ -1,6 +1,4 @@
-// The library's entry points: two XLA FFI handlers, and a test of the processor.
-#include <string_view>
-
+// The library's entry points: two XLA FFI handlers.
 #include "call/operands.h"
 #include "cpu/world_search.h"
 
@@ -95,19 +93,5 @@ XLA_FFI_DEFINE_HANDLER_SYMBOL(vluxy_search, vluxy::search,
 
 XLA_FFI_DEFINE_HANDLER_SYMBOL(vluxy_count, vluxy::count,
                               vluxy::count_binding<xla::ffi::ThreadPool>().Attr<int32_t>("threads"));
-
-// Whether this processor can run the build of that name. Ask the portable library, which runs anywhere.
-extern "C" int vluxy_can_run(const char* name) {
-  const std::string_view build = name;
-#if defined(__x86_64__)
-  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi");
-  const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-                      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
-  if (build != "portable") {
-    return avx2 && (build == "avx2" || avx512);
-  }
-#endif
-  return build == "portable";
-}
 
 #pragma GCC visibility pop

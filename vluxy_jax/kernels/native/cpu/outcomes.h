@@ -3,9 +3,9 @@
 #pragma once
 
 #include "cpu/columns.h"
-#include "search/laws.h"
 #include "cpu/scratch.h"
 #include "cpu/team.h"
+#include "search/laws.h"
 
 namespace vluxy {
 

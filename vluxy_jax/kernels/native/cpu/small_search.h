@@ -11,8 +11,7 @@ class SmallSearch {
  public:
   static bool suits(const World& world, const Sources& sources) {
     const WallLayout& layout = *world.walls.layout;
-    return world.listeners.position.size <= 4 * kLanes && sources.position.size <= kMostSources &&
-           layout.levels == 0;
+    return world.listeners.position.size <= 4 * kLanes && sources.position.size <= kMostSources && layout.levels == 0;
   }
 
   template <class Law>
@@ -72,7 +71,8 @@ class SmallSearch {
       const Mask audible = tile_.lanes & Law::is_audible(tile_.ear, hits.loudness, hits.distance);
       const Ints key = (promise(hits, 16.0f) & -kMostSources) | s;
       pairs_[s] = {hits.loudness, hits.distance,
-                   select(tile_.attends(world.mask, sources, s % kLanes, audible), key, kNoKey), sources.row[s % kLanes]};
+                   select(tile_.attends(world.mask, sources, s % kLanes, audible), key, kNoKey),
+                   sources.row[s % kLanes]};
       best = max(best, pairs_[s].key);
       waiting[count++] = &pairs_[s];
     }

@@ -3,8 +3,8 @@
 
 #include <utility>
 
-#include "cpu/wall_tests.h"
 #include "cpu/scratch.h"
+#include "cpu/wall_tests.h"
 
 namespace vluxy {
 
@@ -41,7 +41,8 @@ class Tracer {
       for (int i = 0; i < size; ++i) {
         const int first = frontier_[i] * kLanes;
         const Mask children = first_lanes(layout.blocks[level - 1] - first);
-        append_lanes(children & shaft.touches(0, whole_block(index_.block(level, frontier_[i]))), first, next_.data(), found);
+        append_lanes(children & shaft.touches(0, whole_block(index_.block(level, frontier_[i]))), first, next_.data(),
+                     found);
       }
       std::swap(frontier_, next_);
       size = found;

@@ -17,7 +17,9 @@ class Ranking {
   int64_t size() const { return k_; }
   const Hits& weakest() const { return ranked_[k_ - 1]; }
   const Hits& get(int64_t place, Mask) const { return ranked_[place]; }
-  VLUXY_HOT void set(int64_t place, Mask lanes, const Hits& hits) { ranked_[place] = select(lanes, hits, ranked_[place]); }
+  VLUXY_HOT void set(int64_t place, Mask lanes, const Hits& hits) {
+    ranked_[place] = select(lanes, hits, ranked_[place]);
+  }
 
  private:
   Scratch<Hits> ranked_;

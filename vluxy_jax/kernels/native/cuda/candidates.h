@@ -47,8 +47,8 @@ class Candidates {
       const int entry = last_of(eligible & (tops_ == key));
       const int place = lane_of(places_, entry);
       ref = {nullptr, place & kLevelMask, place >> kLevelBits};
-      ref.block = ref.level == 0 ? static_cast<const void*>(&tree_->sources(ref.number))
-                                 : &tree_->nodes(ref.level, ref.number);
+      ref.block =
+          ref.level == 0 ? static_cast<const void*>(&tree_->sources(ref.number)) : &tree_->nodes(ref.level, ref.number);
       lane = lane_in(key);
 
       // A key cannot settle a near tie, so then the block is judged again.

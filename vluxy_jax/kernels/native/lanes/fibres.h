@@ -73,7 +73,9 @@ class Fibres {
 
 #if defined(__SANITIZE_ADDRESS__)
   void announce(const Fibre& next) { __sanitizer_start_switch_fiber(&fake_stacks_[left_], next.stack, next.bytes); }
-  void arrive() { __sanitizer_finish_switch_fiber(fake_stacks_[running_], &fibres_[left_].stack, &fibres_[left_].bytes); }
+  void arrive() {
+    __sanitizer_finish_switch_fiber(fake_stacks_[running_], &fibres_[left_].stack, &fibres_[left_].bytes);
+  }
   void* fake_stacks_[kCount + 1] = {};
 #else
   void announce(const Fibre&) {}

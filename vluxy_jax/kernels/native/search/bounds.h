@@ -38,7 +38,9 @@ struct Boxes {
   Points low;
   Points high;
 
-  static VLUXY_FN Boxes empty() { return {{{kInfinity, kInfinity, kInfinity}}, {{-kInfinity, -kInfinity, -kInfinity}}}; }
+  static VLUXY_FN Boxes empty() {
+    return {{{kInfinity, kInfinity, kInfinity}}, {{-kInfinity, -kInfinity, -kInfinity}}};
+  }
 
   static VLUXY_FN Boxes all(const Box& box) {
     return {{{box.low[0], box.low[1], box.low[2]}}, {{box.high[0], box.high[1], box.high[2]}}};

@@ -122,7 +122,9 @@ class SourceTree {
     Ints row;
   };
 
-  VLUXY_FN NodeBlock& node_block(int level, int64_t number) const { return nodes_[layout_->first_node[level] + number]; }
+  VLUXY_FN NodeBlock& node_block(int level, int64_t number) const {
+    return nodes_[layout_->first_node[level] + number];
+  }
 
   // Each source as a node of its own.
   template <class Law>
