@@ -66,7 +66,7 @@ def _run(args: argparse.Namespace) -> int:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_: warn_once(str(message))  # type: ignore[assignment]
         if getattr(args, "backend", "auto") == "auto" and not native.instruction_sets():
-            warn_once(native.why_missing("portable"))
+            warn_once(native.why_missing())
         status = args.run(args)
     sys.stdout.flush()
     return status or 0

@@ -1,7 +1,7 @@
 """A crowd that wanders through the museum and listens, all inside one `lax.scan`."""
 
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -34,6 +34,7 @@ class Visit(NamedTuple):
     patrols: Array  # [ticks, guards, 2]
     seconds_to_compile: float
     seconds_per_tick: float
+    device: Any  # where it ran
 
 
 def _arrivals(scene: Scene, visitors: int) -> tuple[np.ndarray, np.ndarray]:
@@ -69,5 +70,6 @@ def visit(scene: Scene, sounds: Sounds, hearing: Hearing, visitors: int, ticks: 
     began = time.perf_counter()
     compiled = jax.jit(run).lower(*start).compile()
     ready = time.perf_counter()
-    crowd, patrols = jax.device_get(compiled(*start))
-    return Visit(crowd, patrols, ready - began, (time.perf_counter() - ready) / ticks)
+    results = compiled(*start)
+    crowd, patrols = jax.device_get(results)
+    return Visit(crowd, patrols, ready - began, (time.perf_counter() - ready) / ticks, results[1].device)

@@ -7,11 +7,9 @@ and its guards' footsteps with the Hearing sense. Occlusion is 0.3 unless you pa
 import argparse
 from pathlib import Path
 
-import jax
-
 from ...io.text import counted
-from ...kernels.backends import available_backends
 from .. import flags
+from ..doctor import in_use
 from ..terminal import say, warn
 
 _TICKS = 90
@@ -28,12 +26,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", default="vluxy-demo", metavar="DIR", help="where demo.png goes (vluxy-demo)")
     parser.add_argument("--agents", type=count, default=10_000, metavar="N", help="the size of the crowd (10000)")
     flags.add_sense_flags(parser)
-
-
-def _backend_in_use(backend: str) -> str:
-    if backend != "auto":
-        return backend
-    return "native" if "native" in available_backends() and jax.default_backend() == "cpu" else "xla"
 
 
 def run(args: argparse.Namespace) -> None:
@@ -53,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
     level = f"{counted(scene.walls.count, 'wall')} and {counted(scene.emitters.count, 'sound')}"
     say(f"{counted(args.agents, 'agent')} walked for {_TICKS} ticks through a museum of {level}.")
     say(f"At the end, a sound is heard by {heard:,} and a footstep is remembered by {footsteps:,}.")
-    say(f"Back end: {_backend_in_use(args.backend)}, on {jax.default_backend()}")
+    say(f"Back end: {in_use(args.backend, result.device)}")
     say(
         f"Speed: {1000 * result.seconds_per_tick:.2f} ms a tick for walking and both senses, "
         f"or {args.agents / result.seconds_per_tick:,.0f} agents a second, "

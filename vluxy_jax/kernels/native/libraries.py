@@ -87,16 +87,17 @@ def instruction_sets() -> tuple[str, ...]:
     return tuple(build for build in _runnable() if load(build))
 
 
-def why_missing(build: str) -> str:
-    """The cause and the remedy, for a build that `instruction_sets` left out or `load` did not give."""
-    if build in _failures:
-        return _failures[build]
+def why_missing(build: str | None = None) -> str:
+    """The cause and the remedy, for a build that was not loaded. With no `build`, for having no CPU build at all."""
+    for name in [build] if build else [*CPU_BUILDS, _CAN_RUN]:
+        if name in _failures:
+            return _failures[name]
     if build == CUDA:
         return WHY_NO_CUDA
-    if build == "portable" or not files.built("vluxy_portable.so"):
+    if not any(files.built(f"vluxy_{name}.so") for name in CPU_BUILDS):
         return files.why_the_clone_is_unbuilt() or WHY_MISSING
+    if build is None:
+        return WHY_MISSING
     if build in CPU_BUILDS and build not in _runnable():
-        if not files.built(f"vluxy_{_CAN_RUN}.so"):
-            return f"vluxy_{_CAN_RUN}.so, which tests the processor, is missing; {files.REINSTALL}"
         return _failures.get(_CAN_RUN, f"this processor has no {build}")
     return f"this install left out the {build} build, as `make demo` does; for every build, {files.REINSTALL}"
