@@ -20,6 +20,7 @@ from typing import NamedTuple
 
 import jax
 import jaxlib
+import platformdirs
 
 from . import card, files
 from .files import BuildError
@@ -54,7 +55,9 @@ def find() -> list[Path]:
     toolkits = [toolkit for folder in sys.path for toolkit in sorted(Path(folder).glob("nvidia/cu*"), reverse=True)]
     toolkits += [Path(os.environ[name]) for name in ("CUDA_HOME", "CUDA_PATH") if os.environ.get(name)]
     places = [*(toolkit / "bin" for toolkit in toolkits), None, _TOOLKIT / "bin"]  # None is PATH.
-    return list(dict.fromkeys(Path(path) for place in places if (path := shutil.which("nvcc", path=place))))
+    found = (Path(path) for place in places if (path := shutil.which("nvcc", path=place)))
+    # Run through a link, nvcc looks for its toolkit beside the link. A link to ccache must stay one.
+    return list(dict.fromkeys(path.resolve() if path.resolve().stem == "nvcc" else path for path in found))
 
 
 def identify(path: Path) -> Compiler:
@@ -80,8 +83,6 @@ def _flags(compiler: Compiler) -> list[str]:
 
 
 def _cached(compiler: Compiler, flags: list[str]) -> Path:
-    import platformdirs
-
     key = [files.digest_of_sources(files.PACKAGE), compiler.banner, jaxlib.__version__, platform.machine(), *flags]
     name = hashlib.sha256("\0".join(key).encode()).hexdigest()[:20]
     return platformdirs.user_cache_path("vluxy_jax") / f"vluxy_cuda-{name}.so"
