@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -14,9 +13,12 @@ from jax import Array
 from ..scene import WallIndex
 from . import laws, native, targets, xla
 from .known_answers import wrong_answers
+from .native import card
 from .pairs import judge_all
 from .query import Hits, Query, Segments, distance_between, open_air, segments_between, silence, take_all
 
+_ANY_CPU = "portable"  # the build that every processor runs
+_NO_CARD = "JAX sees no NVIDIA card. It needs a driver, and jax[cuda12] or jax[cuda13]"
 _IF_REFUSED = "Update the NVIDIA driver, or reinstall vluxy_jax with --no-cache-dir and an nvcc that suits this card"
 _IF_WRONG = "Reinstall vluxy_jax with --no-cache-dir. If that fails too, report it with the output of `vluxy doctor`"
 
@@ -24,34 +26,42 @@ _IF_WRONG = "Reinstall vluxy_jax with --no-cache-dir. If that fails too, report 
 def available_backends() -> tuple[str, ...]:
     """The values that `backend` can take on this machine."""
     kernels = native.instruction_sets()
-    return ("auto", "xla", *(["native"] if kernels else []), *(f"native:{name}" for name in kernels))
+    has_native = kernels or (card.devices() and native.load(native.CUDA))
+    return ("auto", "xla", *(["native"] if has_native else []), *(f"native:{name}" for name in kernels))
 
 
 def check_backend(backend: str) -> str:
-    if backend in available_backends() or (
-        backend == f"native:{native.CUDA_ON_HOST}" and native.load(native.CUDA_ON_HOST)
-    ):
+    if backend in ("auto", "xla") or backend in available_backends():
+        return backend
+    if backend == f"native:{native.CUDA_ON_HOST}" and native.load(native.CUDA_ON_HOST):
         return backend
     if backend == "native":
-        raise ValueError(f"backend 'native' is not available: {native.WHY_MISSING}")
+        raise ValueError(f"backend 'native' is not available: {native.why_missing(_ANY_CPU)}")
     raise ValueError(f"backend must be one of {', '.join(available_backends())}, not {backend!r}")
 
 
 def cuda_problem() -> str | None:
     """Why the CUDA kernel does not work on this process's card, and the remedy. None if it does."""
-    return (
-        _cuda_obstacle() if _cards() else "JAX sees no NVIDIA card. It needs a driver, and jax[cuda12] or jax[cuda13]"
-    )
+    return _cuda_obstacle() if card.devices() else _NO_CARD
 
 
 def build_for(backend: str, platform: str) -> str | None:
     """The native build that serves a back end on one of the platforms of `targets`. None stands for `xla`."""
-    if backend == "xla" or ":" in backend:
-        return backend.partition(":")[2] or None
+    if backend == "xla":
+        return None
+    if ":" in backend:
+        if platform != targets.CPU:
+            raise ValueError(f"backend {backend!r} runs only on the CPU; on this device use 'auto'")
+        return backend.partition(":")[2]
     if platform == targets.CPU:
-        return next(iter(native.instruction_sets()), None)
-    problem = _cuda_obstacle() if platform == targets.CUDA else "there are kernels only for CPUs and NVIDIA cards"
-    if problem is None:
+        if kernels := native.instruction_sets():
+            return kernels[0]
+        problem = native.why_missing(_ANY_CPU)
+    elif platform != targets.CUDA:
+        problem = "there are kernels only for CPUs and NVIDIA cards"
+    elif obstacle := _cuda_obstacle():
+        problem = obstacle
+    else:
         return native.CUDA
     if backend == "native":
         raise ValueError(f"backend 'native' is not available on this device: {problem}")
@@ -60,29 +70,22 @@ def build_for(backend: str, platform: str) -> str | None:
     return None
 
 
-def _cards() -> list[Any]:
-    """One of each kind of NVIDIA card that this process has."""
-    try:
-        return list({card.device_kind: card for card in reversed(jax.local_devices(backend="cuda"))}.values())
-    except RuntimeError:
-        return []
-
-
 @cache
 def _cuda_obstacle() -> str | None:
     """Why not to compile for the CUDA kernel. A process with no card has nothing to check it on."""
     if not native.load(native.CUDA):
-        return native.WHY_NO_CUDA
-    for card in _cards():
+        return native.why_missing(native.CUDA)
+    for device in card.devices():
+        kind = device.device_kind
         # This may be called in the middle of a trace, under a mesh or `vmap`. A new thread has none of those.
         with ThreadPoolExecutor(1) as thread:
             try:
-                wrong = thread.submit(wrong_answers, native.CUDA, card).result()
-            except jax.errors.JaxRuntimeError as error:
+                wrong = thread.submit(wrong_answers, native.CUDA, device).result()
+            except (RuntimeError, ValueError) as error:  # JAX raises either, by the status and the way of calling.
                 cause = str(error).partition("\n")[0]
-                return f"the {card.device_kind} refused the CUDA kernel ({cause}). {_IF_REFUSED}"
+                return f"the {kind} refused the CUDA kernel ({cause}). {_IF_REFUSED}"
         if wrong:
-            return f"the CUDA kernel gave wrong answers on the {card.device_kind}, for {', '.join(wrong)}. {_IF_WRONG}"
+            return f"the CUDA kernel gave wrong answers on the {kind}, for {', '.join(wrong)}. {_IF_WRONG}"
     return None
 
 

@@ -3,8 +3,8 @@
 XLA's GPU division and root may be two ulps out, so that `a / a` is not 1 and ties break at random. Off the CPU, each
 is taken as an estimate and corrected in integers, since float64 is slow on most cards. Tangents are the estimate's.
 
-CI refuses a division, root or power in a tick unless it is in the scope `ESTIMATE`, or in the scope "rough", which
-marks those that affect only speed or whose error is allowed for.
+CI follows each inexact operation of a tick compiled for a card. It must end in the scope `CORRECTION` or in a gradient,
+unless it is in the scope "rough", which marks those that affect only speed or whose error is allowed for.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from jax import Array
 
 from .targets import CPU, at_lowering
 
-ESTIMATE = "estimate"
+CORRECTION = "correction"
 
 _FRACTION_BITS = 23
 _ONE = 1 << _FRACTION_BITS  # the mantissa of a power of two
@@ -27,24 +27,18 @@ _FINE_BITS = 20  # A sum of walls is a multiple of 2**-20.
 
 
 def divide(a: Array, b: Array) -> Array:
-    """`a / b`, correctly rounded. Off the CPU, a quotient that involves a subnormal is left as estimated."""
-    with jax.named_scope(ESTIMATE):
-        estimate = a / b
-    return at_lowering(_off_cpu, estimate, a, b, exact=_nearest_quotient)
+    """`a / b`, correctly rounded. Off the CPU, one that overflows or involves a subnormal is left as estimated."""
+    return at_lowering(_off_cpu, a / b, a, b, exact=_nearest_quotient)
 
 
 def sqrt(x: Array) -> Array:
     """The root, correctly rounded. Off the CPU, that of a subnormal is left as estimated."""
-    with jax.named_scope(ESTIMATE):
-        estimate = jnp.sqrt(x)
-    return at_lowering(_off_cpu, estimate, x, exact=_nearest_root)
+    return at_lowering(_off_cpu, jnp.sqrt(x), x, exact=_nearest_root)
 
 
 def power(base: Array, exponent: Array) -> Array:
     """`base ** exponent`, for a base from 0 to 1 and a sum of walls. Exact powers come out exact."""
-    with jax.named_scope(ESTIMATE):
-        estimate = base**exponent
-    return at_lowering(_off_cpu, estimate, base, exponent, exact=_by_squares_and_roots)
+    return at_lowering(_off_cpu, base**exponent, base, exponent, exact=_by_squares_and_roots)
 
 
 def _off_cpu(platform: str, estimate: Array, *operands: Array, exact: Callable[..., Array]) -> Array:
@@ -75,11 +69,15 @@ def _corrected(estimate: Array, exponent: Array, usable: Array, miss: Callable[[
     `miss(mantissa)` is a residual, which is 0 at the truth, and how much it falls for each ulp. Its products overflow,
     but the residual is small, so their low 32 bits are enough.
     """
-    guess = (_bits(estimate) & 0x7FFFFFFF) - ((exponent - 1) << _FRACTION_BITS)
+    with jax.named_scope(CORRECTION):
+        bits = _bits(estimate)
+    size = bits & 0x7FFFFFFF
+    guess = size - ((exponent - 1) << _FRACTION_BITS)
     step = jax.lax.div(*miss(guess))
     residual, slope = miss(guess + step)
     step += (2 * residual > slope).astype(jnp.int32) - (2 * residual <= -slope).astype(jnp.int32)
-    return jax.lax.bitcast_convert_type(_bits(estimate) + jnp.where(usable, step, 0), jnp.float32)
+    usable &= size != 0  # It was flushed, so it is not near.
+    return jax.lax.bitcast_convert_type(bits + jnp.where(usable, step, 0), jnp.float32)
 
 
 def _nearest_quotient(estimate: Array, a: Array, b: Array) -> Array:
@@ -87,7 +85,7 @@ def _nearest_quotient(estimate: Array, a: Array, b: Array) -> Array:
     borrow = (top < bottom).astype(jnp.int32)
     top <<= _FRACTION_BITS + borrow
     exponent = _exponent(a) - _exponent(b) + _BIAS - borrow
-    usable = _is_normal(a) & _is_normal(b) & _is_normal(estimate)
+    usable = _is_normal(a) & _is_normal(b) & (exponent > 0) & (exponent < 0xFF)
     return _corrected(estimate, exponent, usable, lambda guess: (top - guess * bottom, bottom))
 
 

@@ -6,6 +6,7 @@ import ctypes
 import json
 import re
 from pathlib import Path
+from typing import Any
 
 import jax
 
@@ -24,13 +25,17 @@ def driver() -> Version | None:
     return None if failed else (version.value // 1000, version.value % 1000 // 10)
 
 
+def devices() -> list[Any]:
+    """The first of each kind of card that JAX uses in this process."""
+    try:
+        return list({device.device_kind: device for device in reversed(jax.local_devices(backend="cuda"))}.values())
+    except RuntimeError:
+        return []
+
+
 def capabilities() -> tuple[int, ...]:
     """Of the cards that JAX uses in this process, each kind once."""
-    try:
-        devices = jax.local_devices(backend="cuda")
-    except RuntimeError:
-        return ()
-    return tuple(sorted({int(device.compute_capability.replace(".", "")) for device in devices}))
+    return tuple(sorted({int(device.compute_capability.replace(".", "")) for device in devices()}))
 
 
 def dotted(version: Version) -> str:

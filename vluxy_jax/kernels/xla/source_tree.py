@@ -37,8 +37,8 @@ def _as_nodes(sources: Sources, width: int) -> tuple[Sources, Array, Array]:
     return sources, jnp.where(sources.channels[:, None] != 0, nodes, jnp.array([_EMPTY_NODE], jnp.float32)), rows
 
 
-def _parents(nodes: Array, fan: int) -> Array:
-    children = nodes.reshape(-1, fan, nodes.shape[1])
+def _parents(nodes: Array) -> Array:
+    children = nodes.reshape(-1, WIDTH, nodes.shape[1])
     return jnp.concatenate([children[..., :3].min(1), children[..., 3:].max(1)], 1)
 
 
@@ -48,22 +48,11 @@ def wide_tree(sources: Sources) -> tuple[Sources, Array, list[Array]]:
     sources, nodes, rows = _as_nodes(sources, leaves * WIDTH)
     levels: list[Array] = []
     while len(nodes) > WIDTH:
-        nodes = _parents(nodes, WIDTH)
+        nodes = _parents(nodes)
         nodes = jnp.concatenate([nodes, jnp.tile(jnp.array([_EMPTY_NODE], jnp.float32), (-len(nodes) % WIDTH, 1))])
         levels.insert(0, nodes.reshape(-1, WIDTH, nodes.shape[1]).transpose(0, 2, 1))
     in_leaves = Sources(*(column.reshape(leaves, WIDTH, *column.shape[1:]) for column in sources))
     return in_leaves, rows.reshape(leaves, WIDTH), levels
-
-
-def binary_tree(sources: Sources) -> tuple[Array, Array]:
-    """For the CUDA kernel: nodes, and the lowest row under each. The children of node n are 2n and 2n + 1."""
-    _, nodes, rows = _as_nodes(sources, 1 << (len(sources.position) - 1).bit_length())
-    levels = [(nodes, rows)]
-    while len(nodes) > 1:
-        nodes, rows = _parents(nodes, 2), rows.reshape(-1, 2).min(1)
-        levels.insert(0, (nodes, rows))
-    all_nodes, all_rows = zip(levels[0], *levels, strict=True)  # There is no node 0.
-    return jnp.concatenate(all_nodes), jnp.concatenate(all_rows)
 
 
 def best_case(noises: bool, nodes: Array, position: Array) -> Hits:
