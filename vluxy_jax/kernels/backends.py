@@ -17,7 +17,6 @@ from .native import card
 from .pairs import judge_all
 from .query import Hits, Query, Segments, distance_between, open_air, segments_between, silence, take_all
 
-_ANY_CPU = "portable"  # the build that every processor runs
 _NO_CARD = "JAX sees no NVIDIA card. It needs a driver, and jax[cuda12] or jax[cuda13]"
 _IF_REFUSED = "Update the NVIDIA driver, or reinstall vluxy_jax with --no-cache-dir and an nvcc that suits this card"
 _IF_WRONG = "Reinstall vluxy_jax with --no-cache-dir. If that fails too, report it with the output of `vluxy doctor`"
@@ -36,7 +35,7 @@ def check_backend(backend: str) -> str:
     if backend == f"native:{native.CUDA_ON_HOST}" and native.load(native.CUDA_ON_HOST):
         return backend
     if backend == "native":
-        raise ValueError(f"backend 'native' is not available: {native.why_missing(_ANY_CPU)}")
+        raise ValueError(f"backend 'native' is not available: {native.why_missing()}")
     raise ValueError(f"backend must be one of {', '.join(available_backends())}, not {backend!r}")
 
 
@@ -56,7 +55,7 @@ def build_for(backend: str, platform: str) -> str | None:
     if platform == targets.CPU:
         if kernels := native.instruction_sets():
             return kernels[0]
-        problem = native.why_missing(_ANY_CPU)
+        problem = native.why_missing()
     elif platform != targets.CUDA:
         problem = "there are kernels only for CPUs and NVIDIA cards"
     elif obstacle := _cuda_obstacle():

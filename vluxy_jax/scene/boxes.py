@@ -66,7 +66,7 @@ def as_boxes(position: Array, size: Array, rotation: Array, active: Array) -> Bo
     return Boxes(
         center=[jnp.where(real, position[:, i], 0) for i in range(3)],
         axes=[[jnp.where(real, axes[k][i], float(i == k)) for i in range(3)] for k in range(3)],
-        half=[clamp(length, 0, VAST) / 2 for length in sizes],
+        half=[clamp(length, 0, VAST) * 0.5 for length in sizes],
         real=real,
     )
 
