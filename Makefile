@@ -8,20 +8,28 @@ ifeq ($(origin CUDA_EXTRA),undefined)
 CUDA_EXTRA := $(shell awk -v driver=$(call lowest,driver_version) -v card=$(call lowest,compute_cap) \
   'BEGIN { if (driver + 0 >= 525) print (driver + 0 >= 580 && (card == "" || card >= 7.5)) ? "cuda" : "cuda12" }')
 endif
-DEMO_INSTALL := .venv/installed$(CUDA_EXTRA:%=-%)
-CHECK_INSTALL := .venv/installed-test$(CUDA_EXTRA:%=-%)
 
-# A quick install leaves out the builds that only tests run. It also leaves Python to compile the few modules that it
-# imports, which is why Python must be allowed to keep them.
-QUICK_INSTALL := PIP_COMPILE=0 $(BIN)/pip install --quiet --config-settings cmake.define.VLUXY_ALL_BUILDS=OFF --editable
+# The quick install compiles one kernel while a second pip fetches the requirements, with the extras that are named.
+quick_install = $(MAKE) --no-print-directory --silent --jobs=2 .venv/kernel .venv/requires-base$(1)$(CUDA_EXTRA:%=+%)
+# Python compiles the few modules that it imports sooner than pip compiles them all, so it must be allowed to keep them.
+QUICK_PIP := PIP_COMPILE=0 $(BIN)/pip install --quiet
 unexport PYTHONDONTWRITEBYTECODE
+
+define LIST_REQUIREMENTS
+import pathlib, sys, tomllib
+project = tomllib.loads(pathlib.Path("pyproject.toml").read_text("utf-8"))["project"]
+groups = {"base": project["dependencies"], **project["optional-dependencies"]}
+print(*(line for name in sys.argv[1].split("+") for line in groups[name] if "vluxy" not in line), sep="\n")
+endef
+export LIST_REQUIREMENTS
 
 # Several processes cannot each reserve most of a card, so only the demo and check-gpu use one.
 test notebooks benchmark: export JAX_PLATFORMS ?= cpu
 
 .PHONY: demo test lint notebooks benchmark check-gpu
 
-demo: $(DEMO_INSTALL)
+demo:
+	@$(call quick_install)
 	$(BIN)/vluxy demo
 
 test: .venv/installed-dev
@@ -39,22 +47,26 @@ notebooks: .venv/installed-dev
 benchmark: .venv/installed-dev
 	$(BIN)/python -m benchmarks.speed
 
-check-gpu: $(CHECK_INSTALL)
+check-gpu:
+	@$(call quick_install,+all+test)
 	$(BIN)/python -m benchmarks.gpu
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-$(DEMO_INSTALL): pyproject.toml $(KERNEL) | $(BIN)/python
+.venv/kernel: pyproject.toml $(KERNEL) | $(BIN)/python
+	echo "Compiling the kernel for this processor"
 	rm -f .venv/installed-dev
-	$(QUICK_INSTALL) ".$(CUDA_EXTRA:%=[%])"
+	$(QUICK_PIP) --no-deps --config-settings cmake.define.VLUXY_ALL_BUILDS=OFF --editable .
 	touch $@
 
-$(CHECK_INSTALL): pyproject.toml $(KERNEL) | $(BIN)/python
-	rm -f .venv/installed-dev
-	$(QUICK_INSTALL) ".[$(CUDA_EXTRA:%=%,)test]"
-	touch $(DEMO_INSTALL) $@
+.venv/requires-%: pyproject.toml | $(BIN)/python
+	echo "Installing the requirements ($*) into .venv"
+	$(BIN)/python -c "$$LIST_REQUIREMENTS" $* >.venv/requirements.txt
+	$(QUICK_PIP) --requirement .venv/requirements.txt
+	$(BIN)/python -c "import jax, matplotlib.pyplot, shapely"  # Compiles them while the kernel is still building.
+	touch $@
 
 .venv/installed-dev: pyproject.toml $(KERNEL) | $(BIN)/python
 	$(BIN)/pip install --quiet --editable ".[dev]"
-	touch .venv/installed .venv/installed-test $@
+	touch .venv/kernel .venv/requires-base $@
