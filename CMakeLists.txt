@@ -4,6 +4,7 @@ cmake_minimum_required(VERSION 3.20)
 project(vluxy_jax LANGUAGES NONE)
 
 option(VLUXY_ALL_BUILDS "Build for every instruction set, and for the tests. OFF builds only this processor's best" ON)
+option(VLUXY_FULL_SPEED "Optimise the CPU kernels fully. OFF compiles them in under half the time" ON)
 option(VLUXY_CUDA "Build the CUDA kernel now, as release wheels do. OFF leaves it to be compiled on first use" OFF)
 set(NATIVE "${CMAKE_CURRENT_SOURCE_DIR}/vluxy_jax/kernels/native")
 
@@ -40,10 +41,15 @@ endfunction()
 
 # Fusing is spelled out in the source, so that an expression rounds the same way wherever it is inlined.
 set(FLAGS -ffp-contract=off -fno-math-errno -fno-trapping-math -Wall -Wextra -Wno-psabi)
+if(NOT VLUXY_FULL_SPEED)
+  list(APPEND FLAGS -O2)
+endif()
 # By default GCC inlines too little, and copies lanes in halves that the next load then waits for. AVX2 loses a third.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  list(APPEND FLAGS --param=inline-unit-growth=400 --param=max-inline-insns-single=600
-    --param=large-function-growth=1000 --param=large-stack-frame-growth=5000)
+  if(VLUXY_FULL_SPEED)
+    list(APPEND FLAGS --param=inline-unit-growth=400 --param=max-inline-insns-single=600
+      --param=large-function-growth=1000 --param=large-stack-frame-growth=5000)
+  endif()
   if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
     set(AVX2_COPIES -mmove-max=256 -mstore-max=256)
     set(AVX512_COPIES -mmove-max=512 -mstore-max=512)

@@ -9,8 +9,8 @@ CUDA_EXTRA := $(shell awk -v driver=$(call lowest,driver_version) -v card=$(call
   'BEGIN { if (driver + 0 >= 525) print (driver + 0 >= 580 && (card == "" || card >= 7.5)) ? "cuda" : "cuda12" }')
 endif
 
-# The quick install compiles one kernel while a second pip fetches the requirements, with the extras that are named.
-quick_install = $(MAKE) --no-print-directory --silent --jobs=2 .venv/kernel .venv/requires-base$(1)$(CUDA_EXTRA:%=+%)
+# $(call quick_install,KERNEL,+EXTRA+EXTRA) compiles a draft or a tuned kernel while a second pip fetches the requirements.
+quick_install = $(MAKE) --no-print-directory --silent --jobs=2 .venv/kernel-$(1) .venv/requires-base$(2)$(CUDA_EXTRA:%=+%)
 # Python compiles the few modules that it imports sooner than pip compiles them all, so it must be allowed to keep them.
 QUICK_PIP := PIP_COMPILE=0 $(BIN)/pip install --quiet
 unexport PYTHONDONTWRITEBYTECODE
@@ -29,7 +29,7 @@ test notebooks benchmark: export JAX_PLATFORMS ?= cpu
 .PHONY: demo test lint notebooks benchmark check-gpu
 
 demo:
-	@$(call quick_install)
+	@$(call quick_install,draft)
 	$(BIN)/vluxy demo
 
 test: .venv/installed-dev
@@ -48,17 +48,18 @@ benchmark: .venv/installed-dev
 	$(BIN)/python -m benchmarks.speed
 
 check-gpu:
-	@$(call quick_install,+all+test)
+	@$(call quick_install,tuned,+all+test)
 	$(BIN)/python -m benchmarks.gpu
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/kernel: pyproject.toml $(KERNEL) | $(BIN)/python
+.venv/kernel-draft .venv/kernel-tuned: pyproject.toml $(KERNEL) | $(BIN)/python
 	echo "Compiling the kernel for this processor"
-	rm -f .venv/installed-dev
-	$(QUICK_PIP) --no-deps --config-settings cmake.define.VLUXY_ALL_BUILDS=OFF --editable .
-	touch $@
+	rm -f .venv/installed-dev .venv/kernel-*
+	$(QUICK_PIP) --no-deps --editable . --config-settings cmake.define.VLUXY_ALL_BUILDS=OFF \
+	  --config-settings cmake.define.VLUXY_FULL_SPEED=$(if $(findstring tuned,$@),ON,OFF)
+	touch .venv/kernel-draft $@
 
 .venv/requires-%: pyproject.toml | $(BIN)/python
 	echo "Installing the requirements ($*) into .venv"
@@ -69,4 +70,4 @@ $(BIN)/python:
 
 .venv/installed-dev: pyproject.toml $(KERNEL) | $(BIN)/python
 	$(BIN)/pip install --quiet --editable ".[dev]"
-	touch .venv/kernel .venv/requires-base $@
+	touch .venv/kernel-draft .venv/kernel-tuned .venv/requires-base $@
