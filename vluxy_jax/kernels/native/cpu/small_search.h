@@ -68,7 +68,7 @@ class SmallSearch {
     for (int s = 0; s < shop.live_sources(); ++s) {
       const SourceBlock& sources = shop.tree.sources(s / kLanes);
       const Hits hits = tile_.in_open_air<Law>(sources, s % kLanes);
-      const Mask audible = tile_.lanes & Law::is_audible(tile_.ear, hits.loudness, hits.distance);
+      const Mask audible = tile_.lanes & Law::is_audible(tile_.options.ear, hits.loudness, hits.distance);
       const Ints key = (promise(hits, 16.0f) & -kMostSources) | s;
       pairs_[s] = {hits.loudness, hits.distance,
                    select(tile_.attends(world.mask, sources, s % kLanes, audible), key, kNoKey),
@@ -83,7 +83,7 @@ class SmallSearch {
         hits = select(pairs.key == best, Hits{pairs.row, pairs.loudness, pairs.distance, 0.0f}, hits);
       }
       hits.walls = trace(walls, best & (kMostSources - 1), hits.distance, live);
-      hits.loudness = hits.loudness * muffle(tile_.occlusion, hits.walls);
+      hits.loudness = hits.loudness * muffle(tile_.options.occlusion, hits.walls);
       tile_.insert(hits, live & tile_.would_rank<Law>(hits));
       best = next_keys(best, waiting, count);
     }
@@ -108,7 +108,7 @@ class SmallSearch {
 
   template <class Walls>
   Floats trace(const Walls& walls, const Row<int32_t>& source, const Row<float>& length, Mask live) const {
-    const Row<float> counted = length.all() - tile_.margin;
+    const Row<float> counted = length.all() - tile_.options.margin;
     const Row<int32_t> body = tile_.body;
     Row<float> met = Floats(0.0f);
     for_each_lane(live & tile_.sees_walls & (counted.all() > 0.0f), [&](int lane) {

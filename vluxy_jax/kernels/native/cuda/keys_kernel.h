@@ -41,7 +41,9 @@ struct KeysKernel {
     for (int probe = 0; probe < kProbes; ++probe) {
       const auto row = static_cast<int32_t>(positions.size * (warp::lane() * kProbes + probe) / (kLanes * kProbes));
       const SpotBlock spots = spots_at(positions, channels, row, {true});
-      sample = spots.lanes.own ? spots : sample;
+      if (spots.lanes.own) {
+        sample = spots;
+      }
     }
     const int live = count_of(sample.lanes);
     Box box = Box::at(0, 0, 0);

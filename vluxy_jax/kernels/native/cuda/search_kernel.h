@@ -16,6 +16,7 @@ struct SearchKernel {
     Candidates::Memory candidates;
     WallWalk::Memory walk;
     Tracer::PacketMemory packet;
+    ListenerOptions options[kLanes];  // In registers they would crowd out the tracing.
   };
 
   TreeLayout layout;
@@ -33,7 +34,7 @@ struct SearchKernel {
     const int64_t first = int64_t{slice.number_in_world(warp)} * tile_size;
     const int64_t end = std::min(first + tile_size, listeners.position.size);
     const Mask has_row = first_lanes(end - first);
-    Tile tile;
+    Tile tile(memory.options[warp::lane()]);
     tile.load(world, spots_at(listeners.position, listeners.channels, rows_from(order, first, end), has_row));
 
     // Listeners with many sources between them share none, and are better searched for one by one.
@@ -49,7 +50,7 @@ struct SearchKernel {
   }
 
  private:
-  using Tile = TileOf<Ranking>;
+  using Tile = TileOf<Ranking, ListenerOptions&>;
 
   // Trying a leaf's sources for a whole tile costs about as much as searching for so many listeners alone.
   static constexpr int kListenersPerLeaf = 16;

@@ -6,23 +6,33 @@
 
 namespace vluxy {
 
-// A `Ranking` keeps k hits for each lane, best first, wherever suits the device.
-template <class Ranking>
+// What a search needs of its listeners between tracings.
+struct ListenerOptions {
+  Attention attention;
+  Ear ear;
+  Floats occlusion, margin;
+};
+
+// A `Ranking` keeps k hits for each lane, best first, wherever suits the device. `Options` may be a reference.
+template <class Ranking, class Options = ListenerOptions>
 class TileOf {
  public:
+  TileOf() = default;
+  VLUXY_FN explicit TileOf(ListenerOptions& kept) : options(kept) {}
+
   VLUXY_FN void load(const World& world, const SpotBlock& spots) {
     const Listeners& listeners = world.listeners;
     position = spots.position;
     row = spots.row;
     lanes = spots.lanes;
-    attention = {gather(listeners.channels, row), gather(listeners.ignore, row), gather(listeners.focus, row),
-                 gather(listeners.first, row), gather(listeners.stop, row)};
+    options.attention = {gather(listeners.channels, row), gather(listeners.ignore, row), gather(listeners.focus, row),
+                         gather(listeners.first, row), gather(listeners.stop, row)};
     body = as_owner(gather(listeners.body, row));
-    ear = {gather(listeners.threshold, row), gather(listeners.range, row)};
-    occlusion = gather(listeners.occlusion, row);
+    options.ear = {gather(listeners.threshold, row), gather(listeners.range, row)};
+    options.occlusion = gather(listeners.occlusion, row);
     limit = gather(listeners.limit, row);
-    margin = gather(listeners.margin, row);
-    sees_walls = world.walls.layout->leaves > 0 ? (occlusion < 1.0f) & (limit > 0.0f) : Mask::everywhere(0);
+    options.margin = gather(listeners.margin, row);
+    sees_walls = world.walls.layout->leaves > 0 ? (options.occlusion < 1.0f) & (limit > 0.0f) : Mask::everywhere(0);
     ranking.reset(world.results, row, lanes);
   }
 
@@ -39,13 +49,13 @@ class TileOf {
   // Which lanes, of those `among`, attend to a source at all.
   VLUXY_HOT Mask attends(const PairMask& mask, const SourceBlock& sources, int lane, Mask among) const {
     const int32_t source = sources.row[lane];
-    among = among & attention.covers(sources.channels[lane], sources.owner[lane], source);
+    among = among & options.attention.covers(sources.channels[lane], sources.owner[lane], source);
     return mask.flags == nullptr ? among : gather_flags(mask.flags + source, mask.sources, row, among);
   }
 
   template <class Law>
   VLUXY_HOT Mask would_rank(const Hits& hits) const {
-    return Law::is_audible(ear, hits.loudness, hits.distance) & outranks(hits, weakest());
+    return Law::is_audible(options.ear, hits.loudness, hits.distance) & outranks(hits, weakest());
   }
 
   // Ranks `hits` in the chosen lanes, where they outrank the weakest.
@@ -59,12 +69,10 @@ class TileOf {
     ranking.set(0, chosen, hits);
   }
 
+  Options options;
   Points position;
-  Ints row;
-  Attention attention;
-  Ints body;
-  Ear ear;
-  Floats occlusion, limit, margin;
+  Ints row, body;
+  Floats limit;
   Mask lanes, sees_walls;
   Ranking ranking;
 };

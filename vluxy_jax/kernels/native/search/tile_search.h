@@ -21,7 +21,8 @@ class TileSearch {
     packet.rays.origin = tile.position;
     packet.limit = tile.limit;
     packet.body = tile.body;
-    keenest_ = {lowest(select(lanes, tile.ear.threshold, kInfinity)), highest(select(lanes, tile.ear.range, 0.0f))};
+    keenest_ = {lowest(select(lanes, tile.options.ear.threshold, kInfinity)),
+                highest(select(lanes, tile.options.ear.range, 0.0f))};
     candidates.reset(tree, box);
   }
 
@@ -70,7 +71,7 @@ class TileSearch {
     live_ = tile_->attends(mask, *sources_, lane_, could_win<Law>(hits));
     open_air_ = hits.loudness;
     packet.rays.length = hits.distance;
-    packet.rays.counted = hits.distance - tile_->margin;
+    packet.rays.counted = hits.distance - tile_->options.margin;
     packet.target = sources_->target(lane_);
     packet.lanes = live_ & tile_->sees_walls & (packet.rays.counted > 0.0f);
     packet.total = {};
@@ -111,7 +112,7 @@ class TileSearch {
 
   VLUXY_FN Hits behind_walls() const {
     const Floats walls = packet.walls();
-    return {sources_->row[lane_], open_air_ * muffle(tile_->occlusion, walls), packet.rays.length, walls};
+    return {sources_->row[lane_], open_air_ * muffle(tile_->options.occlusion, walls), packet.rays.length, walls};
   }
 
   Floats open_air_;
