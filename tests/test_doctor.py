@@ -45,7 +45,7 @@ def test_the_command_lists_versions_devices_and_back_ends(capsys):
 def test_auto_on_a_cpu_and_why_a_build_is_missing(monkeypatch, builds, auto):
     pretend(monkeypatch, [CPU])
     monkeypatch.setattr(native, "instruction_sets", lambda: builds)
-    monkeypatch.setattr(native, "why_missing", lambda build: f"no {build}\x1b")
+    monkeypatch.setattr(native, "why_missing", lambda build=None: f"no {build}\x1b")
     found = rows(doctor.report())
     assert found["auto"] == f"uses {auto}, on cpu"
     assert found["native:avx512"] == "missing: no avx512\\x1b"

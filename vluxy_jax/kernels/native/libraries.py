@@ -15,7 +15,7 @@ WHY_MISSING = (
     "vluxy_jax was installed without its native kernel, so it runs on the slower xla back end. "
     "Install a C++17 compiler (g++ or clang++), then reinstall vluxy_jax with pip's --no-cache-dir"
 )
-WHY_NO_CUDA = 'vluxy_jax has no CUDA kernel. Install g++, and run `pip install ".[cuda]"` in the clone'
+_WHY_NO_CUDA = 'vluxy_jax has no CUDA kernel. Install g++, and run `pip install ".[cuda]"` in the clone'
 
 CPU_BUILDS = ("avx512", "avx2", "portable")
 CUDA = "cuda"
@@ -93,7 +93,7 @@ def why_missing(build: str | None = None) -> str:
         if name in _failures:
             return _failures[name]
     if build == CUDA:
-        return WHY_NO_CUDA
+        return _WHY_NO_CUDA
     if not any(files.built(f"vluxy_{name}.so") for name in CPU_BUILDS):
         return files.why_the_clone_is_unbuilt() or WHY_MISSING
     if build is None:
