@@ -63,14 +63,14 @@ def _is_normal(x: Array) -> Array:
     return (_exponent(x) > 0) & (_exponent(x) < 0xFF)
 
 
+@jax.named_scope(CORRECTION)
 def _corrected(estimate: Array, exponent: Array, usable: Array, miss: Callable[[Array], tuple[Array, Array]]) -> Array:
     """Moves an estimate, by up to 30 ulps, to the float that is nearest the truth, whose biased `exponent` is given.
 
     `miss(mantissa)` is a residual, which is 0 at the truth, and how much it falls for each ulp. Its products overflow,
     but the residual is small, so their low 32 bits are enough.
     """
-    with jax.named_scope(CORRECTION):
-        bits = _bits(estimate)
+    bits = _bits(estimate)
     size = bits & 0x7FFFFFFF
     guess = size - ((exponent - 1) << _FRACTION_BITS)
     step = jax.lax.div(*miss(guess))
