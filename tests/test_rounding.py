@@ -100,12 +100,14 @@ def test_the_default_sound_is_heard_at_exactly_100_studs_on_a_card():
 TIES = ["ties", "equally_loud", "one_spot", "threshold_zero", "per_agent_options", "wall_weights", "unchanged"]
 
 
-@pytest.mark.parametrize("name", ["sounds", "hearing"])
-def test_ties_on_a_card(name):
-    """There are enough sources and walls for a tree of each, whose bounds use the inexact division."""
+@pytest.mark.parametrize(
+    ("name", "layout"), [("sounds", Layout(12, 40, 24)), ("hearing", Layout(12, 24, 80))], ids=["sounds", "hearing"]
+)
+def test_ties_on_a_card(name, layout):
+    """The bounds of the tree of sounds, and of the tree of walls, use the inexact division."""
     loudest = as_on_a_card(lambda sense, scene, extras: sense.loudest(*scene, **extras))
     for recipe in [f"{place}-{change}" for place in ("lattice", "town") for change in TIES]:
-        scene = make_scene(recipe, Layout(12, 40, 80))
+        scene = make_scene(recipe, layout)
         extras = {"mask": scene.mask}
         if name == "sounds":
             sense, sources = vx.Sounds(**vars(scene.sounds), backend="xla"), vx.Emitters.create(**vars(scene.emitters))

@@ -1,6 +1,7 @@
 """The back end is chosen by a primitive of our own, which JAX's transformations must be able to pass through."""
 
 import jax
+import jax.export
 import jax.numpy as jnp
 import numpy as np
 import pytest
