@@ -23,7 +23,7 @@ from .query import Hits, Listeners, Query, Segments, Sources
 _LISTENERS, _SOURCES, _WALLS = 70, 150, 80
 _ROOM = 8  # its length
 _RANKS = 2
-_THRESHOLD, _RANGE, _OCCLUSION, _MOST_WALLS, _NEAR, _FAR = np.float32([0.125, 32, 0.5, 3, 4, 64])
+_THRESHOLD, _RANGE, _OCCLUSION, _MOST_WALLS, _NEAR, _FAR = map(np.float32, (0.125, 32, 0.5, 3, 4, 64))
 
 
 def wrong_answers(build: str, device: Any) -> list[str]:

@@ -24,7 +24,7 @@ def at_lowering(function: Callable[..., Result], like: Result, *operands: Any, *
     """
     leaves, structure = jax.tree.flatten((like, *operands))
     results = jax.tree.structure(like)
-    call = _Call(function, tuple(static.items()), structure, results.num_leaves)
+    call = _Call(function, tuple(static.items()), structure, len(jax.tree.leaves(like)))
     return jax.tree.unflatten(results, _at_lowering.bind(*leaves, call=call))
 
 
