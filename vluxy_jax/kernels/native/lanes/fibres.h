@@ -10,6 +10,12 @@
 
 #if defined(__SANITIZE_ADDRESS__)
 #include <sanitizer/asan_interface.h>
+// The sanitizer would make a system call at each of the library's jumps, and forget the stack's red zones.
+#define VLUXY_MARK(place) __builtin_setjmp(reinterpret_cast<void**>(place))
+#define VLUXY_JUMP(place) __builtin_longjmp(reinterpret_cast<void**>(place), 1)
+#else
+#define VLUXY_MARK(place) _setjmp(place)
+#define VLUXY_JUMP(place) _longjmp(place, 1)
 #endif
 
 namespace vluxy {
@@ -27,8 +33,8 @@ class Fibres {
   ~Fibres() { ASAN_UNPOISON_MEMORY_REGION(stacks_.get(), kCount * kStackBytes); }
 #endif
 
-  __attribute__((noinline)) void switch_to(int number) {
-    if (_setjmp(fibres_[running_].place) == 0) {
+  __attribute__((noinline, no_sanitize_address)) void switch_to(int number) {
+    if (VLUXY_MARK(fibres_[running_].place) == 0) {
       leave_for(number);
     }
     arrive();
@@ -46,13 +52,13 @@ class Fibres {
 
   static inline thread_local Fibres* starting_ = nullptr;
 
-  __attribute__((noinline)) void leave_for(int number) {
+  __attribute__((noinline, no_sanitize_address)) void leave_for(int number) {
     Fibre& next = fibres_[number];
     left_ = running_;
     running_ = number;
     if (next.has_started) {
       announce(next);
-      _longjmp(next.place, 1);
+      VLUXY_JUMP(next.place);
     }
     next.has_started = true;
     getcontext(&context_);
