@@ -138,7 +138,7 @@ NEEDS_SHARED = ("berlin", "nexus-lobby", "nexus-depths")
 class Ticker:
     """Ticks a case on a back end. Making agents and sources from fresh positions is part of each tick."""
 
-    def __init__(self, case: Case, backend: str) -> None:
+    def __init__(self, case: Case, backend: str, warm: bool = True) -> None:
         scene, self.case = case.scene, case
         self.is_batch = scene.agents.ndim == 3
         self.sense = case.sense(**{"occlusion": scene.occlusion, "backend": backend} | case.options)
@@ -148,7 +148,7 @@ class Ticker:
         self.state = self.sense.init(vx.Agents.create(scene.agents)) if case.remembers else None
         step = jax.vmap(self._step, (None, None, 0, 0, 0, None)) if self.is_batch else self._step
         self.step = jax.jit(step)
-        self.compile_seconds = self() - self()
+        self.compile_seconds = self() - self() if warm else np.nan
 
     def _objects(self, position: Any, sounds: scenes.Sounds, channels: Any) -> tuple[Any, Any]:
         for_agents, for_sounds = ({} if mask is None else {"channels": mask} for mask in channels)
