@@ -142,18 +142,38 @@ def npy(array):
     [
         ("a.map", MAP.encode()),
         ("a.MAP", ("\ufeff" + MAP + "\n").replace("\n", " \r\n").encode()),
+        ("a.map", MAP.replace("G", "E").encode()),
         ("a.npy", npy(GRID.astype(bool))),
         ("a.npy", npy(np.asfortranarray(GRID * 255.0))),
         ("a.npy", npy(GRID).replace(b"(3, 5), }  ", b"(3L, 5L), }")),
     ],
-    ids=["map", "windows", "bool", "float", "Python 2"],
+    ids=["map", "windows", "competition", "bool", "float", "Python 2"],
 )
 def test_grid_files(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     assert read_plan(tmp_path / name).walkable.equals(plan_from_grid(GRID).walkable)
 
 
+WEST, EAST = "POLYGON ((0 0, 2 0, 2 2, 0 2, 0 0))", "POLYGON ((2 0, 4 0,\n4 2, 2 2, 2 0))"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{WEST}\n{EAST}\n",
+        f"SRID=25832;{WEST}\r\n\r\nsrid=25832; {EAST}",
+        f"SRID=0;GEOMETRYCOLLECTION (POLYGON EMPTY, {WEST}, {EAST})",
+        f'"{WEST}",\nPOLYGON EMPTY\n"{EAST}";\n',
+    ],
+)
+def test_wkt_as_databases_export_it(text):
+    assert plan_from_area(text).walkable.equals(shapely.box(0, 0, 4, 2))
+
+
 DAMAGED = [
+    ("a.wkt", f"SRID=4326;{WEST}".encode(), "degrees of latitude and longitude"),
+    ("a.wkt", f"SRID=25832;{WEST}\nSRID=25833;{EAST}".encode(), "more than one coordinate system"),
+    ("a.wkt", f"{WEST}\n{EAST[:20]}".encode(), "not readable as WKT"),
     ("a.map", b"", "empty"),
     ("a.map", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     ("a.map", MAP[:-3].encode(), "line 7 has width 3"),

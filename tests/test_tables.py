@@ -34,6 +34,11 @@ SAVED = {
     "comments with commas": "x,y,heard (yes/no)\n# east wing, 2, 3\n1.5,-2,1\n#later,,\n1234.25,0.125,0\n",
     "names with a hash": "name,x,y,heard\n#1,1.5,-2,1\n#2,1234.25,0.125,0\n# old,9,9,1\n",
     "totals": "name,x,y,heard\na,1.5,-2,1\nb,1234.25,0.125,0\nTotal,1235.75,-1.875,1\n",
+    "quotation marks in comments": 'x,y,heard\n# moved, "east" wing\n1.5,-2,1\n # 5" off, "or so\n1234.25,0.125,0\n',
+    "a hash in a quoted cell": 'note,x,y,heard\n"see\n# 2",1.5,-2,1\n,1234.25,0.125,0\n',
+    "a total in words": CLEAN + "Total: 2 desks\nTOTAL 2 desks,,\nSubtotal (east),1,2\nTotal desks,2,2\n",
+    "a name like a total": "name,x,y,heard\nTotal Fitness,1.5,-2,1\nTotally,1234.25,0.125,0\nTotal of 2 desks\n",
+    "a row of units": CLEAN.replace("heard\n", "heard\n[m],[m],\n"),
     "header again": "x,y,heard\n1.5,-2,1\nx,y,heard\n1234.25,0.125,0\n",
 }
 
@@ -79,6 +84,7 @@ def test_the_other_numbers_or_the_delimiter_settle_the_decimal_mark(tmp_path, te
         ("x,y\n", "no rows"),
         ("x,y,X\n1,2,3\n", "more than one column is called x"),
         ("x (cm),y (cm)\n1,2\n", "column x is in 'cm'"),
+        ("x,y\ncm,cm\n1,2\n", "column x is in 'cm'"),
         ("x,y\n1,5,2,5\n", "line 2 has 4 cells.*decimal commas"),
         ("x,y\n1,2\n3", "line 3 has 1 cell, but the header on line 1 has 2"),
         ("x,y\n1;2\n", "'1;2' is cut short, or is not separated as the header is"),

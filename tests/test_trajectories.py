@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from vluxy_jax.io import tables
 from vluxy_jax.io.errors import FileError
-from vluxy_jax.io.trajectories import Trajectories, read_trajectories, through_pedpy
+from vluxy_jax.io.trajectories import Trajectories, containers, read_trajectories
 
 SHARED = Path(__file__).parents[2] / "shared" / "plans"
 REAL = {
@@ -88,6 +89,17 @@ def test_real_files_have_their_recorded_facts(name):
         ("# run id frame x y\n1 40 10 1.5 -2\n1 40 15 2.5 -2\n1 7 15 0.25 3\n", BOTH),
         ("id frame x (m) y (m) z (m)\n" + TEXT, {"frame_rate": 25}),
         (CSV, BOTH),
+        (CSV.replace("\n40,", "\n4.000000e+01,"), BOTH),
+        ('040 10 1.5 -2 # enters\n#gap, "long\n040 15 2.5 -2\n007 15 0.25 3\n', BOTH),
+        ("id,frame,x,y\n,,[cm],[cm]\n" + CENTIMETRES.replace(" ", ","), {"frame_rate": 25}),
+        ("id,frame,t,time,x,y\n40,10,0,0,1.5,-2\n40,15,1,1,2.5,-2\n7,15,1,1,0.25,3\n", BOTH),
+        ("# id frame x y time\n" + TEXT, BOTH),
+        ("10 40 1.5 0 -2 9\n15 40 2.5 0 -2 9\n15 7 0.25 0 3 9\n", BOTH | {"columns": "frame,id,x,_,y"}),
+        ("10,40,1.5,-2\n15,40,2.5,-2\n15,7,0.25,3\n", BOTH | {"columns": ["Frame", " ID", "x", "y"]}),
+        ("Run 3, 25 fps\n\n1,5;-2;40;10\n2,5;-2;40;15\n0,25;3;7;15\n", {"unit": "m", "columns": "x,y,id,frame"}),
+        ("40, 10, 1.5, -2\n40, 15, 2.5, -2\n7, 15, 0.25, 3\n", BOTH | {"columns": "id,frame,x,y"}),
+        (CSV.replace("id,frame,x,y", "who,when,east,north"), BOTH | {"columns": "id,frame,x,y"}),
+        (CSV, BOTH | {"columns": "id,frame,x,y"}),
         (CSV.replace("\n40,", "\n40.0,"), BOTH),
         ("Run 3, 25 fps\n\nID;Frame;X (cm);Y (cm)\n" + CENTIMETRES.replace(" ", ";"), {}),
     ],
@@ -96,8 +108,9 @@ def test_every_spelling_gives_the_same_trajectories(tmp_path, text, arguments):
     check(read(tmp_path, text, **arguments))
 
 
-def test_files_longer_than_a_piece(tmp_path, monkeypatch):
-    monkeypatch.setattr(through_pedpy, "PIECE_ROWS", 2)
+def test_files_longer_than_a_batch(tmp_path, monkeypatch):
+    monkeypatch.setattr(containers, "BATCH_ROWS", 2)
+    monkeypatch.setattr(tables, "_ROWS_AT_ONCE", 2)
     check(read(tmp_path, TEXT, **BOTH))
     check(read_trajectories(database(tmp_path / "run #1?.sqlite")))
 
@@ -117,13 +130,19 @@ def test_files_longer_than_a_piece(tmp_path, monkeypatch):
         ("# framerate: 12.5/s\n" + TEXT, BOTH, "frame rate is 12.5, not 25"),
         ("# frame walker x y z\n" + TEXT, BOTH, "no column is called id"),
         (TEXT[:-8], BOTH, "line 3 has 3 values, but line 1 has 5"),
-        (TEXT.replace("0.25", "far"), BOTH, "numbers for x and y"),
-        (TEXT.replace("0.25", "1e300"), BOTH, r"in frame \d+: [xy] must be between .* not 1e\+300"),
-        (TEXT.replace("7 15", "7 15.5"), BOTH, "whole id and frame"),
+        (TEXT.replace("0.25", "far"), BOTH, "line 3, column x: 'far' must be a finite number"),
+        (TEXT.replace("0.25", "1e300"), BOTH, r"line 3, column x: '1e\+300' must be between"),
+        (TEXT.replace("7 15", "7 15.5"), BOTH, "a frame must be a whole number.*--columns"),
+        (TEXT.replace("7 15", "7.5 15"), BOTH, "an id must be a whole number, not '7.5'.*--columns"),
         (CSV.replace("7,15", "7,15.5"), BOTH, "whole number"),
         (CSV.replace("7,15", "40,15"), BOTH, "id '40' has more than one position in frame 15"),
         (CSV.replace("7,15", ",15"), BOTH, "line 4 has no id"),
         ("# id frame x y\n", BOTH, "no rows"),
+        (CSV.partition("\n")[2], BOTH, "no header was found.*--columns"),
+        (CSV.replace("frame", "when"), BOTH, "no column is called frame or time"),
+        (CSV, BOTH | {"columns": "frame,id,x,y"}, "line 1 is a header that puts id elsewhere"),
+        (TEXT, BOTH | {"columns": "id,frame,x,_,_,y"}, "no line near the top has 6 cells"),
+        (TEXT.replace("1.5", "far"), BOTH | {"columns": "id,frame,x,y"}, "line 1, column x"),
     ],
 )
 def test_nothing_is_guessed(tmp_path, text, arguments, cause):
@@ -138,6 +157,8 @@ def test_damaged_databases(tmp_path):
     garbled.write_bytes(garbled.read_bytes().replace(b"CREATE TABLE metadata", b"CREATE \x94ABLE metadata"))
     for path, cause in [
         (garbled, "list of tables is damaged"),
+        (database(tmp_path / "far.sqlite", [(1, 1, 1e300, 0)]), r"in frame 1: x must be between .* not 1e\+300"),
+        (database(tmp_path / "word.sqlite", [(1, 1, "far", 0)]), "numbers for x and y"),
         (cut, "not a readable JuPedSim file"),
         (database(tmp_path / "empty.sqlite", []), "no positions"),
         (database(tmp_path / "null.sqlite", [*ROWS, (None, 1, 0, 0)]), "whole id"),
@@ -153,11 +174,19 @@ def test_ids_stay_as_written_and_a_lost_position_is_nan(tmp_path):
     assert read(tmp_path, "id,frame,x,y\n9007199254740993,1,0,0\n", **BOTH).ids.tolist() == [9007199254740993]
 
 
-def test_without_pedpy_tables_are_read_and_the_rest_names_the_remedy(tmp_path, monkeypatch):
+def test_only_hdf5_needs_an_extra_and_it_names_the_remedy(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pedpy", None)
+    monkeypatch.setitem(sys.modules, "h5py", None)
     check(read(tmp_path, CSV, **BOTH))
+    check(read(tmp_path, TEXT, **BOTH))
+    check(read_trajectories(database(tmp_path / "run")))
     with pytest.raises(ImportError, match=r"pip install 'vluxy-jax\[all\]'"):
-        read(tmp_path, TEXT, **BOTH)
+        read_trajectories(Path(__file__).with_name("reports") / "walk.h5")
+
+
+def test_ids_that_are_whole_floats_are_integers():
+    assert list(map(str, Trajectories.create([7.0, 2.0], [0, 0], np.zeros((2, 2)), 25).ids)) == ["2", "7"]
+    assert Trajectories.create([7.5, 2.0], [0, 0], np.zeros((2, 2)), 25).ids.tolist() == [2, 7.5]
 
 
 def test_arrays_are_checked():

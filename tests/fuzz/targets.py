@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pedpy  # noqa: F401 (once here, rather than in each process)
 
 import vluxy_jax as vx
-from tests import test_plans, test_roblox_damaged, test_tables, test_trajectories
+from tests import test_plans, test_roblox_damaged, test_tables, test_trajectories, test_trajectory_formats
 from tests.fuzz.mutate_json import mutate_json
 from tests.roblox_writer import CODECS, attributes, binary, cframe, item, string, xml
 from vluxy_jax.io import FileError
@@ -156,6 +155,8 @@ WALKS = (
     test_trajectories.CSV,
     "Run 3, 25 fps\n\nID;Frame;X (cm);Y (cm)\nAnn;1;1,5;NaN\nAnn;2;1,5;2\n",
     "# framerate: 25 fps\n# id frame x/m y/m z/m\n" + test_trajectories.TEXT,
+    test_trajectories.TEXT,
+    *test_trajectory_formats.TEXTS.values(),
 )
 OPTIONS = (
     '{"Threshold":0.1,"Tag":"Alarm","MultiplierAttribute":"Gain","Memory":5,"Occlusion":0.5,"OcclusionWalls":2}',

@@ -18,6 +18,7 @@ from ..scene import Agents, Emitters, Outline, Walls
 from ..scene.rows import NOBODY
 from ..world.tagging import MULTIPLIER_ATTRIBUTE, TAG, multiplier_of
 from .errors import FileError
+from .kinds import Kind
 from .level import Level, Part, Sound
 from .paths import pick
 from .plans import PLAN_SUFFIXES, Plan, read_plan
@@ -26,6 +27,7 @@ from .roblox import read_roblox
 from .roblox.xml import NOT_ROBLOX
 
 _ADDED = "Added sound "
+_MAY_BE_PLANS = tuple(kind.instead_of("") for kind in (Kind.NPY, Kind.SQLITE))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,9 +127,9 @@ def load_level(
     try:
         level = read_roblox(path)
     except FileError as error:
-        if error.cause != NOT_ROBLOX:
+        if error.cause != NOT_ROBLOX and not error.cause.startswith(_MAY_BE_PLANS):
             raise
-        raise FileError(path, f"{NOT_ROBLOX}; if it is a floor plan, {NAME_A_PLAN}") from error
+        raise FileError(path, f"{error.cause}; if it is a floor plan, {NAME_A_PLAN}") from error
     if open_boundary:
         raise ValueError(f"{path} is a Roblox level, and only a floor plan has a boundary to open")
     if cell_size != 1:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.dtypes import StringDType
@@ -21,20 +21,20 @@ from .errors import FARTHEST, IN_REACH, FileError
 from .numerals import decimal_marks, readings
 from .opening import UNDECODED, AnyPath, lines_of, open_text, reading
 from .output import atomic_write
+from .table_headers import Header, find_header, split, top_of
 from .text import counted
 
 __all__ = ["Table", "read_table", "write_table"]
 
-HEADER_LINES = 100  # the header is among the first of these
-_HEADER_CHARACTERS = 1 << 18  # and starts within these, so that the search is short in a file that has none
-_DELIMITERS = ",;\t| "
 # The decimal mark that goes with a delimiter, for a file whose numbers do not show theirs.
 _USUAL_MARKS = {",": ".", ";": ",", "\t": ".", "|": ".", " ": "."}
-_TITLE = re.compile(r"([^(\[/]*)(?:[(\[/]([^)\]]*)[)\]]?)?")  # x, x (m), x [m] or x/m
+_AXES = ("x", "y", "z")
 _STUDS, _METRES = ("studs", "stud", ""), ("metres", "metre", "meters", "meter", "m", "")
-_MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none")
+_LENGTHS = {*_STUDS, *_METRES, "cm", "mm", "km", "ft", "feet", "in", "px"} - {""}
+_MISSING = ("", "nan", "-nan", "na", "<na>", "n/a", "#n/a", "null", "none", "inf", "-inf")
 _YES, _NO = ("1", "1.0", "1,0", "yes", "y", "true", "t"), ("0", "0.0", "0,0", "no", "n", "false", "f")
-_TOTALS = ("total", "total:", "totals", "grand total")
+_TOTAL = re.compile(r"(grand |sub-?)?totals?\b", re.IGNORECASE)
+_COMMENT = re.compile(r"\s*#+ ")
 _ROWS_AT_ONCE = 10_000
 _JOINT = "\0"  # which `lines_of` lets into no cell
 
@@ -128,120 +128,104 @@ class Table:
         return FileError(self.path, f"line {self.lines[row]}, column {name}: {shown} {problem}")
 
 
-class _Header(NamedTuple):
-    line: int
-    delimiter: str
-    cells: list[str]
-    names: list[str]
-    units: list[str]
-
-
-def read_table(
-    path: AnyPath,
-    required: Sequence[str],
-    optional: Sequence[str] = (),
-    *,
-    aliases: Mapping[str, str] | None = None,
-    any_unit: bool = False,
-) -> Table:
+def read_table(path: AnyPath, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
     """Reads the named columns, which may come in any order or case, below a title and among others.
+
+    Lengths must be in the level's own unit, which is studs for points with a z and metres for points on a plan.
 
     Args:
         required: Names in lower case. The header is the first line that has them all.
         optional: Columns to read if they are there.
-        aliases: Other names for columns, such as `{"pos_x": "x"}`.
-        any_unit: Whether the caller converts `Table.units`. If not, lengths must be in the level's own unit, which
-            is studs for points with a z and metres for points on a plan.
     """
     own_unit = _STUDS if "z" in required else _METRES
-    with reading(path) as file_path, open_text(file_path) as file:
+    with reading(path, wanted="a table") as file_path, open_text(file_path) as file:
         lines = lines_of(file)
-        top = _top(lines)
-        header = _find_header(top, required, aliases or {})
-        places = {name: header.names.index(name) for name in (*required, *optional) if name in header.names}
-        for name, place in places.items():
-            if header.names.count(name) > 1:
-                raise ValueError(f"line {header.line}: more than one column is called {name}")
-            if not any_unit and header.units[place] not in own_unit and name in ("x", "y", "z"):
-                raise ValueError(f"column {name} is in {header.units[place]!r:.40}; convert it to {own_unit[0]}")
-        rows = _rows(itertools.chain(top[header.line :], lines), header, list(places.values()))
-        numbers, columns = _columns(rows)
+        top = top_of(lines)
+        table = table_of(path, itertools.chain(top, lines), find_header(top, required), [*required, *optional])
+        for name, unit in table.units.items():
+            if name in _AXES and unit not in own_unit:
+                raise ValueError(f"column {name} is in {unit!r:.40}; convert it to {own_unit[0]}")
+    return table
+
+
+def table_of(path: AnyPath, lines: Iterator[str], header: Header, names: Sequence[str]) -> Table:
+    """Those of the named columns that the header has, from all the lines of a file. Call it inside `reading`."""
+    places = {name: header.names.index(name) for name in names if name in header.names}
+    for name in places:
+        if header.names.count(name) > 1:
+            raise ValueError(f"line {header.line}: more than one column is called {name}")
+    preamble = tuple(itertools.islice(lines, header.line - 1))
+    if header.is_written:
+        next(lines)
+    rows = _rows(lines, header, list(places.values()))
     units = {name: header.units[place] for name, place in places.items()}
-    cells = dict(zip(places, columns, strict=True))
-    return Table(path, numbers, units, tuple(top[: header.line - 1]), cells, header.delimiter)
+    first = list(itertools.islice(rows, 1))
+    if first and (given := _row_of_units(dict(zip(places, first[0][1:], strict=True)), units)):
+        first, units = [], given
+    numbers, columns = _columns(itertools.chain(first, rows))
+    return Table(path, numbers, units, preamble, dict(zip(places, columns, strict=True)), header.delimiter)
 
 
-def _top(lines: Iterator[str]) -> list[str]:
-    top, length = [], 0
-    for line in itertools.islice(lines, HEADER_LINES):
-        top.append(line)
-        if (length := length + len(line)) > _HEADER_CHARACTERS:
-            break
-    return top
+def _row_of_units(cells: dict[str, str], units: dict[str, str]) -> dict[str, str] | None:
+    """Pathfinder, and many a spreadsheet, puts the units in a row below the header."""
+    given = {name: cell.lower().strip("()[]") for name, cell in cells.items()}
+    axes = [name for name in given if name in _AXES]
+    if axes and all(given[name] in _LENGTHS and units[name] in ("", given[name]) for name in axes):
+        return {name: given[name] or units[name] for name in given}
+    return None
 
 
-def _split(lines: Iterable[str], delimiter: str) -> Any:
-    if delimiter == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-
-
-def _candidates(top: list[str], aliases: Mapping[str, str]) -> Iterator[_Header]:
-    # Spaces come last, so that a title such as "Points by x y z" does not pass for the header.
-    for delimiter, (number, line) in itertools.product(_DELIMITERS, enumerate(top, 1)):
-        with suppress(csv.Error):
-            text = line.lstrip("#")
-            if delimiter == " ":
-                text = re.sub(r"(?<=\S)\s+(?=[(\[])", "", text)  # or the unit in "x (m)" would be a column
-            cells = [cell.strip() for cell in next(_split([text], delimiter), [])]
-            titles = [match.groups("") if (match := _TITLE.fullmatch(cell.lower())) else (cell, "") for cell in cells]
-            names = [re.sub(r"[\s_]+", "_", name.strip()) for name, _ in titles]
-            names = [aliases.get(name, name) for name in names]
-            yield _Header(number, delimiter, cells, names, [unit.strip() for _, unit in titles])
-
-
-def _find_header(top: list[str], required: Sequence[str], aliases: Mapping[str, str]) -> _Header:
-    def missing(header: _Header) -> list[str]:
-        return [name for name in required if name not in header.names]
-
-    best = min(_candidates(top, aliases), key=lambda header: len(missing(header)), default=None)
-    if best is None or len(missing(best)) == len(required):
-        raise ValueError(f"no header was found; add a first line that names the columns {', '.join(required)}")
-    if missing(best):
-        found = ", ".join(best.cells)
-        raise ValueError(f"line {best.line}: no column is called {' or '.join(missing(best))}; it has {found!r:.200}")
-    return best
-
-
-def _rows(lines: Iterable[str], header: _Header, places: list[int]) -> Iterator[tuple[Any, ...]]:
+def _rows(lines: Iterable[str], header: Header, places: list[int]) -> Iterator[tuple[Any, ...]]:
     """The line number and wanted cells of each row that holds data."""
-    reader = _split(lines, header.delimiter)
-    width = len(header.cells)
+    is_between_rows = True
+    has_trailing_comments = header.delimiter == " " and not header.is_written  # as in Jülich's files
+
+    def uncommented() -> Iterator[str]:
+        """Comments go before the cells are split, since their quotation marks need not match."""
+        nonlocal is_between_rows
+        for line in lines:
+            if "#" in line and is_between_rows:
+                line = line.partition("#")[0] if has_trailing_comments else "" if _COMMENT.match(line) else line
+            is_between_rows = False
+            yield line
+
+    reader = split(uncommented(), header.delimiter)
+    above, width = header.line - (not header.is_written), len(header.cells)
+    titles = header.cells if header.is_written else None
     # Between spaces an empty cell leaves no trace, so in a short row the cells may have moved.
     needed = width if header.delimiter == " " else max(places) + 1
     try:
         for cells in reader:
+            is_between_rows = True
             cells = [cell.strip() for cell in cells]
-            if not any(cells) or cells == header.cells or cells[0].lower() in _TOTALS or _is_comment(cells, header):
+            if not any(cells) or cells == titles or _is_comment(cells, header) or _is_total(cells, header, places):
                 continue
-            line = header.line + reader.line_num
             if len(cells) < needed or any(cells[width:]):
-                raise ValueError(f"line {line} {_misfit(cells, header)}")
-            yield line, *(cells[place] for place in places)
+                raise ValueError(f"line {above + reader.line_num} {_misfit(cells, header)}")
+            yield above + reader.line_num, *[cells[place] for place in places]
     except csv.Error as error:
-        raise ValueError(f"line {header.line + reader.line_num}: {error}; is a quotation mark unmatched?") from error
+        raise ValueError(f"line {above + reader.line_num}: {error}; is a quotation mark unmatched?") from error
 
 
-def _is_comment(cells: list[str], header: _Header) -> bool:
+def _is_comment(cells: list[str], header: Header) -> bool:
     """A row that starts with #N/A, or with a name such as #1, is data."""
-    text = header.delimiter.join(cells)
-    return text.startswith("#") and (text.startswith("# ") or not any(cells[1:]))
+    return cells[0].startswith("#") and (header.delimiter.join(cells).startswith("# ") or not any(cells[1:]))
 
 
-def _misfit(cells: list[str], header: _Header) -> str:
-    problem = f"has {counted(len(cells), 'cell')}, but the header on line {header.line} has {len(header.cells)}"
+def _is_total(cells: list[str], header: Header, places: list[int]) -> bool:
+    """A whole row that starts with a name such as Total Fitness is data."""
+    if not (word := _TOTAL.match(cells[0])):
+        return False
+    is_whole = header.names[0] not in _AXES and all(place < len(cells) and cells[place] for place in places)
+    return not (is_whole and re.match(r"[\s-]*\w", cells[0][word.end() :]))
+
+
+def _misfit(cells: list[str], header: Header) -> str:
+    model, noun = ("the header on line", "cell") if header.is_written else ("line", "value")
+    problem = f"has {counted(len(cells), noun)}, but {model} {header.line} has {len(header.cells)}"
     if len(cells) == 1:
-        return f"{problem}; {cells[0][:40]!r} is cut short, or is not separated as the header is"
+        model = "the header" if header.is_written else "that line"
+        return f"{problem}; {cells[0][:40]!r} is cut short, or is not separated as {model} is"
     if len(cells) > len(header.cells) and header.delimiter == ",":
         return f"{problem}; with decimal commas, separate cells by semicolons"
     return problem

@@ -75,11 +75,11 @@ class Replay:
 def replay(path: str | os.PathLike[str], backend: str = "auto") -> Iterator[Replay]:
     """Replays each case of a trace file. Raises `FileError`, with the line and the step, for one that cannot run."""
     check_backend(backend)
-    with reading(path) as file, file.open(encoding="utf-8-sig") as text:
+    with reading(path, wanted="traces") as file, file.open(encoding="utf-8-sig") as text:
         try:
             lines = [(number, line) for number, line in enumerate(text, 1) if line.strip()]
         except UnicodeDecodeError:
-            raise ValueError("this is not UTF-8 text; save it as UTF-8") from None
+            raise ValueError("this is not UTF-8 text, as a file of traces is") from None
         if not lines:
             raise ValueError("the file is empty")
     for number, line in lines:

@@ -10,6 +10,7 @@ from ..kernels.backends import check_backend
 from ..world import World
 from ..world.plain import DecodeError, Hook
 from ..world.snapshot import describe, rebuild
+from .kinds import Kind
 from .opening import reading
 from .output import atomic_write
 
@@ -26,7 +27,7 @@ def write_world(world: World, path: str | os.PathLike[str], encode: Hook) -> Non
 
 def read_world(path: str | os.PathLike[str], decode: Hook, backend: str) -> World:
     check_backend(backend)
-    with reading(path) as file:
+    with reading(path, wanted="a saved world", kinds=(Kind.WORLD, Kind.WIDE_TEXT)) as file:
         data = _parse(file.read_bytes())
         try:
             return rebuild(data, decode, backend)

@@ -13,8 +13,10 @@ from pathlib import Path
 import numpy as np
 
 from ...crowd import Exposure, read_trajectories, who_hears
+from ...io.kinds import head_of, kind_of
 from ...io.plans.files import NAME_A_PLAN, PLAN_SUFFIXES
 from ...io.text import counted
+from ...io.trajectories.column_order import column_names
 from ...io.trajectories.scale import PER_METRE
 from .. import flags, levels
 from ..terminal import UsageError, say, warn
@@ -22,22 +24,42 @@ from ..terminal import UsageError, say, warn
 _MOST_IDS = 200
 
 
+def _columns(text: str) -> list[str]:
+    try:
+        return column_names(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_level_flags(parser, "PLAN")
     add = parser.add_argument
-    add("trajectories", metavar="TRAJECTORIES", help="Jülich text, JuPedSim's .sqlite, or CSV with id, frame, x and y")
+    add(
+        "trajectories",
+        metavar="TRAJECTORIES",
+        help="a table of id, frame or time, x and y, or any file that PedPy reads",
+    )
     add("-o", "--output", metavar="CSV", help="write a row per person here")
     add("--plot", metavar="PNG", help="draw the plan, and where each person first heard")
     add("--start", type=flags.amount, metavar="SECONDS", help="when the sounds start to play (from the first frame)")
     add = parser.add_argument_group("for trajectories that do not say").add_argument
     add("--unit", type=str.lower, choices=PER_METRE, help="the unit of their positions")
-    add("--frame-rate", "--fps", type=float, metavar="FPS", help="their frames a second")
+    add(
+        "--frame-rate",
+        "--fps",
+        type=float,
+        metavar="FPS",
+        help="their frames a second; times are resampled at this rate",
+    )
+    add("--columns", type=_columns, metavar="NAMES", help="their order if there is no header, as in frame,id,x,_,y")
     flags.add_sense_flags(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     if Path(args.level).suffix.lower() not in PLAN_SUFFIXES:
-        raise UsageError(f"{args.level} is not a floor plan; name the plan first, and {NAME_A_PLAN}")
+        kind = kind_of(head_of(Path(args.level))) if os.path.isfile(args.level) else None
+        what = "" if kind is None else f"{kind.title}, "
+        raise UsageError(f"{args.level} is {what}not a floor plan; name the plan first, and {NAME_A_PLAN}")
     for output in filter(None, (args.output, args.plot)):
         flags.refuse_overwrite(output, args.level, args.trajectories)
     if args.plot:
@@ -49,7 +71,9 @@ def run(args: argparse.Namespace) -> None:
     sense, scene = flags.sounds_from(args), levels.scene_from(args)
     if reason := levels.why_no_sounds(scene):
         raise UsageError(reason)
-    trajectories = read_trajectories(args.trajectories, unit=args.unit, frame_rate=args.frame_rate)
+    trajectories = read_trajectories(
+        args.trajectories, unit=args.unit, frame_rate=args.frame_rate, columns=args.columns
+    )
     levels.warn_if_walls_are_ignored(sense, scene)
     if lost := np.count_nonzero(~np.isfinite(trajectories.position).all(1)):
         warn(f"the position is missing in {counted(int(lost), 'row')}, where people count as absent")

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..kinds import Kind
 from ..opening import SQLITE_SUFFIXES, AnyPath, check_text, jupedsim_database, lines_of, open_text, reading
 from .areas import from_wkt, plan_from_area
 from .grids import check_cell_count, plan_from_grid
@@ -19,8 +20,9 @@ from .plan import Plan
 PLAN_SUFFIXES = (".map", ".npy", ".wkt", *SQLITE_SUFFIXES)
 NAME_A_PLAN = f"its name must end in the suffix of its format: {', '.join(PLAN_SUFFIXES)}"
 TEXT_BYTES = 128 << 20
+_SUFFIXES = {Kind.NPY: (".npy",), Kind.SQLITE: SQLITE_SUFFIXES}
 
-_OPEN, _SOLID = ".GSW", "@OT"  # water stops walkers, but not sound
+_OPEN, _SOLID = ".GSEW", "@OT"  # water stops walkers, but not sound
 
 
 def read_plan(path: AnyPath, open_boundary: bool = False, *, cell_size: float = 1) -> Plan:
@@ -33,7 +35,9 @@ def read_plan(path: AnyPath, open_boundary: bool = False, *, cell_size: float = 
     Raises FileError, naming the cause, for a file that cannot be read.
     """
     suffix = Path(path).suffix.lower()
-    with reading(path, TEXT_BYTES if suffix in (".map", ".wkt") else None) as file:
+    most_bytes = TEXT_BYTES if suffix in (".map", ".wkt") else None
+    kinds = [kind for kind, suffixes in _SUFFIXES.items() if suffix in suffixes or suffix not in PLAN_SUFFIXES]
+    with reading(path, most_bytes, wanted="a floor plan", kinds=kinds) as file:
         if suffix not in PLAN_SUFFIXES:
             raise ValueError(f"not a floor plan; if it is one, {NAME_A_PLAN}")
         if suffix in (".map", ".npy"):

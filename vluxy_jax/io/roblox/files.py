@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..kinds import Kind
 from ..level import Level
 from ..opening import AnyPath, reading
 from . import chunks, limits
@@ -16,7 +17,8 @@ def read_roblox(path: AnyPath) -> Level:
 
     Raises FileError, naming the cause, for a file that cannot be read.
     """
-    with reading(path, limits.FILE_BYTES) as file, np.errstate(all="ignore"):  # NaN and infinity are valid in a file
+    opened = reading(path, limits.FILE_BYTES, wanted="a Roblox level", kinds=(Kind.ROBLOX, Kind.WIDE_TEXT))
+    with opened as file, np.errstate(all="ignore"):  # NaN and infinity are valid in a file
         return to_level(parse(file.read_bytes()))
 
 

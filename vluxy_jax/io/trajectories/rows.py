@@ -52,6 +52,7 @@ class Trajectories:
 def from_columns(columns: Columns, frame_rate: float) -> Trajectories:
     """Empties `columns` and sorts them in place, so that no long file is held twice."""
     check_frame_rate(frame_rate)
+    columns[0] = whole_ids(columns[0])
     position, frame, ids = columns.pop(), _whole(columns.pop()), np.unique(columns[0])
     if not np.isfinite(position).all(1).any():
         raise ValueError("there are no positions")
@@ -63,6 +64,13 @@ def from_columns(columns: Columns, frame_rate: float) -> Trajectories:
     step = _usual_step(ids, person, frame)
     _sort((frame,), person, frame, *position.T)
     return Trajectories(ids, person, frame, position, float(frame_rate), step)
+
+
+def whole_ids(ids: NDArray[Any]) -> NDArray[Any]:
+    """Floats become integers if all are whole, so that 7 does not print as 7.0."""
+    if ids.dtype.kind == "f" and ((ids == np.floor(ids)) & (np.abs(ids) <= 2**53)).all():
+        return ids.astype(np.int64)
+    return ids
 
 
 def _sort(keys: tuple[NDArray[Any], ...], *columns: NDArray[Any]) -> None:
