@@ -89,6 +89,9 @@ def column(tag, values, shared):
         case "CoordinateFrame":
             turns = [bytes([turn]) if isinstance(turn, int) else struct.pack("<x9f", *turn) for _, turn in values]
             return b"\x10" + b"".join(turns) + vectors([position for position, _ in values])
+        case "OptionalCoordinateFrame":
+            cframes = column("CoordinateFrame", [value or ((0, 0, 0), 2) for value in values], shared)
+            return b"\x1e" + cframes + column("bool", [value is not None for value in values], shared)
         case "token":
             return b"\x12" + words(values)
         case "SharedString":
@@ -168,6 +171,8 @@ def xml(*roots, reverse=False):
                 return components("XYZ", value)
             case "CoordinateFrame":
                 return components([*"XYZ", *(f"R{i}{j}" for i in "012" for j in "012")], [*value[0], *value[1]])
+            case "OptionalCoordinateFrame":
+                return "" if value is None else f"<CFrame>{content('CoordinateFrame', value)}</CFrame>"
         return str(value).lower()
 
     def element(node):

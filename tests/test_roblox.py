@@ -142,6 +142,60 @@ def test_where_a_sound_is(read):
     ]
 
 
+def test_an_attachment_follows_its_nearest_ancestor_with_a_place(read):
+    def bell():
+        return item("Folder", "F", item("Attachment", "A", item("Sound", "Bell"), CFrame=cframe(1, 0, 0)))
+
+    def model(pivot):
+        return item("Model", "M", bell(), WorldPivotData=("OptionalCoordinateFrame", pivot))
+
+    inner = item("Attachment", "A", bell(), CFrame=cframe(0, 5, 0))
+    level = read(item("Part", "P", bell(), inner, model(((7, 8, 9), YAW_90)), model(None), CFrame=cframe(50, 0, 0)))
+    assert [sound.position.tolist() for sound in level.sounds] == [[51, 0, 0], [51, 5, 0], [7, 8, 8], [51, 0, 0]]
+    assert level.warnings == ("2 sounds on an attachment under a model: only its saved pivot is followed",)
+
+
+def test_a_world_model_is_a_world_of_its_own_unless_it_is_the_file(read):
+    world = item("WorldModel", "W", item("Part", "P", item("Sound", "S")), item("Humanoid", "H"))
+    level = read(item("Workspace", "Workspace", world))
+    assert (level.parts, level.carriers, level.sounds[0].in_workspace) == ((), (), False)
+    assert level.warnings == ("1 WorldModel left out: each is a world of its own",)
+    assert [part.path for part in read(world).parts] == ["W.P"]
+
+
+def test_a_truss_with_no_saved_size_is_a_cube(read):
+    level = read(item("TrussPart", "T"), item("TrussPart", "T", size=vector(2, 10, 2)), item("CornerWedgePart", "C"))
+    assert [part.size.tolist() for part in level.parts] == [[2, 2, 2], [2, 10, 2], [2, 2, 2]]
+
+
+@pytest.mark.parametrize("grid", ["ClusterGridV2", "ClusterGridV3"])
+def test_old_terrain_is_reported(read, grid):
+    (warning,) = read(item("Terrain", "Terrain", SmoothGrid=bytes(2), **{grid: bytes(90)})).warnings
+    assert warning.startswith("1 Terrain left out (90 bytes")
+
+
+def test_what_changes_only_what_players_hear_is_reported(read):
+    def warnings(volumetric, volume):
+        group = item("SoundGroup", "Music", Volume=volume)
+        part = item("Part", "P", item("Sound", "S"), item("Attachment", "A", item("Sound", "S")))
+        service = item("SoundService", "SoundService", group, VolumetricAudio=("token", volumetric))
+        return read(item("Workspace", "Workspace", part), service).warnings
+
+    assert warnings(1, 1.0) == ()
+    assert warnings(2, 0.25) == (
+        "1 SoundGroup whose volume is left out (first 'SoundService.Music', 0.25): it scales what players hear",
+        "1 volumetric sound judged as a point: players hear the whole part",
+    )
+
+
+@pytest.mark.parametrize("name", ["Tür", "音 1", "🔔é"])
+@pytest.mark.parametrize("reference", ["&#%d;", "&#x%X;"])
+def test_references_to_bytes_or_to_characters_spell_the_same_name(read_bytes, name, reference):
+    for codes in (name.encode(), map(ord, name)):
+        text = "".join(reference % code for code in codes)
+        assert read_bytes(xml(item("Part", "NAME")).replace(b"NAME", text.encode())).parts[0].path == name
+
+
 def test_a_model_is_all_workspace_but_a_place_without_one_is_not(read):
     model = item("Model", "M", item("Part", "P", item("Sound", "S")))
     alone, stored = read(model), read(item("ReplicatedStorage", "ReplicatedStorage", model))

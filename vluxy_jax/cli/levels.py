@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..io import Scene, load_level
 from ..io.plans import Plan
+from ..io.scene import SAFE_TAG
 from ..io.text import counted
 from ..scene import Noises
 from ..senses import Hearing, Sounds
@@ -92,6 +93,8 @@ def noises_from(args: argparse.Namespace, scene: Scene) -> Noises | None:
         return None
     points = points_in(scene, "--noise", args.noise)
     _warn_of_buried_sources(scene, "noise", points)
+    for point in () if scene.safe_areas is None else points[np.asarray(scene.safe_areas.contains(points))]:
+        warn(f"the noise at {show_point(point)} is inside a part tagged {SAFE_TAG}, so nobody hears it")
     return Noises.create(scene.to_local(points), **given(args, "loudness"))
 
 

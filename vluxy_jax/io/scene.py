@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..metres import SOUND_DEFAULTS
-from ..scene import Agents, Emitters, Outline, Walls
+from ..scene import Agents, Emitters, Outline, SafeAreas, Walls
 from ..scene.rows import NOBODY
 from ..world.tagging import MULTIPLIER_ATTRIBUTE, TAG, multiplier_of
 from .errors import FileError
@@ -26,6 +26,8 @@ from .plans.files import NAME_A_PLAN
 from .roblox import read_roblox
 from .roblox.xml import NOT_ROBLOX
 
+SAFE_TAG = "AI_SAFE"
+SAFE_SWITCH = "AI_SAFE/Enabled"
 _ADDED = "Added sound "
 _MAY_BE_PLANS = tuple(kind.instead_of("") for kind in (Kind.NPY, Kind.SQLITE))
 
@@ -44,6 +46,7 @@ class Scene:
         silenced: For each of `level.sounds`, why it is not among `emitters`, or None if it is.
         level: What was read from a Roblox file, or None.
         plan: What was read from a floor plan, or None.
+        safe_areas: The parts tagged `AI_SAFE`, for `Hearing`, or None if there are none.
     """
 
     walls: Walls | Outline
@@ -53,6 +56,7 @@ class Scene:
     silenced: tuple[str | None, ...] = ()
     level: Level | None = None
     plan: Plan | None = None
+    safe_areas: SafeAreas | None = field(default=None, kw_only=True)
 
     def __repr__(self) -> str:
         return f"Scene(walls={self.walls.count}, sounds={self.emitters.count})"
@@ -156,7 +160,7 @@ def load_level(
         part=[wall_of_part.get(sound.part, NOBODY) for sound in sounds],
     )
     names = tuple(part.path for part in parts), tuple(sound.path for sound in sounds)
-    return Scene(walls_of(parts), emitters, *names, silenced, level)
+    return Scene(walls_of(parts), emitters, *names, silenced, level, safe_areas=safe_areas_of(level.parts))
 
 
 def _why_silent(sound: Sound, tag: str | None, attribute: str) -> str | None:
@@ -175,6 +179,15 @@ def _why_silent(sound: Sound, tag: str | None, attribute: str) -> str | None:
         return None
     faults = [f"not tagged {tag}"] * (tag not in sound.tags) + ["not playing"] * (not sound.playing)
     return " and ".join(faults) or None
+
+
+def safe_areas_of(parts: Sequence[Part]) -> SafeAreas | None:
+    """A box for each part that is tagged as safe, in order."""
+    safe = [part for part in parts if SAFE_TAG in part.tags]
+    if not safe:
+        return None
+    boxes, enabled = walls_of(safe), np.array([part.attributes.get(SAFE_SWITCH) is not False for part in safe])
+    return SafeAreas.create(boxes.position, boxes.size, boxes.rotation, boxes.active & enabled)
 
 
 def walls_of(parts: Sequence[Part]) -> Walls:

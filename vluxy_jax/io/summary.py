@@ -15,6 +15,8 @@ from ..senses import Sounds, attenuate
 from ..world.tagging import multiplier_of
 from .scene import Scene
 
+_NO_DISTANCE = 1e-30  # a reach that only rounding keeps above zero
+
 
 @jax.jit
 def _reach(emitters: Emitters, threshold: Array) -> Array:
@@ -35,7 +37,10 @@ def _reach(emitters: Emitters, threshold: Array) -> Array:
     return jnp.where(is_heard(zero + VAST), jnp.inf, jnp.where(is_heard(zero), reach, -jnp.inf))
 
 
-def _status(reach: float, threshold: float) -> str:
+def _status(reach: float, threshold: float, mode: int) -> str:
+    if 0 <= reach < _NO_DISTANCE:
+        end = "min" if MODES[mode].startswith("Inverse") else "max"
+        return f"never heard: its {end} distance is 0, so it has faded at any distance"
     if reach < 0:
         return f"never heard: even at its loudest it is {f'under Threshold {threshold:g}' if threshold else 'silent'}"
     return "heard at any distance" if reach == np.inf else f"heard within {reach:.5g}"
@@ -44,12 +49,13 @@ def _status(reach: float, threshold: float) -> str:
 def describe_sounds(scene: Scene, sense: Sounds, multiplier_attribute: str) -> list[dict[str, Any]]:
     """A record for every Sound in the file, then for every added one."""
     emitters, threshold = jax.device_get(scene.emitters), float(sense.threshold)
-    reaches = iter(np.asarray(_reach(scene.emitters, sense.threshold)))
+    judged = zip(np.asarray(_reach(scene.emitters, sense.threshold)), emitters.mode, strict=True)
 
     def fate(reason: str | None) -> dict[str, Any]:
-        reach = -np.inf if reason else next(reaches)
-        status = f"not heard: {reason}" if reason else _status(reach, threshold)
-        return {"audible": bool(reach >= 0), "reach": reach if reach >= 0 else 0, "status": status}
+        reach, mode = (-np.inf, 0) if reason else next(judged)
+        status = f"not heard: {reason}" if reason else _status(reach, threshold, mode)
+        audible = bool(reach >= _NO_DISTANCE)
+        return {"audible": audible, "reach": reach if audible else 0, "status": status}
 
     records = [
         {

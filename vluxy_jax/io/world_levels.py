@@ -13,10 +13,7 @@ from ..world import World
 from ..world.tagging import TAG
 from .level import Level, Sound
 from .roblox import read_roblox
-from .scene import walls_of
-
-SAFE_TAG = "AI_SAFE"
-SAFE_SWITCH = "AI_SAFE/Enabled"
+from .scene import SAFE_TAG, safe_areas_of, walls_of
 
 
 def fill(world: World, source: str | os.PathLike[str] | Level, all_sounds: bool) -> None:
@@ -39,11 +36,9 @@ def fill(world: World, source: str | os.PathLike[str] | Level, all_sounds: bool)
     owners = [carriers[level.parts[row].carrier] for row in rows]
     world.walls.add_many([parts[row] for row in rows], owner=owners, **{key: shape[key][rows] for key in shape})
 
-    rows = [row for row, part in enumerate(level.parts) if SAFE_TAG in part.tags]
-    shape["active"] = shape["active"] & np.array(
-        [part.attributes.get(SAFE_SWITCH) is not False for part in level.parts], bool
-    )
-    world.safe_areas.add_many([parts[row] for row in rows], **{key: shape[key][rows] for key in shape})
+    if (areas := safe_areas_of(level.parts)) is not None:
+        ids = [parts[row] for row, part in enumerate(level.parts) if SAFE_TAG in part.tags]
+        world.safe_areas.add_many(ids, **{name: np.asarray(getattr(areas, name)) for name in shape})
 
     world.sounds.add_many(
         _unique((sound.path for sound in sounds), world.sounds),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
+import shapely
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
@@ -16,7 +17,7 @@ from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar  # type: ig
 from ..io import Scene
 from ..io.plans import Plan
 from ..scene import Outline, Walls
-from .geometry import Floats, blocking, cut, ear_height, from_above, is_flat
+from .geometry import Floats, blocking, cut, ear_height, footprint, from_above, is_flat
 from .labels import label
 from .survey import Extent
 
@@ -68,10 +69,8 @@ def landmarks(ax: Axes, walls: Walls) -> None:
 
 
 def _solid_parts(plan: Plan) -> Path:
-    """What is solid within a plan's bounds."""
-    import shapely
-
-    pieces = shapely.get_parts(shapely.box(*plan.bounds).difference(plan.walkable))
+    """What is solid within a plan's outer walls."""
+    pieces = shapely.get_parts(footprint(plan).difference(plan.walkable))
     pieces = pieces[~shapely.is_empty(pieces)]
     solid = pieces[~plan.is_open(shapely.get_coordinates(shapely.point_on_surface(pieces)))]
     rings = shapely.get_rings(shapely.orient_polygons(solid))

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import itertools
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+import shapely
 from numpy.typing import ArrayLike, NDArray
 
 from ..io import Scene
+from ..io.plans import Plan
+from ..io.plans.areas import AreaPlan
 from ..scene import Outline, Walls
 from ..scene.rows import VAST
 
@@ -30,6 +33,11 @@ def is_flat(scene: Scene) -> bool:
 
 def origin(scene: Scene) -> Floats:
     return np.zeros(2) if scene.plan is None else scene.plan.origin
+
+
+def footprint(plan: Plan) -> Any:
+    """What a plan's outer walls enclose. For a grid, that is all its cells."""
+    return plan.footprint if isinstance(plan, AreaPlan) else shapely.box(*plan.bounds)
 
 
 def from_above(scene: Scene, position: ArrayLike) -> Floats:

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 
 from ..io import Scene
 from ..io.errors import FARTHEST, IN_REACH
 from ..scene import Agents, Emitters, Noises, Outline
 from ..senses import Hearing, Sounds
-from .geometry import Floats, cut, ear_height, from_above, origin
+from .geometry import Floats, cut, ear_height, footprint, from_above, origin
 from .labels import short_names
 
 Extent: TypeAlias = tuple[float, float, float, float]  # least and greatest x, then the same of the other axis
@@ -88,16 +89,17 @@ class Survey:
         ground = low - origin(self.scene) + np.stack([x.ravel(), z.ravel()], 1) * span
         position = np.pad(np.insert(ground, 1, self.height, 1), ((0, -len(ground) % _BATCH), (0, 0)), mode="edge")
         winner, level = [], []
+        muting: dict[str, Any] = {"safe_areas": self.scene.safe_areas} if isinstance(self.sense, Hearing) else {}
         for batch in position.reshape(-1, _BATCH, 3):
             # With no id, no listener is taken for the owner of a sound or a wall.
-            heard: Any = self.sense.perceive(Agents.create(batch, id=-1), self.sources, self.scene.walls)  # type: ignore[arg-type]
+            agents = Agents.create(batch, id=-1)
+            heard: Any = self.sense.perceive(agents, self.sources, self.scene.walls, **muting)  # type: ignore[arg-type]
             winner.append(heard.index)
             level.append(heard.strength if isinstance(self.sense, Hearing) else heard.loudness)
         fields = [np.concatenate(field)[: len(ground)].reshape(rows, columns) for field in (winner, level)]
         plan = self.scene.plan
         if plan is not None and not plan.open_boundary:  # all round it is solid, so nobody listens there
-            low, high = plan.to_local(np.reshape(plan.bounds, (2, 2)))
-            outside = ((ground < low[None]) | (ground > high[None])).any(1).reshape(rows, columns)
+            outside = ~shapely.intersects_xy(footprint(plan), *(ground + plan.origin[None]).T).reshape(rows, columns)
             fields[0][outside], fields[1][outside] = -1, 0
         return Grid(fields[0], fields[1], extent)
 

@@ -47,12 +47,15 @@ def run(args: argparse.Namespace) -> None:
     points, noises = _listeners(args, scene), levels.noises_from(args, scene)
     sources = scene.emitters if noises is None else noises
     names = scene.sound_names if noises is None else [f"Noise {row + 1}" for row in range(noises.count)]
+    muting = {} if noises is None else {"safe_areas": scene.safe_areas}
 
     def explain(where: NDArray[np.float64]) -> list[Any]:
-        table = sense.explain(scene.agents(where), sources, scene.walls, names=names, wall_names=scene.wall_names)
+        table = sense.explain(
+            scene.agents(where), sources, scene.walls, names=names, wall_names=scene.wall_names, **muting
+        )
         return [[with_edges_named(verdict, scene) for verdict in verdicts] for verdicts in table]
 
-    heard = jax.device_get(sense.perceive(scene.agents(points), sources, scene.walls))
+    heard = jax.device_get(sense.perceive(scene.agents(points), sources, scene.walls, **muting))
     results: list[dict[str, Any]] = [
         {"sound": names[row], "loudness": loudness, "distance": distance, "walls": _whole(walls)}
         if row >= 0

@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
     if scene.emitters.count:
         levels.warn_if_walls_are_ignored(sense, scene)
         if not any(sound["audible"] for sound in sounds):
-            warn("no sound reaches Threshold; pass a lower --threshold")
+            warn("no sound reaches Threshold; pass a lower --threshold, or mend a volume or a roll-off that is 0")
 
 
 def _contents(scene: Scene) -> str:

@@ -81,6 +81,8 @@ def run(args: argparse.Namespace) -> None:
         if reason := levels.why_no_sounds(scene):
             raise ValueError(reason)
         levels.warn_of_unplayed_sounds(scene)
+    elif scene.safe_areas is not None:
+        noises = noises.update(active=~scene.safe_areas.contains(noises.position))
     if "occlusion" not in free:
         levels.warn_if_walls_are_ignored(start, scene)
     table = read_table(args.labels, (*levels.axes_of(scene), "heard"))

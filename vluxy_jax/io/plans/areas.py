@@ -40,7 +40,7 @@ def plan_from_area(area: Any, open_boundary: bool = False) -> Plan:
         warnings.append(f"{counted(others, 'shape')} left out: points and lines are not walls")
     if shapely.area(polygons).sum() > floor.area * (1 + 1e-6):
         warnings.append("polygons overlap, and each is floor: an obstacle must be a hole in its polygon")
-    return _AreaPlan(floor, open_boundary, tuple(warnings))
+    return AreaPlan(floor, open_boundary, tuple(warnings))
 
 
 def from_wkt(text: str) -> Any:
@@ -72,18 +72,18 @@ def _geometries(text: str) -> list[str]:
     return [piece for piece in pieces if piece] or [""]
 
 
-class _AreaPlan(Plan):
+class AreaPlan(Plan):
     def __init__(self, walkable: Any, open_boundary: bool, warnings: tuple[str, ...]) -> None:
         import shapely
 
         self._walkable = walkable
         rooms = shapely.get_parts(walkable)
-        self._footprint = shapely.union_all(shapely.polygons(shapely.get_exterior_ring(rooms)))
+        self.footprint = shapely.union_all(shapely.polygons(shapely.get_exterior_ring(rooms)))
         if open_boundary:
-            oriented = shapely.orient_polygons(shapely.difference(self._footprint, walkable))
+            oriented = shapely.orient_polygons(shapely.difference(self.footprint, walkable))
         else:
             oriented = shapely.orient_polygons(walkable, exterior_cw=True)
-        shapely.prepare([walkable, self._footprint])
+        shapely.prepare([walkable, self.footprint])
         corners, ring = shapely.get_coordinates(shapely.get_rings(shapely.get_parts(oriented)), return_index=True)
         edges = np.stack([corners[:-1], corners[1:]], 1)
         real = (ring[:-1] == ring[1:]) & (edges[:, 0] != edges[:, 1]).any(1)
@@ -97,4 +97,4 @@ class _AreaPlan(Plan):
         import shapely
 
         on_floor = shapely.intersects_xy(self._walkable, x, y)
-        return on_floor | ~shapely.contains_xy(self._footprint, x, y) if self.open_boundary else on_floor
+        return on_floor | ~shapely.contains_xy(self.footprint, x, y) if self.open_boundary else on_floor

@@ -120,9 +120,16 @@ def _column(cursor: Cursor, kind: Kind, count: int, shared: list[bytes]) -> Any:
         case Kind.VECTOR, 0x0E:
             return frozen_array(_vectors(cursor, count))
         case Kind.CFRAME, 0x10:
-            rotations = np.fromiter((cursor.rotation() for _ in range(count)), np.dtype((np.float32, 9)), count)
-            return frozen_array(np.hstack([_vectors(cursor, count), rotations]).reshape(count, 4, 3))
+            return _cframes(cursor, count)
+        case Kind.OPTIONAL_CFRAME, 0x1E:
+            cframes, present = (_column(cursor, each, count, shared) for each in (Kind.CFRAME, Kind.BOOL))
+            return [cframe if is_present else None for cframe, is_present in zip(cframes, present, strict=True)]
     raise ValueError(f"{cursor.what} has type {type_id:#04x}, which is not a {kind.value}")
+
+
+def _cframes(cursor: Cursor, count: int) -> NDArray[np.float64]:
+    rotations = np.fromiter((cursor.rotation() for _ in range(count)), np.dtype((np.float32, 9)), count)
+    return frozen_array(np.hstack([_vectors(cursor, count), rotations]).reshape(count, 4, 3))
 
 
 def _words(cursor: Cursor, count: int) -> NDArray[np.uint32]:

@@ -22,8 +22,11 @@ _BOXED_SHAPES = {
     "meshes": {"MeshPart"},
     "unions": schema.UNIONS,
 }
+_CUBES = ("TrussPart", "CornerWedgePart")
 _MODES = range(4)
 _EMPTY_VOXEL_BYTES = 2  # every place has a Terrain, and an unused one saves only a header
+_ENABLED = 2  # of VolumetricAudio, whose Automatic is the same as Disabled
+_VOLUMETRIC_SHAPES = ("Block", "Ball", "Cylinder")
 
 
 class _Context(NamedTuple):
@@ -35,6 +38,8 @@ class _Context(NamedTuple):
     carrier: int
     part: int
     cframe: NDArray[np.float64] | None  # in the world; parts and attachments have one
+    anchor: NDArray[np.float64] | None = None  # that of the nearest ancestor with a place, which attachments follow
+    is_by_model: bool = False  # whether a model's pivot gave the anchor, or would have if it had been saved
 
 
 def to_level(roots: list[Instance]) -> Level:
@@ -54,15 +59,26 @@ class _Builder:
         self._voxel_bytes: list[int] = []
         self._audio_emitters = 0
         self._attribute_faults: list[str] = []
+        self._sound_groups: list[str] = []  # those whose volume is not 1
+        self._is_volumetric = False
+        self._other_worlds = self._by_model = 0
 
     def add(self, instance: Instance, parent: _Context) -> _Context:
         class_name = instance.class_name
         at_top = parent.class_name is None
         path = instance.name if at_top else f"{parent.path}.{instance.name}"
         in_workspace = parent.in_workspace or (at_top and class_name == "Workspace")
+        if class_name == "WorldModel" and in_workspace and not at_top:
+            in_workspace = False
+            self._other_worlds += bool(instance.children)
         carrier, part = parent.carrier, -1
         if class_name == "Sound":
             self.sounds.append(self._sound(instance, path, parent))
+            self._by_model += in_workspace and parent.cframe is not None and parent.is_by_model
+        elif class_name == "SoundGroup" and instance.get(schema.VOLUME) != 1:
+            self._sound_groups.append(f"{path!r:.200}, {instance.get(schema.VOLUME):g}")
+        elif class_name == "SoundService":
+            self._is_volumetric = instance.get(schema.VOLUMETRIC) == _ENABLED
         elif class_name == "AudioEmitter":
             self._audio_emitters += 1
         elif in_workspace and class_name in schema.PARTS:
@@ -71,9 +87,10 @@ class _Builder:
         elif in_workspace and class_name in schema.MODELS and _has_humanoid(instance):
             carrier = len(self.carriers)
             self.carriers.append(path)
-        elif in_workspace and len(instance.get(schema.VOXELS)) > _EMPTY_VOXEL_BYTES:
-            self._voxel_bytes.append(len(instance.get(schema.VOXELS)))
-        return _Context(path, class_name, in_workspace, carrier, part, _world_cframe(instance, parent.cframe))
+        elif in_workspace and class_name == "Terrain" and _voxel_bytes(instance) > _EMPTY_VOXEL_BYTES:
+            self._voxel_bytes.append(_voxel_bytes(instance))
+        cframe = _world_cframe(instance, parent.anchor)
+        return _Context(path, class_name, in_workspace, carrier, part, cframe, *_anchor(instance, cframe, parent))
 
     def _part(self, instance: Instance, path: str, carrier: int) -> Part:
         cframe = instance.get(schema.CFRAME)
@@ -82,7 +99,7 @@ class _Builder:
             class_name=instance.class_name,
             shape=_shape(instance),
             position=cframe[0],
-            size=instance.get(schema.SIZE),
+            size=instance.get(schema.CUBE_SIZE if instance.class_name in _CUBES else schema.SIZE),
             rotation=cframe[1:],
             blocks=instance.get(schema.CAN_QUERY) or instance.get(schema.CAN_COLLIDE),
             carrier=carrier,
@@ -133,6 +150,18 @@ class _Builder:
             )
         if self._audio_emitters:
             yield f"{counted(self._audio_emitters, 'AudioEmitter')} left out: only Sound instances are heard"
+        if groups := self._sound_groups:
+            yield (
+                f"{counted(len(groups), 'SoundGroup')} whose volume is left out (first {groups[0]}): "
+                "it scales what players hear"
+            )
+        on_parts = [self.parts[sound.part] for sound in self.sounds if sound.part >= 0 and self._is_volumetric]
+        if volumetric := sum(part.shape in _VOLUMETRIC_SHAPES for part in on_parts):
+            yield f"{counted(volumetric, 'volumetric sound')} judged as a point: players hear the whole part"
+        if self._other_worlds:
+            yield f"{counted(self._other_worlds, 'WorldModel')} left out: each is a world of its own"
+        if self._by_model:
+            yield f"{counted(self._by_model, 'sound')} on an attachment under a model: only its saved pivot is followed"
         if grouped := sum(part.blocks and part.collision_group != "Default" for part in self.parts):
             yield f"{counted(grouped, 'part')} in a collision group other than Default: groups are ignored"
         if broken := sum(not _is_finite(part) for part in self.parts):
@@ -145,6 +174,22 @@ def _has_humanoid(model: Instance) -> bool:
     return any(child.class_name == "Humanoid" for child in model.children)
 
 
+def _voxel_bytes(terrain: Instance) -> int:
+    """An old place may save an empty grid of the new kind beside its own."""
+    return max(len(terrain.properties.get(name, b"")) for name in schema.VOXELS.saved_as)
+
+
+def _anchor(
+    instance: Instance, cframe: NDArray[np.float64] | None, parent: _Context
+) -> tuple[NDArray[np.float64] | None, bool]:
+    if cframe is not None:
+        return cframe, parent.is_by_model and instance.class_name in schema.ATTACHMENTS
+    if instance.class_name in schema.MODELS:
+        pivot = instance.get(schema.PIVOT)
+        return parent.anchor if pivot is None else pivot, True
+    return parent.anchor, parent.is_by_model
+
+
 def _shape(part: Instance) -> str:
     if part.class_name in schema.SHAPED_PARTS:
         return _SHAPE_BY_NUMBER.get(part.get(schema.SHAPE), part.class_name)
@@ -152,7 +197,7 @@ def _shape(part: Instance) -> str:
 
 
 def _world_cframe(instance: Instance, parent: NDArray[np.float64] | None) -> NDArray[np.float64] | None:
-    """Parts are saved in world coordinates, and attachments relative to their parent."""
+    """Parts are saved in world coordinates, and attachments relative to their nearest ancestor with a place."""
     cframe = instance.get(schema.CFRAME)
     if instance.class_name in schema.PARTS or instance.class_name == "Terrain":
         return cframe

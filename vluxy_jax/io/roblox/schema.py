@@ -37,6 +37,7 @@ class Kind(Enum):
     NUMBER = "number"
     VECTOR = "Vector3"  # [3]
     CFRAME = "CFrame"  # [4, 3]: the position, then the rows of the rotation
+    OPTIONAL_CFRAME = "optional CFrame"  # or None
 
 
 class Property(NamedTuple):
@@ -58,13 +59,15 @@ ATTRIBUTES = Property(Kind.STRING, b"", ("AttributesSerialize",))
 
 CFRAME = Property(Kind.CFRAME, frozen_array([[0, 0, 0], *np.eye(3)]), ("CFrame",))
 SIZE = Property(Kind.VECTOR, frozen_array([4, 1.2, 2]), ("size", "Size"))
+CUBE_SIZE = SIZE._replace(default=frozen_array([2, 2, 2]))  # of a truss or a corner wedge
 SHAPE = Property(Kind.INTEGER, 1, ("shape", "Shape"))
 CAN_QUERY = Property(Kind.BOOL, True, ("CanQuery",))
 CAN_COLLIDE = Property(Kind.BOOL, True, ("CanCollide",))
 TRANSPARENCY = Property(Kind.NUMBER, 0.0, ("Transparency",))
 GROUP_NAME = Property(Kind.STRING, b"", ("CollisionGroup",))
 GROUP_ID = Property(Kind.INTEGER, 0, ("CollisionGroupId",))
-VOXELS = Property(Kind.STRING, b"", ("SmoothGrid",))
+VOXELS = Property(Kind.STRING, b"", ("SmoothGrid", "ClusterGridV3", "ClusterGridV2", "ClusterGrid"))
+PIVOT = Property(Kind.OPTIONAL_CFRAME, None, ("WorldPivotData",))
 
 VOLUME = Property(Kind.NUMBER, 0.5, ("Volume",))
 MIN_DISTANCE = Property(
@@ -74,6 +77,7 @@ MAX_DISTANCE = Property(Kind.NUMBER, 10_000.0, ("RollOffMaxDistance", "xmlRead_M
 MODE = Property(Kind.INTEGER, 0, ("RollOffMode",))
 PLAYING = Property(Kind.BOOL, False, ("Playing",))
 LOOPED = Property(Kind.BOOL, False, ("Looped",))
+VOLUMETRIC = Property(Kind.INTEGER, 1, ("VolumetricAudio",))
 
 
 def _kinds(*properties: Property) -> dict[str, Kind]:
@@ -85,6 +89,9 @@ _BY_CLASS = {
     **dict.fromkeys(PARTS, _kinds(CFRAME, SIZE, SHAPE, CAN_QUERY, CAN_COLLIDE, TRANSPARENCY, GROUP_NAME, GROUP_ID)),
     **dict.fromkeys(ATTACHMENTS, _kinds(CFRAME)),
     "Sound": _kinds(VOLUME, MIN_DISTANCE, MAX_DISTANCE, MODE, PLAYING, LOOPED),
+    **dict.fromkeys(MODELS, _kinds(PIVOT)),
+    "SoundGroup": _kinds(VOLUME),
+    "SoundService": _kinds(VOLUMETRIC),
     "Terrain": _kinds(VOXELS),
 }
 

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from xml.parsers import expat
 
@@ -14,6 +14,7 @@ from .tree import Instance
 NOT_ROBLOX = "not a Roblox place or model (.rbxl, .rbxm, .rbxlx or .rbxmx)"
 _BLOCK_BYTES = 1 << 18
 _PROPERTY_DEPTH = 8  # room for the elements of a property, under the deepest instance
+_OPTIONAL = "OptionalCoordinateFrame"
 _VECTOR_FIELDS = ("X", "Y", "Z")
 _CFRAME_FIELDS = (*_VECTOR_FIELDS, "R00", "R01", "R02", "R10", "R11", "R12", "R20", "R21", "R22")
 
@@ -22,6 +23,8 @@ _CFRAME_FIELDS = (*_VECTOR_FIELDS, "R00", "R01", "R02", "R10", "R11", "R12", "R2
 _CONTROL_REFERENCE = re.compile(rb"&#([0-8]|1[124-9]|2[0-9]|3[01]);")
 _PRIVATE_USE = 0x10FF00
 _RESTORE_CONTROLS = {_PRIVATE_USE + code: code for code in range(32)}
+# Studio writes a reference for each byte of a character in UTF-8, where XML means one for the whole character.
+_BYTE_REFERENCES = re.compile(rb"(?:&#(?:12[89]|1[3-9]\d|2[0-4]\d|25[0-5]|x[89a-fA-F][\da-fA-F]);){2,}+")
 
 
 def parse_xml(data: bytes) -> list[Instance]:
@@ -29,7 +32,18 @@ def parse_xml(data: bytes) -> list[Instance]:
     data = _CONTROL_REFERENCE.sub(
         lambda match: b"&#%d;" % (_PRIVATE_USE + int(match[1])), data, count=limits.XML_CONTROL_CHARACTERS
     )
+    data, runs = _BYTE_REFERENCES.subn(_as_characters, data, count=limits.XML_CONTROL_CHARACTERS + 1)
+    check_limit(runs, limits.XML_CONTROL_CHARACTERS, "runs of character references")
     return _Reader().read(data)
+
+
+def _as_characters(run: re.Match[bytes]) -> bytes:
+    """References that spell no UTF-8, as a lone `&#252;` does, keep the meaning that XML gives them."""
+    codes = bytes(int(code.replace(b"x", b"0x"), 0) for code in re.findall(rb"&#(\w+);", run[0]))
+    try:
+        return codes.decode().encode("ascii", "xmlcharrefreplace")
+    except UnicodeDecodeError:
+        return run[0]
 
 
 @dataclass(slots=True)
@@ -102,6 +116,8 @@ class _Reader:
         if parent == "Properties":
             if attributes.get("name") in self._wanted:
                 element = self._start_saved(tag, attributes["name"])
+        elif isinstance(parent, _Saved) and (parent.tag, tag) == (_OPTIONAL, "CFrame"):
+            element = replace(parent, tag=tag)  # a wrapper, which shares the property's fields
         elif isinstance(parent, _Saved):
             parent.fields[tag] = []
             self._parser.CharacterDataHandler = parent.fields[tag].append
@@ -168,7 +184,9 @@ class _Reader:
 def _value(saved: _Saved, kind: Kind) -> Any:
     if kind is Kind.VECTOR:
         return frozen_array([_field(saved, name) for name in _VECTOR_FIELDS])
-    if kind is Kind.CFRAME:
+    if kind is Kind.OPTIONAL_CFRAME and not saved.fields:
+        return None
+    if kind in (Kind.CFRAME, Kind.OPTIONAL_CFRAME):
         return frozen_array([_field(saved, name) for name in _CFRAME_FIELDS]).reshape(4, 3)
     text = "".join(saved.text)
     try:
