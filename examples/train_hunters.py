@@ -5,6 +5,7 @@ python examples/train_hunters.py --seeds 3 -o results.npz
 
 import argparse
 import itertools
+import sys
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,7 @@ import optax
 from jax import Array
 
 import vluxy_jax as vx
+from vluxy_jax.io.output import atomic_write
 
 WORLDS, STEPS, UPDATES = 128, 32, 150
 EPOCHS, MINIBATCHES, WIDTH = 2, 4, 64
@@ -130,6 +132,12 @@ def test(key: Array, hears: bool, weights: Weights) -> Array:
     return jax.lax.scan(step, worlds, jax.random.split(play_key, TEST_STEPS))[1].mean()
 
 
+def save(path: str, **arrays: Any) -> None:
+    """Writes the file whole, or leaves the old one."""
+    with atomic_write(path.removesuffix(".npz") + ".npz") as draft:
+        np.savez_compressed(draft, **arrays)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seeds", type=int, default=3)
@@ -150,7 +158,10 @@ def main() -> None:
         )
     print(f"hearing catches {rates[0].mean() / rates[1].mean():.2f} times as often")
     if args.output:
-        np.savez_compressed(args.output, curves=curves, rates=rates, steps_per_update=WORLDS * STEPS, **kept)
+        try:
+            save(args.output, curves=curves, rates=rates, steps_per_update=WORLDS * STEPS, **kept)
+        except vx.io.FileError as error:
+            sys.exit(str(error))
 
 
 if __name__ == "__main__":

@@ -100,7 +100,7 @@ class Signal:
         source: Hashable = None,
         channels: int = ALL_CHANNELS,
     ) -> None:
-        if position is None or not is_number(loudness) or loudness < 0:
+        if position is None or not all(map(math.isfinite, position)) or not is_number(loudness) or loudness < 0:
             warnings.warn("noise dropped: it needs a position and a loudness of zero or more", stacklevel=2)
             return
         for sense in self.senses:

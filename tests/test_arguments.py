@@ -128,3 +128,16 @@ def test_the_default_sound_is_a_twentieth_at_100_studs():
     for distance, near in [(100, 10), ([100] * 40, 10), (100, [10] * 40)]:
         for attenuate in (vx.attenuate, jax.jit(vx.attenuate)):
             assert (attenuate(np.array(distance), min_distance=np.array(near)) == np.float32(0.05)).all()
+
+
+@pytest.mark.parametrize(
+    ("sense", "name", "kind"), [(vx.Sounds, "emitters", vx.Emitters), (vx.Hearing, "noises", vx.Noises)]
+)
+def test_the_sources_go_by_either_name(sense, name, kind):
+    sense, agents, sources = sense(), vx.Agents.create([[0, 0, 0]]), kind.create([[5, 0, 0]])
+    for keyword in ("sources", name):
+        assert sense.perceive(agents, **{keyword: sources}).distance.tolist() == [5]
+    for method in ("loudest", "pairwise", "explain", "tick"):
+        state = [sense.init(agents)] * (method == "tick")
+        with pytest.raises(TypeError, match=f"{name} must be vx"):
+            getattr(sense, method)(*state, agents, sources="a radio")

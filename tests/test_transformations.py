@@ -257,3 +257,13 @@ def test_an_agent_gets_the_same_bits_in_a_crowd_of_any_size(backend, method):
     pairs = [judge(vx.Agents.create(two), emitters) for two in np.split(position, 32)]
     joined = jax.tree.map(lambda *leaves: np.concatenate(leaves), *pairs)
     chex.assert_trees_all_equal(joined, judge(vx.Agents.create(position), emitters))
+
+
+def test_gradients_are_finite_over_the_range_that_the_manual_states():
+    values = jnp.array([0, 1e-6, 1, 1e9])
+    a, b, c, d = (grid.ravel() for grid in jnp.meshgrid(*[values] * 4))
+
+    def total(a, b, c, d):
+        return vx.strength(a, b, c).sum() + sum(vx.attenuate(a, b, c, d, mode).sum() for mode in range(4))
+
+    assert jnp.isfinite(jnp.stack(jax.jit(jax.grad(total, (0, 1, 2, 3)))(a, b, c, d))).all()

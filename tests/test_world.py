@@ -332,7 +332,9 @@ def test_signals_connect_and_disconnect():
 
 
 @pytest.mark.parametrize(
-    "noise", [(None,), ("abc",), ((1, 2),), (ORIGIN, -1), (ORIGIN, math.nan), (ORIGIN, "big"), (ORIGIN, True)]
+    "noise",
+    [(None,), ("abc",), ((1, 2),), (ORIGIN, -1), (ORIGIN, math.nan), (ORIGIN, "big"), (ORIGIN, True)]
+    + [((0, far, 0),) for far in (math.nan, -math.inf, 1e39)],
 )
 def test_a_malformed_noise_is_dropped_with_a_warning_at_the_caller(world, board, noise):
     ears = world.add_sense(vx.Hearing(), noise_buffer=1)
@@ -342,6 +344,36 @@ def test_a_malformed_noise_is_dropped_with_a_warning_at_the_caller(world, board,
         ears.signal.fire(*noise)
     world.tick(1)
     assert (board["HeardKind"], caught[0].filename) == ("Kept", __file__)
+
+
+def test_a_column_of_the_game_s_own_key():
+    world = vx.World()
+    world.agents.add_many(["a", "b", "c"], np.zeros((3, 3)))
+    boards = world.blackboards
+    boards["a"].update({"Health": 5, "Goal": (1, 2), "Mood": "calm", "Mixed": 1, "Gone": 1, 7: True})
+    boards["c"].update({"Health": 2.5, "Goal": (3, 4), "Mood": "alert", "Mixed": (1, 2)})
+    del boards["a"]["Gone"]
+    assert {key: boards.column(key).tolist() for key in ("Health", "Goal", "Mood", "Mixed", "Gone", 7)} == {
+        "Health": [5, None, 2.5],
+        "Goal": [[1, 2], [None, None], [3, 4]],
+        "Mood": ["calm", None, "alert"],
+        "Mixed": [1, None, (1, 2)],
+        "Gone": [None] * 3,
+        7: [True, None, None],
+    }
+    assert boards.column("Health").dtype == np.float64
+    with pytest.raises(KeyError, match="no sense writes 'Helth'"):
+        boards.column("Helth")
+
+
+def test_arguments_go_by_the_names_in_the_manual(world):
+    sounds = world.add_sense(vx.Sounds())
+    sounds.configure(table={"Threshold": 0.5})
+    sounds.configure_agents(ids=["guard"], table={"Memory": 2})
+    world.agents.move_many(ids=["guard"], positions=[(1, 2, 3)])
+    assert (sounds.options["threshold"], sounds.sense.memory[0], world.agents["guard"].position) == (0.5, 2, (1, 2, 3))
+    with pytest.raises(TypeError, match="position and positions are one argument"):
+        world.agents.move_many(None, position=ORIGIN, positions=ORIGIN)
 
 
 def test_two_dimensions_with_rectangles_or_an_outline():

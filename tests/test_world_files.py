@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -187,3 +188,38 @@ def test_any_value_in_any_place_gives_a_world_or_names_the_cause(tmp_path):
             assert not re.search("object is|object has|object of|indices|unpack|argument|update sequence", error.cause)
             refused += 1
     assert refused > 100
+
+
+def test_every_kind_of_array_on_a_blackboard_comes_back(tmp_path):
+    world = vx.World()
+    world.agents.add_many(["a", "b"], np.zeros((2, 3)))
+    world.blackboards["a"].update({"Goal": (1.5, 2), "Mood": "calm"})
+    arrays = {
+        "text": np.array([["é", "=1"], ["", "long"]]),
+        "bytes": np.array([b"a", b"\xff\x01"]),
+        "bfloat16": jnp.array([1.5, -np.inf], jnp.bfloat16),
+        "complex": np.array([1 + 2j], np.complex64),
+        "dates": np.array(["2024-02-29", "NaT"], "datetime64[D]"),
+        "objects": np.array([None, (1, "a"), 2], object),
+        "masked numbers": world.blackboards.column("Goal"),
+        "masked objects": world.blackboards.column("Mood"),
+    }
+    world.blackboards["b"].update(arrays)
+    world.save(tmp_path / "a.json")
+    board = vx.World.restore(tmp_path / "a.json").blackboards["b"]
+    for name, array in arrays.items():
+        again = board[name]
+        assert (again.dtype, again.tolist(), np.ma.isMA(again)) == (array.dtype, array.tolist(), np.ma.isMA(array))
+
+
+def test_a_saved_noise_that_is_nowhere_still_opens_and_is_not_heard(tmp_path):
+    world, path = vx.World(), tmp_path / "a.json"
+    ears = world.add_sense(vx.Hearing())
+    world.agents.add("guard", (0, 0, 0))
+    world.tick(0)
+    ears.signal.fire((0, 0, 1), 1, "Real"), ears.signal.fire((0.125, 0, 0), 5, "Nowhere")
+    world.save(path)
+    path.write_text(path.read_text().replace("0.125", '{"float":"nan"}'))
+    again = vx.World.restore(path)
+    again.tick(1)
+    assert again.blackboards["guard"]["HeardKind"] == "Real"

@@ -15,6 +15,7 @@ from typing import NoReturn
 from ..io.text import printable
 from ..kernels import native
 from . import commands
+from .repeats import StoreOnce
 from .terminal import UsageError, report, warn
 
 __all__ = ["main"]
@@ -41,6 +42,7 @@ def _parser(first_word: str | None) -> argparse.ArgumentParser:
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,  # a flag added later must not break a short form that someone relies on
         )
+        command.register("action", None, StoreOnce)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     return parser
@@ -72,6 +74,14 @@ def _run(args: argparse.Namespace) -> int:
     return status or 0
 
 
+def _settle_output() -> None:
+    """Drops what standard output cannot take, or the flush at exit would fail again."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command. Returns 0, or 1 for input that cannot be used, or 2 for a mistake in the flags."""
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -88,10 +98,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _run(args)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
+        _settle_output()
         return 1
     except KeyboardInterrupt:
         return 130
     except (ValueError, OSError, ImportError, MemoryError) as error:
         report(f"vluxy {args.command}: error: {str(error) or type(error).__name__}")
+        _settle_output()
         return 2 if isinstance(error, UsageError) else 1

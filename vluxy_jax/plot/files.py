@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,8 +27,11 @@ def picture_format(path: str | os.PathLike[str]) -> str:
 
 
 def save(figure: Figure, path: str | os.PathLike[str], dpi: int = 150) -> None:
+    # By way of memory, since the encoders miss a short write or turn it into an error of another kind.
+    picture = io.BytesIO()
+    figure.savefig(picture, format=picture_format(path), dpi=dpi, bbox_inches="tight", pad_inches=0.15)
     with atomic_write(path) as draft:
-        figure.savefig(draft, format=picture_format(path), dpi=dpi, bbox_inches="tight", pad_inches=0.15)
+        draft.write_bytes(picture.getvalue())
 
 
 def row_of_panels(grids: Sequence[Grid]) -> tuple[Figure, list[Axes]]:

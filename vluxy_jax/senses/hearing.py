@@ -17,6 +17,7 @@ from ..kernels.query import Query, Sources, take_all
 from ..scene import Agents, Noises, Outline, SafeAreas, WallIndex, Walls
 from ..scene.rows import ALL_CHANNELS, NOBODY, Values, clamp, in_space, is_finite, numbers
 from .explain import Facts, Verdict, at_true_positions, explain
+from .keywords import also_called
 from .options import OUTLINE_MARGIN, per_agent
 from .results import HeardNoise, NoiseMemory
 from .sense import (
@@ -73,6 +74,7 @@ class Hearing(Sense):
         walls = {"occlusion": occlusion, "occlusion_walls": occlusion_walls}
         self._set({**reach, "memory": memory, **walls, "backend": backend, **options})
 
+    @also_called("noises", "sources")
     def perceive(
         self,
         agents: Agents,
@@ -92,6 +94,7 @@ class Hearing(Sense):
         """
         return _perceive(self, _checked(agents, noises, walls, mask, safe_areas, serials))
 
+    @also_called("noises", "sources")
     def loudest(
         self,
         agents: Agents,
@@ -106,6 +109,7 @@ class Hearing(Sense):
         """The `k` loudest noises for each agent, in order: `[A, k]`."""
         return _judge(self, check_k(k), _checked(agents, noises, walls, mask, safe_areas, serials))
 
+    @also_called("noises", "sources")
     def pairwise(
         self,
         agents: Agents,
@@ -119,6 +123,7 @@ class Hearing(Sense):
         """How each agent hears each noise: `[A, S]`. For small worlds."""
         return _judge(self, None, _checked(agents, noises, walls, mask, safe_areas, serials))
 
+    @also_called("noises", "sources")
     def explain(
         self,
         agents: Agents,
@@ -141,6 +146,7 @@ class Hearing(Sense):
         expect("agents", agents, Agents)
         return NoiseMemory._empty(agents.position)
 
+    @also_called("noises", "sources")
     def tick(
         self,
         state: NoiseMemory,

@@ -17,6 +17,7 @@ from ..kernels.query import Query, Sources
 from ..scene import Agents, Emitters, Outline, WallIndex, Walls
 from ..scene.rows import ALL_CHANNELS, Values, clamp, in_space, is_finite
 from .explain import Facts, Verdict, at_true_positions, explain
+from .keywords import also_called
 from .options import OUTLINE_MARGIN
 from .results import Heard, Memory
 from .sense import Sense, check_k, check_pair_mask, clock, expect, fresh_memory, index_of, only, pair_mask, register
@@ -54,6 +55,7 @@ class Sounds(Sense):
         walls = {"occlusion": occlusion, "occlusion_walls": occlusion_walls}
         self._set({"threshold": threshold, "memory": memory, **walls, "backend": backend, **options})
 
+    @also_called("emitters", "sources")
     def perceive(
         self, agents: Agents, emitters: Emitters, walls: Walls | Outline | None = None, *, mask: Values | None = None
     ) -> Heard:
@@ -63,6 +65,7 @@ class Sounds(Sense):
         """
         return _perceive(self, *_checked(agents, emitters, walls, mask))
 
+    @also_called("emitters", "sources")
     def loudest(
         self,
         agents: Agents,
@@ -75,12 +78,14 @@ class Sounds(Sense):
         """The `k` loudest sounds for each agent, in order: `[A, k]`."""
         return _judge(self, check_k(k), *_checked(agents, emitters, walls, mask))
 
+    @also_called("emitters", "sources")
     def pairwise(
         self, agents: Agents, emitters: Emitters, walls: Walls | Outline | None = None, *, mask: Values | None = None
     ) -> Heard:
         """How each agent hears each sound: `[A, S]`. For small worlds."""
         return _judge(self, None, *_checked(agents, emitters, walls, mask))
 
+    @also_called("emitters", "sources")
     def explain(
         self,
         agents: Agents,
@@ -101,6 +106,7 @@ class Sounds(Sense):
         expect("agents", agents, Agents)
         return Memory._empty(agents.position)
 
+    @also_called("emitters", "sources")
     def tick(
         self,
         state: Memory,

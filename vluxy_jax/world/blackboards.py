@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, MutableMapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .fields import REQUIRED, Field, Numbers, Objects
+from .fields import REQUIRED, Field, Numbers, Objects, objects
 from .rows import Rows, Where
 
 _OWN = "own keys"
-_ANYTHING = Objects(None, lambda _, value: value)
+
+
+def _unchecked(name: str, value: Any) -> Any:
+    return value
+
+
+_ANYTHING = Objects(None, _unchecked)
 
 
 class Blackboards(Mapping[Hashable, "Blackboard"]):
@@ -21,6 +28,7 @@ class Blackboards(Mapping[Hashable, "Blackboard"]):
     def __init__(self, agents: Rows) -> None:
         self._rows = agents
         self._fields: dict[str, Field] = {}
+        self._own_keys: set[str] = set()  # all that were ever written, which tells an absent key from a slip
         agents.add_column(_OWN, None, object)
 
     def __getitem__(self, id: Hashable) -> Blackboard:
@@ -36,13 +44,16 @@ class Blackboards(Mapping[Hashable, "Blackboard"]):
     def __repr__(self) -> str:
         return f"<blackboards: {len(self)}>"
 
-    def column(self, key: str) -> np.ma.MaskedArray:
-        """One of the senses' keys for every agent, in the order of creation, masked where it is absent."""
-        if key not in self._fields:
-            raise KeyError(f"no sense writes {key!r}; the senses' keys are {', '.join(self._fields) or 'none yet'}")
+    def column(self, key: Any) -> np.ma.MaskedArray:
+        """One key for every agent, in the order of creation, masked where it is absent."""
         where = self._rows.find(None)[0]
-        values = self._rows["value", key][where].copy()
-        return np.ma.MaskedArray(values, np.broadcast_to(~self._rows["has", key][where], values.T.shape).T.copy())
+        if key not in self._fields:
+            values = [own.get(key) if own else None for own in self._rows[_OWN][where]]
+            if key not in self._own_keys and all(value is None for value in values):
+                keys = ", ".join(self._fields) or "none yet"
+                raise KeyError(f"no sense writes {key!r}, and no blackboard has had it; the senses' keys are {keys}")
+            return _as_column(values)
+        return _mask_rows(self._rows["value", key][where].copy(), self._rows["has", key][where])
 
     def _claim(self, keys: Iterable[str]) -> None:
         """Makes columns for a sense's keys, and moves into them what game code has already written there."""
@@ -57,7 +68,7 @@ class Blackboards(Mapping[Hashable, "Blackboard"]):
         for key, field in fields.items():
             self._fields[key] = field
             self._rows.add_column(("has", key), False, bool)
-            self._rows.add_column(("value", key), None if field is _ANYTHING else 0, field.dtype, field.shape)
+            self._rows.add_column(("value", key), None if field.dtype is object else 0, field.dtype, field.shape)
         for row, own, key, value in written:
             self._set(key, slice(row, row + 1), value)
             del own[key]
@@ -78,12 +89,28 @@ class Blackboards(Mapping[Hashable, "Blackboard"]):
 
     def _clear(self, key: str, where: Where) -> None:
         self._rows["has", key][where] = False
-        if self._fields[key] is _ANYTHING:
+        if self._fields[key].dtype is object:
             self._rows["value", key][where] = None  # lets go of the user's objects
 
     def _stale(self, key: str, now: float, memory: float | NDArray[np.float64]) -> NDArray[np.bool_]:
         """Where the time under `key` is more than `memory` ago."""
         return self._rows["has", key] & (now - self._rows["value", key] > memory)
+
+
+def _mask_rows(values: NDArray[Any], has: NDArray[np.bool_]) -> np.ma.MaskedArray:
+    return np.ma.MaskedArray(values, np.broadcast_to(~has, values.T.shape).T.copy())
+
+
+def _as_column(values: list[Any]) -> np.ma.MaskedArray:
+    """Numbers of one shape make an array of numbers, and anything else one of objects. None is masked."""
+    has = np.array([value is not None for value in values], bool)
+    with suppress(ValueError, TypeError):
+        present = np.array([value for value in values if value is not None])
+        if present.dtype.kind in "biufc":
+            column = np.zeros((len(values), *present.shape[1:]), present.dtype)
+            column[has] = present
+            return _mask_rows(column, has)
+    return _mask_rows(objects(values), has)
 
 
 class Blackboard(MutableMapping[Any, Any]):
@@ -109,6 +136,8 @@ class Blackboard(MutableMapping[Any, Any]):
         else:
             own = self._rows[_OWN][row] = self._rows[_OWN][row] or {}
             own[key] = value
+            if isinstance(key, str):  # any other key may be an object that is not to be kept alive
+                self._boards._own_keys.add(key)
             if value is None:
                 del own[key]
 

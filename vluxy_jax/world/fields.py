@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from ..scene.rows import ALL_CHANNELS
 from ..scene.sources import mode_numbers
 
-REQUIRED: Any = object()
+REQUIRED: Any = ...  # which a copy or a pickle gives back as itself
 
 
 def objects(values: Iterable[Any]) -> NDArray[Any]:
@@ -127,6 +127,11 @@ class Objects:
         return stored
 
 
+class _Mappings(Objects):
+    def show(self, stored: Any) -> Any:
+        return MappingProxyType(stored)  # read-only, since a change in place would never reach the kernels
+
+
 Field = Numbers | Objects
 
 
@@ -148,8 +153,7 @@ def _tags(name: str, value: Any) -> frozenset[str]:
 def _attributes(name: str, value: Any) -> Mapping[str, Any]:
     if not isinstance(value, Mapping):
         raise TypeError(f"{name} must be a mapping from names to values, not {value!r:.60}")
-    # Read-only, since a change in place would never reach the kernels.
-    return MappingProxyType(dict(value))
+    return dict(value)
 
 
 def _lists_tags(value: Any) -> bool:
@@ -165,4 +169,4 @@ SWITCH = Numbers(True, dtype=np.bool_)
 MODE = Numbers(0, dtype=np.int32, prepare=_modes)
 REFERENCE = Objects(None, _reference)
 TAGS = Objects((), _tags, _lists_tags)
-ATTRIBUTES = Objects({}, _attributes)
+ATTRIBUTES = _Mappings({}, _attributes)

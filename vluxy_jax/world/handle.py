@@ -46,16 +46,14 @@ class Handle(ABC, Generic[Sense]):
         """The options that agents share, by their Python names."""
         return MappingProxyType(self._options.numbers | {"backend": self._options.sense.backend} | self._options.others)
 
-    def configure(self, table: Mapping[str, Any] | None = None, /, **options: Any) -> None:
+    def configure(self, table: Mapping[str, Any] | None = None, **options: Any) -> None:
         """Changes the named options for every agent: `configure(threshold=0.1)` or `configure({"Threshold": 0.1})`.
 
         A numeric option may have a row per agent, in the order of creation. A refused change changes nothing.
         """
         self._apply(self._options.read(table, options, len(self._agents.row_of)))
 
-    def configure_agents(
-        self, ids: Iterable[Hashable], table: Mapping[str, Any] | None = None, /, **options: Any
-    ) -> None:
+    def configure_agents(self, ids: Iterable[Hashable], table: Mapping[str, Any] | None = None, **options: Any) -> None:
         """Changes numeric options for some agents alone. Each is a scalar or has a row per id."""
         where, count = self._agents.find(ids)
         self._options.set_for(where, self._options.read(table, options, count))

@@ -44,6 +44,11 @@ class HearingHandle(Handle[Hearing]):
         self._agents.add_column(self._next, UNREGISTERED, np.int64)
         self._agents.add_column(self._lost, 0, np.int64)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A copy listens to the copy of its signal."""
+        vars(self).update(state)
+        self._listen(self._signal)
+
     @property
     def signal(self) -> Signal:
         """The signal that this sense listens to. `configure(signal=...)` changes it."""

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,10 @@ class Tables(NamedTuple):
     safe_areas: Table
 
 
+def _or_else(default: Any, value: Any) -> Any:
+    return default if value is None else value
+
+
 def make_tables(dimensions: int) -> Tables:
     """Each new shape must be compiled, so the first capacities are roomy enough for small worlds to share one."""
     position = Numbers(REQUIRED, (dimensions,))
@@ -32,7 +37,7 @@ def make_tables(dimensions: int) -> Tables:
             None,
             unturned.shape,
             check=refuse_distortion if dimensions == 3 else None,
-            prepare=lambda rotation: unturned if rotation is None else rotation,
+            prepare=partial(_or_else, unturned),
         ),
     }
     sound: dict[str, Field] = {

@@ -45,6 +45,10 @@ class Packer:
         self._cache: dict[Hashable, tuple[Any, Any]] = {}
         self._walls: tuple[list[Array], Walls] | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy fills its own device's memory."""
+        return vars(self) | {"_cache": {}, "_walls": None}
+
     def agents(self) -> Agents:
         table = self.tables.agents
         return Agents(

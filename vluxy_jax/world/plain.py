@@ -10,10 +10,11 @@ from typing import Any
 import jax
 import numpy as np
 
+from . import plain_arrays as arrays
+
 Hook = Callable[[Any], Any] | None
 
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
-_DTYPES = {np.dtype(code).name for code in "?bhiqBHIQefd"}
 _JSON = {dict: "a JSON object", list: "a list", bool: "true or false", int: "a whole number", str: "a string"}
 
 
@@ -49,10 +50,12 @@ class Writer:
             return {"dict": [[self(key), self(each)] for key, each in value.items()]}
         if kind is bytes:
             return {"bytes": value.hex()}
-        if isinstance(value, np.generic) and (kind is np.str_ or _is_number(value.dtype)):
+        if isinstance(value, np.generic) and (kind is np.str_ or arrays.is_real(value.dtype)):
             return self(value.item())
-        if (kind is np.ndarray or isinstance(value, jax.Array)) and _is_number(value.dtype):
-            return {"array": [value.dtype.name, list(value.shape), self(np.ravel(value).tolist())]}
+        if isinstance(value, np.ma.MaskedArray) and arrays.can_flatten(value.dtype):
+            return {"masked": self([np.asarray(value.data), np.ma.getmaskarray(value)])}
+        if (kind is np.ndarray or isinstance(value, jax.Array)) and arrays.can_flatten(value.dtype):
+            return {"array": self(arrays.flatten(np.asarray(value)))}
         return {"object": self._object(value)}
 
     def _object(self, value: Any) -> list[Any]:
@@ -86,11 +89,13 @@ class Reader:
                 return {_key(key): each for key, each in checked}
             case [("bytes", str(digits))]:
                 return bytes.fromhex(digits)
-            case [("array", [str(dtype), list(shape), list(flat)])] if dtype in _DTYPES:
-                try:
-                    return np.array(flat, dtype).reshape(shape)
-                except (ValueError, TypeError, OverflowError):
-                    raise ValueError(f"{flat!r:.60} is not an array of {dtype} with shape {shape!r:.60}") from None
+            case [("array", [str(dtype), list(shape), list(flat)])]:
+                return arrays.rebuild(dtype, shape, flat)
+            case [("masked", [np.ndarray() as data, np.ndarray() as mask])] if (mask.shape, mask.dtype) == (
+                data.shape,
+                bool,
+            ):
+                return np.ma.MaskedArray(data, mask)
             case [("object", [int(number), content])]:
                 return self._object(number, content)
         raise ValueError(f"unknown type of value {value!r:.60}")
@@ -112,8 +117,3 @@ def _key(value: Any) -> Any:
     except TypeError:
         raise ValueError(f"{value!r:.60} cannot be a key of a dict or a member of a set") from None
     return value
-
-
-def _is_number(dtype: Any) -> bool:
-    """JAX's random keys have a dtype that is not NumPy's, and Python has no float wider than 64 bits."""
-    return isinstance(dtype, np.dtype) and dtype.kind in "biuf" and dtype.itemsize <= 8

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Protocol
 from weakref import WeakSet
 
@@ -26,6 +26,14 @@ class Noise(NamedTuple):
 
 class Receiver(Protocol):
     def _receive(self, noise: Noise) -> None: ...
+
+
+_FARTHEST = float(np.finfo(np.float32).max)
+
+
+def is_somewhere(place: Iterable[float]) -> bool:
+    """Whether every coordinate is finite, in float32 too."""
+    return all(abs(coordinate) <= _FARTHEST for coordinate in place)
 
 
 def _place(position: Any) -> tuple[float, ...] | None:
@@ -58,6 +66,10 @@ class Signal:
         self._senses: WeakSet[Receiver] = WeakSet()  # so that a lasting signal keeps no discarded world alive
         self._connections: list[Connection] = []
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy starts with no senses, and is joined by those that are copied with it."""
+        return _blank_signal, (type(self),), {name: value for name, value in vars(self).items() if name != "_senses"}
+
     def fire(
         self,
         position: Values | None,
@@ -77,8 +89,9 @@ class Signal:
             channels: A 32-bit mask. Agents hear the noise if theirs shares a bit with it.
         """
         place, gain = _place(position), amount(1 if loudness is None else loudness)
-        if place is None:
-            warnings.warn(f"noise dropped: its position must be 3 or 2 numbers, not {position!r:.60}", stacklevel=2)
+        if place is None or not is_somewhere(place):
+            problem = f"its position must be 3 or 2 {'numbers' if place is None else 'finite numbers'}"
+            warnings.warn(f"noise dropped: {problem}, not {position!r:.60}", stacklevel=2)
             return
         if gain is None:
             warnings.warn(f"noise dropped: its loudness must be zero or more, not {loudness!r:.60}", stacklevel=2)
@@ -104,3 +117,9 @@ class Signal:
     def disconnect(self, handler: Handler | Connection) -> None:
         """Ends a connection, or every connection of a handler. A sense is disconnected by its `destroy`."""
         self._connections = [each for each in self._connections if handler not in (each, each._handler)]
+
+
+def _blank_signal(kind: type[Signal]) -> Signal:
+    signal = object.__new__(kind)
+    Signal.__init__(signal)
+    return signal

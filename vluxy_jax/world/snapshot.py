@@ -17,7 +17,7 @@ from .fields import SWITCH, Numbers, Place
 from .handle import not_restored
 from .hearing import UNREGISTERED, HearingHandle
 from .plain import DecodeError, Hook, Reader, Writer, of_type
-from .signal import Signal
+from .signal import Signal, is_somewhere
 from .table import Table
 from .world import World
 
@@ -152,6 +152,12 @@ def _rebuild_sense(world: World, data: dict[str, Any], signals: dict[int, Signal
     if isinstance(handle, HearingHandle):
         for noise in read(_get(data, "noises", list)):
             position, loudness, kind, source, channels = of_type("each of noises", noise, list, 5)
+            if (
+                isinstance(position, list)
+                and all(type(each) is float for each in position)
+                and not is_somewhere(position)
+            ):
+                position, channels = [0] * len(position), 0  # release 0.1.0 kept such a noise, which nobody hears
             handle.signal.fire(position, loudness, kind, source, channels=channels)
         waiting, lost = (_COUNT.read(name, _get(data, name, list, len(ids)), len(ids)) for name in ("waiting", "lost"))
         stop = len(data["noises"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections import Counter, namedtuple
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any
@@ -9,8 +10,15 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ..scene.rows import Values
+from ..senses.keywords import also_called
 from .fields import REQUIRED, Field
 from .rows import Rows, Where
+
+
+@functools.cache
+def _record_type(name: str, *fields: str) -> Any:
+    """Kept out of the tables, since pickle could not find it by its name."""
+    return namedtuple(name, fields)
 
 
 class Table(Mapping[Hashable, Any]):
@@ -21,7 +29,7 @@ class Table(Mapping[Hashable, Any]):
 
     def __init__(self, record: str, noun: str, fields: dict[str, Field], capacity: int) -> None:
         self._fields = fields
-        self._record: Any = namedtuple(record, ["id", *fields])  # type: ignore[misc]
+        self._record = record
         self._rows = Rows(noun, capacity)
         self._derived: dict[Hashable, tuple[str, Callable[[Any], Any]]] = {}
         self._frozen = False
@@ -30,7 +38,12 @@ class Table(Mapping[Hashable, Any]):
 
     def __getitem__(self, id: Hashable) -> Any:
         row = self._rows.row(id)
-        return self._record(id, *(field.show(self._rows[name][row]) for name, field in self._fields.items()))
+        record = _record_type(self._record, "id", *self._fields)
+        return record(id, *(field.show(self._rows[name][row]) for name, field in self._fields.items()))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Derived columns are made again when they are next wanted. A copy made in a callback is in no tick."""
+        return vars(self) | {"_derived": {}, "_frozen": False}
 
     def __contains__(self, id: object) -> bool:
         return id in self._rows.row_of
@@ -48,6 +61,7 @@ class Table(Mapping[Hashable, Any]):
         """Creates an object. Fields that are not named take their defaults."""
         self._add([id], self._read(self._complete(position, fields), None))
 
+    @also_called("position", "positions")
     def add_many(self, ids: Iterable[Hashable], position: Values | None, **fields: Any) -> None:
         ids = self._rows.ids(ids)
         self._add(ids, self._read(self._complete(position, fields), len(ids)))
@@ -62,6 +76,7 @@ class Table(Mapping[Hashable, Any]):
     def move(self, id: Hashable, position: Values | None) -> None:
         self.update(id, position=position)
 
+    @also_called("position", "positions")
     def move_many(self, ids: Iterable[Hashable] | None, position: Values | None) -> None:
         """With None for `ids`, moves every object, in the order of creation."""
         self.update_many(ids, position=position)

@@ -71,6 +71,8 @@ def run(args: argparse.Namespace) -> None:
     start = levels.sense_from(args)
     # The noises of a command are equally loud, so MinStrength could not be told from Range.
     free, bounds = args.free or ["range" if args.noise else "threshold", "occlusion"], dict(args.bound)
+    if len(bounds) < len(args.bound):
+        warn("--bound names an option more than once; only the last counts")
     try:
         free_bounds(Tuned(start, None, None), free, bounds)
     except ValueError as error:
