@@ -104,6 +104,7 @@ def test_explain_names_the_walls_and_parts_can_be_left_out(vluxy):
             "hear rooms.map --at 1,1 --noise 9,1",
             "the noise at 9,1 is inside a wall or off the plan, which spans 0,0 to 7,2",
         ),
+        ("hear rooms.map --at 1,1 --sound 5,1 --margin 1", "no wall within 1 m of a source counts"),
         ("inspect untagged.rbxl", "--all-sounds"),
         ("inspect house.rbxl --threshold 1", "lower --threshold"),
         ("map house.rbxl -o a.png --resolution 32 --height 520", "pass --height 504.5"),

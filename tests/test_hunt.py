@@ -1,3 +1,4 @@
+import sys
 from functools import partial
 
 import jax
@@ -220,3 +221,34 @@ def test_pettingzoo_tells_a_catch_from_running_out_of_time():
     assert [agent for agent in ENV.agents if terminated[agent]] == ["hider_0"]
     assert [agent for agent in ENV.agents if not truncated[agent]] == ["hider_0"]
     assert env.agents == []
+
+
+def test_what_jaxmarl_asks_of_an_environment():
+    assert (ENV.name, ENV.agent_classes) == ("Hunt", {"hunters": ENV.agents[:2], "hiders": ENV.agents[2:]})
+    masks = ENV.get_avail_actions(staged(playing=jnp.arange(6) != 2))
+    assert [np.flatnonzero(masks[agent]).tolist() for agent in ENV.agents[1:3]] == [list(range(18)), [0]]
+
+
+def test_the_next_episode_starts_from_the_state_that_is_given():
+    obs, start = ENV.reset(jax.random.key(5))
+    from_start = quick_jit(partial(ENV.step, reset_state=start))
+    new_obs, state, _, dones, _ = step(staged(step=jnp.int32(199)), from_start)
+    assert dones["__all__"]
+    jax.tree.map(assert_array_equal, (new_obs, state), (obs, start))
+    _, state, _, dones, _ = step(staged([0, 0]), from_start, hunter_0=WALK)
+    assert (dones["__all__"], state.step, state.position[0].tolist()) == (False, 1, [1, 0])
+
+
+def test_the_adapter_for_jaxmarl_names_its_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "jaxmarl.environments", None)
+    monkeypatch.delitem(sys.modules, "vluxy_jax.envs.marl", raising=False)
+    with pytest.raises(ModuleNotFoundError, match=r"vluxy-jax\[jaxmarl\]"):
+        vx.envs.to_jaxmarl(ENV)
+
+
+def test_flax_saves_a_game_that_then_goes_on_as_before():
+    from flax import serialization
+
+    state = step(staged([0, 0], [9, 0], [20, 0]), hider_0=RUN)[1]
+    again = serialization.from_bytes(ENV.reset(KEY)[1], serialization.to_bytes(state))
+    jax.tree.map(assert_array_equal, step(again, hunter_0=RUN), step(state, hunter_0=RUN))

@@ -43,6 +43,7 @@ def test_the_reference_uses_the_standard_library_alone():
 
 def test_importing_the_package_loads_no_heavy_library():
     program = (
-        "import sys, vluxy_jax; print(*{'matplotlib', 'optax', 'shapely', 'pedpy', 'pettingzoo'} & set(sys.modules))"
+        "import sys, vluxy_jax; "
+        "print(*{'flax', 'h5py', 'matplotlib', 'optax', 'shapely', 'pedpy', 'pettingzoo'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout == "\n"

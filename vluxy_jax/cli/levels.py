@@ -18,6 +18,7 @@ from .flags import given, hearing_from, refuse, sounds_from
 from .terminal import UsageError, show_point, warn
 
 _SHAPE = ("volume", "min_distance", "max_distance", "mode")
+_WIDE_MARGIN = 0.5  # metres: more than a wall is thick
 
 
 def axes_of(scene: Scene) -> tuple[str, ...]:
@@ -52,6 +53,8 @@ def scene_from(args: argparse.Namespace, quiet: bool = False) -> Scene:
     )
     if scene.plan is None:
         refuse(args, ("source_db", "threshold_db"), "is for floor plans, since a Roblox volume has no level in dB")
+    elif (args.margin or 0) >= _WIDE_MARGIN:
+        warn(f"--margin is in metres on a plan, so no wall within {args.margin:g} m of a source counts")
     if not quiet:
         for line in scene.warnings:
             warn(line)

@@ -2,7 +2,7 @@
 
 from ..senses.observe import observe, observe_memory
 from .hunt import Hunt
-from .parallel import to_pettingzoo
+from .parallel import to_jaxmarl, to_pettingzoo
 from .state import HuntState
 
-__all__ = ["Hunt", "HuntState", "observe", "observe_memory", "to_pettingzoo"]
+__all__ = ["Hunt", "HuntState", "observe", "observe_memory", "to_jaxmarl", "to_pettingzoo"]

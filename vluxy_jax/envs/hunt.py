@@ -86,6 +86,15 @@ class Hunt:
         self.observation_spaces = dict.fromkeys(self.agents, self._box)
         self.action_spaces = dict.fromkeys(self.agents, Discrete(rules.ACTIONS))
 
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+    @property
+    def agent_classes(self) -> dict[str, list[str]]:
+        """The agents of each team."""
+        return {"hunters": self.hunters, "hiders": self.hiders}
+
     def observation_space(self, agent: str) -> Box:
         return self.observation_spaces[agent]
 
@@ -102,8 +111,18 @@ class Hunt:
         return self.get_obs(state), state
 
     @partial(jax.jit, static_argnums=0)
-    def step(self, key: Array, state: HuntState, actions: Mapping[str, ArrayLike]) -> Step:
-        """Returns observations, state, rewards, dones and infos. Once `dones["__all__"]`, the first two are new."""
+    def step(
+        self, key: Array, state: HuntState, actions: Mapping[str, ArrayLike], reset_state: HuntState | None = None
+    ) -> Step:
+        """Returns observations, state, rewards, dones and infos. Once `dones["__all__"]`, the first two are new.
+
+        The next episode starts from `reset_state`, if one is given.
+        """
+        if reset_state is not None:
+            self._expect_world(reset_state)
+            _, state, rewards, dones, infos = self.step_env(key, state, actions)
+            state = jax.tree.map(partial(jnp.where, dones["__all__"]), reset_state, state)
+            return self.get_obs(state), state, rewards, dones, infos
         ear_key, world_key = jax.random.split(key)
         state, rewards, dones, infos = self._play(state, actions)
         over, (fresh, layout) = dones["__all__"], self._begin(world_key)
@@ -123,6 +142,11 @@ class Hunt:
     def get_obs(self, state: HuntState) -> ByAgent:
         """The observations that came with `state`."""
         return self._by_agent(state.observation)
+
+    def get_avail_actions(self, state: HuntState) -> ByAgent:
+        """A mask over each agent's actions. All are open to it until it is caught, and then it can only stand."""
+        self._expect_world(state)
+        return self._by_agent(state.playing[:, None] | (jnp.arange(rules.ACTIONS) == 0)[None])
 
     def scripted_hider(self, key: Array, observation: Array) -> Array:
         """Actions for `[..., F]` observations: stroll, and on hearing a hunter close by, drop a decoy and run."""

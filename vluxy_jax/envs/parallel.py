@@ -1,4 +1,4 @@
-"""The way in to PettingZoo, which is imported only when it is asked for."""
+"""The ways in to PettingZoo and JaxMARL, each of which is imported only when it is asked for."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from .hunt import Hunt
 
 if TYPE_CHECKING:
+    from jaxmarl.environments.multi_agent_env import MultiAgentEnv
     from pettingzoo import ParallelEnv
 
 
@@ -19,3 +20,14 @@ def to_pettingzoo(env: Hunt, render_mode: str | None = None) -> ParallelEnv:
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(f"to_pettingzoo needs {error.name}: pip install 'vluxy-jax[all]'") from error
     return ParallelHunt(env, render_mode)
+
+
+def to_jaxmarl(env: Hunt) -> MultiAgentEnv:
+    """`env` as a `MultiAgentEnv` with JaxMARL's own spaces, for the wrappers that go by their classes."""
+    if not isinstance(env, Hunt):
+        raise TypeError(f"to_jaxmarl: env must be a vx.envs.Hunt(...), not {env!r:.60}")
+    try:
+        from .marl import JaxMarlHunt
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(f"to_jaxmarl needs {error.name}: pip install 'vluxy-jax[jaxmarl]'") from error
+    return JaxMarlHunt(env)

@@ -10,6 +10,7 @@ from jax import Array
 
 from ..scene import Walls
 from ..senses import Hearing, Memory, NoiseMemory, Sounds
+from ..senses.saving import make_saveable
 
 
 @jax.tree_util.register_dataclass
@@ -54,3 +55,6 @@ class HuntState:
     def replace(self, **changes: Any) -> HuntState:
         """A copy with the named fields replaced."""
         return replace(self, **changes)
+
+
+make_saveable(HuntState)

@@ -251,7 +251,9 @@ class _Player:
 
     def _tick(self, number: int, step: _Record) -> None:
         agents = [_id("each of agents", agent) for agent in _table("agents", step["agents"], list)]
-        self.world.tick(step["time"], agents)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "this world is .* across")  # a trace is in studs, however small
+            self.world.tick(step["time"], agents)
         boards = {str(agent): self._board(agent) for agent in agents}
         self.result.ticks.append(boards)
         for agent, board in _table("expect", step.get("expect"), dict).items():

@@ -1,10 +1,28 @@
 """The two senses: pure functions over pytrees, for one world."""
 
+from ..scene import Agents, Emitters, Noises, Outline, SafeAreas, WallIndex, Walls
 from .explain import Verdict
 from .functions import attenuate, count_walls, strength
 from .hearing import Hearing
 from .results import Heard, HeardNoise, Memory, NoiseMemory
+from .saving import make_saveable
 from .sounds import Sounds
+
+make_saveable(
+    Agents,
+    Emitters,
+    Noises,
+    Outline,
+    SafeAreas,
+    WallIndex,
+    Walls,
+    Heard,
+    HeardNoise,
+    Hearing,
+    Memory,
+    NoiseMemory,
+    Sounds,
+)
 
 __all__ = [
     "Heard",

@@ -20,6 +20,7 @@ from .explain import Facts, Verdict, at_true_positions, explain
 from .keywords import also_called
 from .options import OUTLINE_MARGIN, per_agent
 from .results import HeardNoise, NoiseMemory
+from .scale import warn_of_wide_margin
 from .sense import (
     Sense,
     at_winner,
@@ -92,7 +93,7 @@ class Hearing(Sense):
             safe_areas: Noises inside them are not heard.
             serials: `(first, stop)`, each a scalar or `[A]`. An agent judges the noises with `first <= serial < stop`.
         """
-        return _perceive(self, _checked(agents, noises, walls, mask, safe_areas, serials))
+        return _perceive(self, _checked(self, agents, noises, walls, mask, safe_areas, serials))
 
     @also_called("noises", "sources")
     def loudest(
@@ -107,7 +108,7 @@ class Hearing(Sense):
         serials: tuple[Values, Values] | None = None,
     ) -> HeardNoise:
         """The `k` loudest noises for each agent, in order: `[A, k]`."""
-        return _judge(self, check_k(k), _checked(agents, noises, walls, mask, safe_areas, serials))
+        return _judge(self, check_k(k), _checked(self, agents, noises, walls, mask, safe_areas, serials))
 
     @also_called("noises", "sources")
     def pairwise(
@@ -121,7 +122,7 @@ class Hearing(Sense):
         serials: tuple[Values, Values] | None = None,
     ) -> HeardNoise:
         """How each agent hears each noise: `[A, S]`. For small worlds."""
-        return _judge(self, None, _checked(agents, noises, walls, mask, safe_areas, serials))
+        return _judge(self, None, _checked(self, agents, noises, walls, mask, safe_areas, serials))
 
     @also_called("noises", "sources")
     def explain(
@@ -137,7 +138,7 @@ class Hearing(Sense):
         wall_names: Sequence[str] | None = None,
     ) -> list[list[Verdict]]:
         """Why each agent hears each noise or not: a `Verdict` at `[agent][noise]`. For a few agents, outside `jit`."""
-        scene = _checked(agents, noises, walls, mask, safe_areas, serials)
+        scene = _checked(self, agents, noises, walls, mask, safe_areas, serials)
         query, facts = _to_explain(self, scene)
         return explain(self.backend, query, facts, _perceive(self, scene), walls, names, wall_names)
 
@@ -161,7 +162,9 @@ class Hearing(Sense):
         serials: tuple[Values, Values] | None = None,
     ) -> tuple[NoiseMemory, HeardNoise]:
         """Perceives and remembers. `dt` and `due` are as for `Sounds.tick`."""
-        return _tick(self, state, *clock(agents, dt, due), _checked(agents, noises, walls, mask, safe_areas, serials))
+        return _tick(
+            self, state, *clock(agents, dt, due), _checked(self, agents, noises, walls, mask, safe_areas, serials)
+        )
 
 
 class _Scene(NamedTuple):
@@ -174,6 +177,7 @@ class _Scene(NamedTuple):
 
 
 def _checked(
+    sense: Hearing,
     agents: Agents,
     noises: Noises,
     walls: Walls | Outline | None,
@@ -185,7 +189,9 @@ def _checked(
     expect("noises", noises, Noises)
     if safe_areas is not None:
         expect("safe_areas", safe_areas, SafeAreas)
-    return _Scene(agents, noises, index_of(walls), pair_mask(mask), safe_areas, serial_range(serials))
+    index = index_of(walls)
+    warn_of_wide_margin(sense, MARGIN, agents, noises, walls)
+    return _Scene(agents, noises, index, pair_mask(mask), safe_areas, serial_range(serials))
 
 
 def serial_range(serials: tuple[Values, Values] | None) -> tuple[Array, ...] | None:

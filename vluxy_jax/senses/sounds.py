@@ -20,6 +20,7 @@ from .explain import Facts, Verdict, at_true_positions, explain
 from .keywords import also_called
 from .options import OUTLINE_MARGIN
 from .results import Heard, Memory
+from .scale import warn_of_wide_margin
 from .sense import Sense, check_k, check_pair_mask, clock, expect, fresh_memory, index_of, only, pair_mask, register
 
 MARGIN = 1
@@ -63,7 +64,7 @@ class Sounds(Sense):
 
         `mask` is VluxyAI's Filter: `[A, S]`, false where a sound is hidden from an agent.
         """
-        return _perceive(self, *_checked(agents, emitters, walls, mask))
+        return _perceive(self, *_checked(self, agents, emitters, walls, mask))
 
     @also_called("emitters", "sources")
     def loudest(
@@ -76,14 +77,14 @@ class Sounds(Sense):
         mask: Values | None = None,
     ) -> Heard:
         """The `k` loudest sounds for each agent, in order: `[A, k]`."""
-        return _judge(self, check_k(k), *_checked(agents, emitters, walls, mask))
+        return _judge(self, check_k(k), *_checked(self, agents, emitters, walls, mask))
 
     @also_called("emitters", "sources")
     def pairwise(
         self, agents: Agents, emitters: Emitters, walls: Walls | Outline | None = None, *, mask: Values | None = None
     ) -> Heard:
         """How each agent hears each sound: `[A, S]`. For small worlds."""
-        return _judge(self, None, *_checked(agents, emitters, walls, mask))
+        return _judge(self, None, *_checked(self, agents, emitters, walls, mask))
 
     @also_called("emitters", "sources")
     def explain(
@@ -98,7 +99,7 @@ class Sounds(Sense):
     ) -> list[list[Verdict]]:
         """Why each agent hears each sound or not: a `Verdict` at `[agent][sound]`. For a few agents, outside `jit`."""
         heard = self.perceive(agents, emitters, walls, mask=mask)
-        query, facts = _to_explain(self, *_checked(agents, emitters, walls, mask))
+        query, facts = _to_explain(self, *_checked(self, agents, emitters, walls, mask))
         return explain(self.backend, query, facts, heard, walls, names, wall_names)
 
     def init(self, agents: Agents) -> Memory:
@@ -123,13 +124,17 @@ class Sounds(Sense):
         `dt` is the time since an agent's last tick, a scalar or `[A]`. Agents outside the mask `due` do not tick:
         they hear nothing, and their state is left as it is.
         """
-        return _tick(self, state, *clock(agents, dt, due), *_checked(agents, emitters, walls, mask))
+        return _tick(self, state, *clock(agents, dt, due), *_checked(self, agents, emitters, walls, mask))
 
 
-def _checked(agents: Agents, emitters: Emitters, walls: Walls | Outline | None, mask: Values | None) -> tuple[Any, ...]:
+def _checked(
+    sense: Sounds, agents: Agents, emitters: Emitters, walls: Walls | Outline | None, mask: Values | None
+) -> tuple[Any, ...]:
     expect("agents", agents, Agents)
     expect("emitters", emitters, Emitters)
-    return agents, emitters, index_of(walls), pair_mask(mask)
+    index = index_of(walls)
+    warn_of_wide_margin(sense, MARGIN, agents, emitters, walls)
+    return agents, emitters, index, pair_mask(mask)
 
 
 def _multiplier(emitters: Emitters) -> Array:

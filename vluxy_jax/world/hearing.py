@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from ..scene import Agents
 from ..senses import Hearing
+from ..senses.hearing import MARGIN
+from ..senses.scale import warn_of_wide_margin
 from .blackboards import Blackboards
 from .fields import objects
 from .handle import Handle
@@ -121,10 +123,12 @@ class HearingHandle(Handle[Hearing]):
         packer = self._packer
         self._capacity = doubled(self._capacity, len(noises))
         mask = self._accepted(noises, first)
+        packed = packer.noises(noises, self._capacity)
+        warn_of_wide_margin(self.sense, MARGIN, packer.agents(), packed, packer.walls())
         heard = _perceive(
             self.sense,
             agents,
-            packer.noises(noises, self._capacity),
+            packed,
             packer.walls(),
             mask=mask,
             safe_areas=packer.safe_areas(),

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from ..scene import Agents
 from ..senses import Sounds
+from ..senses.scale import warn_of_wide_margin
+from ..senses.sounds import MARGIN
 from .handle import Handle
 
 _perceive = jax.jit(Sounds.perceive)
@@ -25,7 +27,9 @@ class SoundsHandle(Handle[Sounds]):
         if sounds.row_of and not self._destroyed:
             choice = self._options.others["tag"], self._options.others["multiplier_attribute"]
             mask = self._filtered(due, choice)
-            heard = _perceive(self.sense, agents, self._packer.emitters(*choice), self._packer.walls(), mask=mask)
+            scene = agents, self._packer.emitters(*choice), self._packer.walls()
+            warn_of_wide_margin(self.sense, MARGIN, self._packer.agents(), *scene[1:])
+            heard = _perceive(self.sense, *scene, mask=mask)
 
         sound, distance = map(self._key, self._PASSING)
         index = np.full(len(due), -1) if heard is None else np.asarray(heard.index)

@@ -41,7 +41,7 @@ def ask(
     for name in filters.keys() - names:
         raise TypeError(f"{type(sense).__name__} takes no argument {name!r}; it can filter by {', '.join(names)}")
     given = [filters.get(name) for name in names]
-    return _ask(sense, (hearing if is_hearing else sounds)._checked(agents, sources, walls, *given))
+    return _ask(sense, (hearing if is_hearing else sounds)._checked(sense, agents, sources, walls, *given))
 
 
 @jax.jit
