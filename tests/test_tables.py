@@ -39,6 +39,7 @@ SAVED = {
     "a total in words": CLEAN + "Total: 2 desks\nTOTAL 2 desks,,\nSubtotal (east),1,2\nTotal desks,2,2\n",
     "a name like a total": "name,x,y,heard\nTotal Fitness,1.5,-2,1\nTotally,1234.25,0.125,0\nTotal of 2 desks\n",
     "a row of units": CLEAN.replace("heard\n", "heard\n[m],[m],\n"),
+    "a row of no units": CLEAN.replace("heard\n", "heard\n-,-,\n"),
     "header again": "x,y,heard\n1.5,-2,1\nx,y,heard\n1234.25,0.125,0\n",
 }
 

@@ -142,6 +142,8 @@ def test_files_longer_than_a_batch(tmp_path, monkeypatch):
         (CSV.replace("frame", "when"), BOTH, "no column is called frame or time"),
         (CSV, BOTH | {"columns": "frame,id,x,y"}, "line 1 is a header that puts id elsewhere"),
         (TEXT, BOTH | {"columns": "id,frame,x,_,_,y"}, "no line near the top has 6 cells"),
+        (TEXT.replace("40 10", "#DIV/0! 10"), BOTH | {"columns": "frame,id,x,y"}, "line 1, column frame"),
+        ("#REF!,1,0,0\n2,1,0,0\n", BOTH | {"columns": "frame,id,x,y"}, "line 1, column frame"),
         (TEXT.replace("1.5", "far"), BOTH | {"columns": "id,frame,x,y"}, "line 1, column x"),
     ],
 )
@@ -172,6 +174,11 @@ def test_ids_stay_as_written_and_a_lost_position_is_nan(tmp_path):
     assert found.ids.tolist() == ["007", "7", "Ann"]
     assert np.isnan(found.position[:, 0]).tolist() == [False, True, True]
     assert read(tmp_path, "id,frame,x,y\n9007199254740993,1,0,0\n", **BOTH).ids.tolist() == [9007199254740993]
+
+
+def test_the_first_row_of_a_table_with_no_header_is_not_taken_for_a_title(tmp_path):
+    for first, ids in (("#1,1,0,0", ["#1", "b"]), ("a,1,,", ["a", "b"])):
+        assert read(tmp_path, f"{first}\nb,1,0,0\n", **BOTH, columns="id,frame,x,y").ids.tolist() == ids
 
 
 def test_only_hdf5_needs_an_extra_and_it_names_the_remedy(tmp_path, monkeypatch):

@@ -130,6 +130,7 @@ def test_times_and_lengths_in_other_units(tmp_path):
     [
         ([0, 1, 1], {}, "id '1' has more than one position at time 1"),
         ([0, 1e9], {"frame_rate": 25}, "limit of 50,000,000 rows; pass a lower --frame-rate"),
+        ([0, 1e9], {"frame_rate": 1e300}, "over 15 digits"),
         ([0, 1], {"header": "id,t (h),x/m,y/m"}, "times are in 'h'"),
         ([0, 1], {"header": "id,t,x,y"}, r"does not give its unit; pass --unit m\|cm\|mm$"),
     ],

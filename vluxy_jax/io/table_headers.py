@@ -17,6 +17,8 @@ Rename: TypeAlias = Callable[[str], str]
 HEADER_LINES = 100  # the header is among the first of these
 _HEADER_CHARACTERS = 1 << 18  # and starts within these, so that the search is short in a file that has none
 _TITLE = re.compile(r"([^(\[/]*)(?:[(\[/]([^)\]]*)[)\]]?)?")  # x, x (m), x [m] or x/m
+_COMMENT = re.compile(r"\s*#+ ")
+_ANY_COMMENT = re.compile(r"#(?!N/A\b|(?:DIV/0|REF|VALUE|NUM|NULL)!|NAME\?)")  # a spreadsheet's error is a cell
 
 
 class Header(NamedTuple):
@@ -48,6 +50,13 @@ def top_of(lines: Iterator[str], most: int = HEADER_LINES) -> list[str]:
         if (length := length + len(line)) > _HEADER_CHARACTERS:
             break
     return top
+
+
+def uncommented(line: str, anywhere: bool) -> str:
+    """A comment is a line that starts with `# ` or, as in Jülich's files, the rest of any line from a `#`."""
+    if anywhere:
+        return _ANY_COMMENT.split(line, maxsplit=1)[0]
+    return "" if _COMMENT.match(line) else line
 
 
 def split(lines: Iterable[str], delimiter: str) -> Any:
@@ -94,10 +103,11 @@ def find_first_row(top: list[str], names: Sequence[str], numeric: Sequence[str])
     """For a table whose leading columns the user has named: the first line where most of `numeric` are numbers."""
     # Commas come last, since they may be decimal marks.
     for (number, line), delimiter in itertools.product(enumerate(top, 1), ";| \t,"):
-        cells = _cells(line.partition("#")[0] if delimiter == " " else line, delimiter)
-        if len(cells) < len(names) or cells[0].startswith("#"):
+        cells = _cells(uncommented(line, anywhere=delimiter == " "), delimiter)
+        if len(cells) < len(names):
             continue
         texts = [cells[names.index(name)] for name in numeric]
-        if 2 * sum(bool(readings(text)) and not text.endswith(",") for text in texts) > len(texts):
+        numbers = sum(bool(readings(text)) and not text.endswith(",") for text in texts)
+        if numbers and 2 * (numbers + sum(text.lower() in ("", "nan") for text in texts)) > len(texts):
             return Header(number, delimiter, cells, list(names), [""] * len(names), is_written=False)
     raise ValueError(f"no line near the top has {len(names)} cells with numbers for {', '.join(numeric)}")

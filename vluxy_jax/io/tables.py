@@ -21,7 +21,7 @@ from .errors import FARTHEST, IN_REACH, FileError
 from .numerals import decimal_marks, readings
 from .opening import UNDECODED, AnyPath, lines_of, open_text, reading
 from .output import atomic_write
-from .table_headers import Header, find_header, split, top_of
+from .table_headers import Header, find_header, split, top_of, uncommented
 from .text import counted
 
 __all__ = ["Table", "read_table", "write_table"]
@@ -34,7 +34,6 @@ _LENGTHS = {*_STUDS, *_METRES, "cm", "mm", "km", "ft", "feet", "in", "px"} - {""
 _MISSING = ("", "nan", "-nan", "na", "<na>", "n/a", "#n/a", "null", "none", "inf", "-inf")
 _YES, _NO = ("1", "1.0", "1,0", "yes", "y", "true", "t"), ("0", "0.0", "0,0", "no", "n", "false", "f")
 _TOTAL = re.compile(r"(grand |sub-?)?totals?\b", re.IGNORECASE)
-_COMMENT = re.compile(r"\s*#+ ")
 _ROWS_AT_ONCE = 10_000
 _JOINT = "\0"  # which `lines_of` lets into no cell
 
@@ -169,9 +168,11 @@ def table_of(path: AnyPath, lines: Iterator[str], header: Header, names: Sequenc
 def _row_of_units(cells: dict[str, str], units: dict[str, str]) -> dict[str, str] | None:
     """Pathfinder, and many a spreadsheet, puts the units in a row below the header."""
     given = {name: cell.lower().strip("()[]") for name, cell in cells.items()}
+    if set(given.values()) <= {"", "-"}:
+        return units if "-" in given.values() else None
     axes = [name for name in given if name in _AXES]
     if axes and all(given[name] in _LENGTHS and units[name] in ("", given[name]) for name in axes):
-        return {name: given[name] or units[name] for name in given}
+        return {name: given[name].strip("-") or units[name] for name in given}
     return None
 
 
@@ -180,16 +181,16 @@ def _rows(lines: Iterable[str], header: Header, places: list[int]) -> Iterator[t
     is_between_rows = True
     has_trailing_comments = header.delimiter == " " and not header.is_written  # as in Jülich's files
 
-    def uncommented() -> Iterator[str]:
+    def without_comments() -> Iterator[str]:
         """Comments go before the cells are split, since their quotation marks need not match."""
         nonlocal is_between_rows
         for line in lines:
             if "#" in line and is_between_rows:
-                line = line.partition("#")[0] if has_trailing_comments else "" if _COMMENT.match(line) else line
+                line = uncommented(line, has_trailing_comments)
             is_between_rows = False
             yield line
 
-    reader = split(uncommented(), header.delimiter)
+    reader = split(without_comments(), header.delimiter)
     above, width = header.line - (not header.is_written), len(header.cells)
     titles = header.cells if header.is_written else None
     # Between spaces an empty cell leaves no trace, so in a short row the cells may have moved.

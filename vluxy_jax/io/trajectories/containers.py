@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import check_limit
+from ..errors import FileError, check_limit
 from ..opening import jupedsim_database
 from .rows import whole_ids
 from .scale import Recording, Stated, stated_in
@@ -51,15 +51,19 @@ def read_hdf5(path: Path) -> Recording:
             is_own = isinstance(file.get("trajectory", getlink=True), h5py.HardLink)
             rows = file["trajectory"] if is_own else None
             if not isinstance(rows, h5py.Dataset) or rows.ndim != 1 or rows.external or rows.is_virtual:
-                raise ValueError("this HDF5 file has no dataset called trajectory, with a row per person and frame")
+                raise FileError(
+                    path, "this HDF5 file has no dataset called trajectory, with a row per person and frame"
+                )
             for name in ("id", "frame", "x", "y"):
                 if name not in (rows.dtype.names or ()) or rows.dtype[name].kind not in "iuf":
-                    raise ValueError(f"the dataset trajectory has no column of numbers called {name}")
+                    raise FileError(path, f"the dataset trajectory has no column of numbers called {name}")
             if rows.nbytes > _BEST_COMPRESSION * path.stat().st_size:
-                raise ValueError(f"the dataset trajectory states {len(rows):,} rows, which the file cannot hold")
+                raise FileError(path, f"the dataset trajectory states {len(rows):,} rows, which the file cannot hold")
             position = np.stack([rows["x"], rows["y"]], 1, dtype=np.float64)
             return Recording([rows["id"], rows["frame"], position], _stated_by(rows.attrs), usual_unit="m")
-    except (OSError, KeyError, RuntimeError, TypeError) as error:
+    except FileError:
+        raise
+    except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
         raise ValueError(f"not a readable HDF5 file: {error!s:.200}") from error
 
 

@@ -33,6 +33,8 @@ def to_frames(columns: Columns, frame_rate: float | None) -> float:
     step = _usual_step(np.diff(time)[same_person] if same_person.any() else np.diff(np.unique(time)))
     beat = _beat(time, step)
     rate = frame_rate or beat or max(LEAST_RATE, round(1 / step))
+    if float(np.abs(time).max()) * rate >= 1e15:
+        raise ValueError(f"at {rate:g} a second, frames would have over 15 digits; pass a lower --frame-rate")
     if beat is not None and math.isclose(rate, beat):
         rows = _nearest_rows(person, time * rate)
         columns += [ids[person[rows]], np.rint(time[rows] * rate), position[rows]]
