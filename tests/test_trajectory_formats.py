@@ -54,6 +54,12 @@ def test_a_simulator_is_known_by_its_content(tmp_path, format):
     assert rows_of(read_trajectories(path, unit="m", frame_rate=4))[:2].tolist() == [[3, 2, 1, 2], [3, 3, 1.25, 2]]
 
 
+def test_viswalk_writes_decimal_points_between_its_semicolons(tmp_path):
+    path = tmp_path / "a.pp"
+    path.write_text("$VISION\n$PEDESTRIAN:NO;SIMSEC;COORDCENTX;COORDCENTY\n1;1;1.234;2.345\n1;2;1.334;2.345\n")
+    check_against_pedpy(read_trajectories(path), path, "viswalk")
+
+
 @pytest.mark.skipif(not SHARED.is_dir(), reason="../shared/plans is absent")
 @pytest.mark.filterwarnings("ignore::ResourceWarning")  # PedPy leaves its database open
 @pytest.mark.parametrize(
@@ -114,11 +120,27 @@ def test_resampling_keeps_an_absence_and_loses_nobody(tmp_path):
     assert timed(tmp_path, [10.1, 10.2], frame_rate=1).frame.tolist() == [10]
 
 
+@pytest.mark.parametrize("start", [0.1, 0.5, 1.7e9 + 0.3])
+def test_a_clock_that_starts_off_the_beat_keeps_its_times_and_absences(tmp_path, start):
+    found = timed(tmp_path, start + np.array([0, 1, 2, 3, 60, 61, 62]))
+    seconds = found.frame / found.frame_rate
+    np.testing.assert_allclose(seconds, found.position[:, 0], rtol=0, atol=1e-5)
+    assert np.diff(seconds).max() == pytest.approx(57, abs=0.11)
+
+
+@pytest.mark.parametrize("rate", [2, 10])
+def test_somebody_who_waits_in_vadere_is_there_even_if_steps_keep_a_beat(tmp_path, rate):
+    path = tmp_path / "a.traj"
+    path.write_text(TEXTS["vadere"] + "8 6 5 4 0 0\n")
+    check_against_pedpy(read_trajectories(path, frame_rate=rate), path, "vadere", frame_rate=rate)
+
+
 def test_times_and_lengths_in_other_units(tmp_path):
     found = timed(tmp_path, [500, 1000], "id,Time [ms],x,y\n,,ft,ft")
     assert (found.frame_rate, found.frame.tolist()) == (2, [1, 2])
     assert found.position[:, 0] == pytest.approx([152.4, 304.8])
     assert timed(tmp_path, [500, 1000], "# id t/ms x/m y/m", columns="id,t,x,y").frame_rate == 2
+    assert timed(tmp_path, [0.5, 1], "id,Time (secs),x/m,y/m").frame_rate == 2
     (tmp_path / "a.txt").write_text("# id time x y\n1 0 0 0\n1 2 1 0\n")
     assert read_trajectories(tmp_path / "a.txt", unit="m").frame_rate == 0.5
     (tmp_path / "a.traj").write_text(TEXTS["vadere"])

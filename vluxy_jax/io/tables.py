@@ -48,6 +48,7 @@ class Table:
     preamble: tuple[str, ...]  # the lines above the header
     _cells: Mapping[str, tuple[str, ...]]
     _delimiter: str
+    decimal_mark: str = ""  # where the format fixes it
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -106,7 +107,7 @@ class Table:
 
     @cached_property
     def _marks(self) -> set[str]:
-        return decimal_marks(itertools.chain(*map(self._column, self._cells)))
+        return set(self.decimal_mark) or decimal_marks(itertools.chain(*map(self._column, self._cells)))
 
     def _number(self, name: str, row: int, text: str) -> float:
         found = readings(text)

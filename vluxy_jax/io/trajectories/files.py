@@ -45,7 +45,7 @@ def read_trajectories(
         per_metre, frame_rate = settle(found, unit, frame_rate)
         found.columns[2] /= per_metre
         if found.is_timed or frame_rate is None:
-            frame_rate = to_frames(found.columns, frame_rate)
+            frame_rate = to_frames(found.columns, frame_rate, found.is_unbroken)
         if not found.is_order_assumed:
             return from_columns(found.columns, frame_rate)
         try:

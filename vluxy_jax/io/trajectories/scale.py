@@ -14,7 +14,7 @@ from .rows import Columns, check_frame_rate
 
 PER_METRE = {"m": 1, "cm": 100, "mm": 1000}
 _STATED_PER_METRE = PER_METRE | {"ft": 1 / 0.3048}  # Pathfinder can write feet
-_PER_SECOND = {**dict.fromkeys(("", "s", "sec", "second", "seconds"), 1.0), "ms": 1000.0, "min": 1 / 60}
+_PER_SECOND = {**dict.fromkeys(("", "s", "sec", "sec.", "secs", "second", "seconds"), 1.0), "ms": 1000.0, "min": 1 / 60}
 
 _UNIT = r"(mm|cm|m|(?:milli|centi)?met(?:er|re)s?|px|pixels?|ft|feet|dm|km)\b(?!/)"
 _SUBJECT = r"[xy]|coordinates?|positions?"
@@ -42,6 +42,7 @@ class Recording(NamedTuple):
     stated: Stated
     usual_unit: str | None = None  # the format's, which counts if neither the file nor the user gives one
     is_timed: bool = False  # whether times stand in the place of frames
+    is_unbroken: bool = False  # whether people are there between their rows, however far apart
     is_order_assumed: bool = False  # whether nothing names the columns
     fifth_column: Callable[[], NDArray[np.float64] | None] | None = None  # reads it, for the check of that order
 

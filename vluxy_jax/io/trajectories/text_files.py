@@ -6,6 +6,7 @@ import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,6 +30,8 @@ class _Simulator(NamedTuple):
 
     names: Mapping[str, str]
     comment: str = "#"
+    decimal_mark: str = ""
+    is_unbroken: bool = False  # Vadere's people have no row while they wait
 
     def wrote(self, line: str) -> bool:
         return self.names.keys() <= set(re.findall(r"\w+", line.lower()))
@@ -39,9 +42,11 @@ class _Simulator(NamedTuple):
 
 
 _SIMULATORS = {
-    "Vadere": _Simulator({"pedestrianid": "id", "simtime": "time", "startx": "x", "starty": "y"}),
+    "Vadere": _Simulator({"pedestrianid": "id", "simtime": "time", "startx": "x", "starty": "y"}, is_unbroken=True),
     "crowd:it": _Simulator({"pedid": "id", "time": "time", "posx": "x", "posy": "y"}),
-    "Viswalk": _Simulator({"no": "id", "simsec": "time", "coordcentx": "x", "coordcenty": "y"}, comment="*"),
+    "Viswalk": _Simulator(
+        {"no": "id", "simsec": "time", "coordcentx": "x", "coordcenty": "y"}, comment="*", decimal_mark="."
+    ),
     "Pathfinder": _Simulator({"t": "time"} | {name: name for name in ("id", "name", "active", "x", "y")}),
 }
 
@@ -105,7 +110,10 @@ def _read_with_header(path: Path, top: list[str], lines: Iterator[str]) -> Recor
     except NoHeaderError as error:
         raise ValueError(f"{error}, or give their order, as in --columns frame,id,x,y") from error
     table = table_of(path, lines, header, ["id", "frame" if "frame" in header.names else "time", "x", "y"])
-    return _recording(table, _ids(table))._replace(usual_unit=None if simulator is None else "m")
+    if simulator is not None:
+        table = replace(table, decimal_mark=simulator.decimal_mark)
+    found = _recording(table, _ids(table))
+    return found if simulator is None else found._replace(usual_unit="m", is_unbroken=simulator.is_unbroken)
 
 
 def _blanked(lines: Iterator[str], comment: str) -> Iterator[str]:

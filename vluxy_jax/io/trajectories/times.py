@@ -13,13 +13,15 @@ from .rows import Columns
 RESAMPLED_ROWS = 50_000_000
 LEAST_RATE = 10  # for times that keep no beat. A walker moves little more than 10 cm in such a frame
 _OFF_BEAT = 0.11  # of a frame. Two decimals put 30 frames a second this far off
+_ROUNDING = 0.005  # seconds, by which all the times may be early or late
 _LATEST = 1e12
 
 
-def to_frames(columns: Columns, frame_rate: float | None) -> float:
+def to_frames(columns: Columns, frame_rate: float | None, is_unbroken: bool = False) -> float:
     """Puts frames in the place of the times in `columns`, and returns their rate.
 
     Times that keep a beat are frames already. Others, or any at another rate, are resampled along straight lines.
+    Among rows that come at a steady step, a missed one is an absence, unless the format `is_unbroken`.
     """
     ids, person = np.unique(columns[0], return_inverse=True)
     order = np.lexsort((columns[1], person))
@@ -30,17 +32,19 @@ def to_frames(columns: Columns, frame_rate: float | None) -> float:
     same_person = person[1:] == person[:-1]
     for row in np.flatnonzero(same_person & (np.diff(time) < 1e-9)):
         raise ValueError(f"id {str(ids[person[row]])!r:.60} has more than one position at time {time[row]:g}")
-    step = _usual_step(np.diff(time)[same_person] if same_person.any() else np.diff(np.unique(time)))
+    steps = np.diff(time)[same_person] if same_person.any() else np.diff(np.unique(time))
+    step = _usual_step(steps)
     beat = _beat(time, step)
     rate = frame_rate or beat or max(LEAST_RATE, round(1 / step))
     if float(np.abs(time).max()) * rate >= 1e15:
         raise ValueError(f"at {rate:g} a second, frames would have over 15 digits; pass a lower --frame-rate")
-    if beat is not None and math.isclose(rate, beat):
+    if beat is not None and math.isclose(rate, beat) and not is_unbroken:
         rows = _nearest_rows(person, time * rate)
         columns += [ids[person[rows]], np.rint(time[rows] * rate), position[rows]]
     else:
-        # Where there is a beat, a missed one is an absence. Vadere's people have no row while they wait.
-        is_joined = same_person if beat is None else same_person & (np.diff(time) < 1.5 / beat)
+        # A steady step need not be on a beat, as with a clock that was started at any moment.
+        is_steady = beat is not None or np.count_nonzero(np.abs(steps - step) < step / 4) >= 0.75 * len(steps)
+        is_joined = same_person & (np.diff(time) < 1.5 * step) if is_steady and not is_unbroken else same_person
         rows, frame, position = _resampled(np.round(time * rate, 9), position, is_joined)
         rows_kept = _nearest_rows(person[rows], frame)
         columns += [ids[person[rows[rows_kept]]], frame[rows_kept], position[rows_kept]]
@@ -58,8 +62,9 @@ def _usual_step(steps: NDArray[np.float64]) -> float:
 def _beat(time: NDArray[np.float64], step: float) -> float | None:
     """The roundest rate at which nine times in ten fall on a frame. A simulator's last row often does not."""
     for rate in (round(1 / step), 1 / float(f"{step:.3g}"), round(1 / step, 2), 1 / step):
-        off = np.abs(time * rate - np.rint(time * rate))
-        if abs(rate * step - 1) < 0.05 and np.quantile(off, 0.9, method="lower") <= _OFF_BEAT:
+        off = time * rate - np.rint(time * rate)
+        is_near = abs(rate * step - 1) < 0.05 and np.quantile(np.abs(off), 0.9, method="lower") <= _OFF_BEAT
+        if is_near and abs(np.median(off)) <= _ROUNDING * rate:
             return float(rate)
     return None
 
