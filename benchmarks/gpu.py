@@ -17,7 +17,7 @@ from .timing import interleaved
 SCENES = ("town", "metro", "arenas", "open", "city", "stampede")
 DENSE_SAMPLES = {"town": 1_000, "open": 100_000, "arenas": 0}
 H100_TARGETS_MS = {"metro": 2, "town": 0.3}
-SECONDS_TO_TEST, SECONDS_TO_TIME = 150, 180
+SECONDS_TO_TEST, SECONDS_TO_TIME = 100, 180
 
 Note = Callable[[str], None]
 
@@ -31,13 +31,13 @@ def _writer(report: Path) -> Note:
     return note
 
 
-def _run_tests(note: Note) -> bool:
+def _run_tests(note: Note, selection: str, **settings: str) -> bool:
     """False if a test failed. Running out of time is reported, and is no failure."""
     workers = min(len(os.sched_getaffinity(0)), 8)
     command = [sys.executable, "-m", "pytest", "--quiet", "--exitfirst", "--tb=short", f"--numprocesses={workers}"]
-    # The other layouts cost xla seconds each to compile.
-    command += ["tests/test_equivalence.py", "-k", "not cuda_on_host and (not xla or 17x17x24 or crowd or studs)"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as tests:
+    command += ["tests/test_equivalence.py", "-k", selection]
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "env": os.environ | settings}
+    with subprocess.Popen(command, text=True, **options) as tests:
         try:
             output = tests.communicate(timeout=SECONDS_TO_TEST)[0]
         except subprocess.TimeoutExpired:
@@ -114,7 +114,12 @@ def main() -> None:
     note, start = _writer(report), time.monotonic()
     note(doctor.report())
     note(f"\nTests and timings on: {jax.devices()[0].device_kind}\n")
-    passed = _run_tests(note) & _run_timings(report)
+    # The other layouts cost xla seconds each to compile.
+    passed = _run_tests(note, "not cuda_on_host and (not xla or 17x17x24 or crowd or studs)")
+    if jax.default_backend() == "gpu":
+        note("The CUDA kernel again, with as many agents to a warp as a large crowd has:")
+        passed &= _run_tests(note, "not xla", VLUXY_WARP_ROWS="32")
+    passed &= _run_timings(report)
     note(f"\n{'Nothing was wrong' if passed else 'SOMETHING FAILED'}, in {time.monotonic() - start:.0f} s.")
     if jax.default_backend() != "gpu":
         note("JAX sees no GPU, so none was checked.")

@@ -69,11 +69,12 @@ def needs_a_newer_libstdcxx(path):
     ("damage", "cause"),
     [
         (cut_short, "cut short"),
+        (lambda path: path.write_bytes(path.read_bytes()[:5000].ljust(path.stat().st_size, b"\0")), "cut short"),
         (lambda path: path.write_bytes(b""), "too short"),
         (needs_a_newer_libstdcxx, "GLIBCXX_3.4.99"),
         (lambda path: compile_library(path, "void vluxy_search() {}"), "vluxy_count"),
     ],
-    ids=["cut short", "empty", "newer libstdc++", "no symbol"],
+    ids=["cut short", "zeros at the end", "empty", "newer libstdc++", "no symbol"],
 )
 def test_a_damaged_build_is_skipped_for_the_next_best(kernels, registered, damage, cause):
     damage(kernels / "vluxy_avx512.so")
@@ -273,6 +274,7 @@ def test_an_nvcc_that_is_too_new_or_fails_gives_way_to_the_next(machine):
         ({"release": "11.8"}, (13, 0), (90,), "is older than CUDA 12.0", ".[cuda]"),
         ({}, (12, 4), (90,), "is of CUDA 13.0, and the driver knows only 12.4", "CUDA 12 toolkit"),
         ({}, (13, 0), (70,), "no longer compiles for an sm_70 card", "CUDA 12 toolkit"),
+        ({"release": "12.8"}, (12, 8), (61,), "needs a Volta card or later", "backend='xla'"),
         ({"compiles": "echo 'error: g++ 99'; echo gave up; exit 1"}, (13, 0), (90,), "failed: error: g++ 99", "g++"),
         ({"compiles": 'echo junk >"$output"'}, (13, 0), (90,), "cannot be loaded", ".[cuda]"),
     ],

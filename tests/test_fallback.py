@@ -141,11 +141,28 @@ def test_every_build_gives_the_known_answers(build):
     assert known_answers.wrong_answers(build, card.devices()[0] if build == native.CUDA else CPU) == []
 
 
+@needs_warps
+@pytest.mark.parametrize("faulty", [1, 32])
+def test_a_fault_that_only_few_listeners_or_only_a_crowd_would_meet_is_caught(monkeypatch, faulty):
+    def search(build, query, k, warp_rows):
+        hits = SEARCH(build, query, k, warp_rows)
+        return hits._replace(walls=hits.walls * (warp_rows != faulty))
+
+    monkeypatch.setattr(native, "search", search)
+    assert known_answers.wrong_answers(ON_HOST, CPU) == ["sounds", "noises"]
+
+
+@pytest.mark.parametrize("setting", [jax.disable_jit, jax.debug_infs, jax.debug_nans])
+def test_settings_for_debugging_do_not_upset_the_check(setting):
+    with setting(True):
+        assert known_answers.wrong_answers(BUILDS[0], CPU) == []
+
+
 @pytest.mark.skipif(not native.instruction_sets(), reason="the native kernel was not built")
 @pytest.mark.parametrize(("noises", "field"), [(False, "loudness"), (True, "distance")])
 def test_one_ulp_in_one_answer_is_caught(monkeypatch, noises, field):
-    def search(build, query, k):
-        hits = SEARCH(build, query, k)
+    def search(build, query, *rest):
+        hits = SEARCH(build, query, *rest)
         values, last_heard = getattr(hits, field), len(hits.row) - 1 - jnp.argmax(hits.row[::-1, 0] >= 0)
         spoiled = values.at[last_heard, 0].set(jnp.nextafter(values[last_heard, 0], 0))
         return hits._replace(**{field: spoiled}) if query.noises == noises else hits

@@ -29,7 +29,7 @@ def _reach(emitters: Emitters, threshold: Array) -> Array:
 
     # Floats that are not negative sort as their bits do, so the bits can be settled one by one.
     def settle(step: Array, bits: Array) -> Array:
-        trial = bits | (1 << (30 - step)).astype(jnp.int32)
+        trial = bits | jnp.int32(1 << (30 - step))
         return jnp.where(is_heard(jax.lax.bitcast_convert_type(trial, jnp.float32)), trial, bits)
 
     zero = jnp.zeros(emitters.count, jnp.float32)

@@ -20,7 +20,9 @@ from . import laws, native
 from .query import Hits, Listeners, Query, Segments, Sources
 
 # Enough of each to be sorted into a tree.
-_LISTENERS, _SOURCES, _WALLS = 70, 150, 80
+_LISTENERS, _SOURCES, _WALLS = 140, 150, 80
+# A card gives each of a few listeners a warp of its own, and runs other code for a crowd, who share them.
+_WARP_ROWS = (1, 32)
 _ROOM = 8  # its length
 _RANKS = 2
 _THRESHOLD, _RANGE, _OCCLUSION, _MOST_WALLS, _NEAR, _FAR = map(np.float32, (0.125, 32, 0.5, 3, 4, 64))
@@ -29,22 +31,25 @@ _THRESHOLD, _RANGE, _OCCLUSION, _MOST_WALLS, _NEAR, _FAR = map(np.float32, (0.12
 def wrong_answers(build: str, device: Any) -> list[str]:
     """What `build` gets wrong on `device`, by name. It raises whatever XLA does if the kernel is refused."""
     rng = np.random.default_rng(0)
-    ears, places = _in_rooms(rng, _LISTENERS), _in_rooms(rng, _SOURCES)
+    # Half of the listeners stand close enough together to share their rays.
+    rooms = [rng.integers(_WALLS, size=_LISTENERS // 2), rng.integers(30, 36, _LISTENERS // 2)]
+    ears, places = _in_rooms(rng, np.concatenate(rooms)), _in_rooms(rng, rng.integers(_WALLS, size=_SOURCES))
     gain = rng.integers(1, 5, _SOURCES).astype(np.float32) / 4
-    with jax.default_device(device), jax.transfer_guard("allow"):
+    # The user's settings for debugging are not meant for this. Silence has an infinite distance, for one.
+    with jax.default_device(device), jax.transfer_guard("allow"), jax.disable_jit(False), jax.debug_infs(False):
         answers = jax.device_get(jax.jit(partial(_ask, build))(ears, places, gain))
     expected = _work_out(ears, places, gain)
-    return [name for name in expected if not np.array_equal(answers[name], expected[name])]
+    return [name for name in expected if not all(np.array_equal(each[name], expected[name]) for each in answers)]
 
 
-def _in_rooms(rng: np.random.Generator, count: int) -> np.ndarray:
+def _in_rooms(rng: np.random.Generator, rooms: np.ndarray) -> np.ndarray:
     """Places that are at least 2 from the middle of any wall, and so outside the margin."""
-    position = rng.integers((2, -8, -8), (_ROOM - 1, 9, 9), (count, 3))
-    position[:, 0] += _ROOM * rng.integers(_WALLS, size=count)
+    position = rng.integers((2, -8, -8), (_ROOM - 1, 9, 9), (len(rooms), 3))
+    position[:, 0] += _ROOM * rooms
     return position.astype(np.float32)
 
 
-def _ask(build: str, ears: Array, places: Array, gain: Array) -> dict[str, Hits | Array]:
+def _ask(build: str, ears: Array, places: Array, gain: Array) -> list[dict[str, Hits | Array]]:
     whole, real = partial(jnp.full, 1, dtype=jnp.int32), partial(jnp.full, 1, dtype=jnp.float32)
     nobody, margin = whole(NOBODY), real(1)
     index = Walls.create(np.outer(np.arange(_WALLS), [_ROOM, 0, 0]), (1, 32, 32)).index
@@ -64,11 +69,14 @@ def _ask(build: str, ears: Array, places: Array, gain: Array) -> dict[str, Hits 
     )
     sources = Sources(places, whole(1), nobody, nobody, gain, real(_NEAR), real(_FAR), whole(laws.INVERSE))
     segments = Segments(ears, places[:_LISTENERS], margin, real(np.inf), nobody, nobody)
-    return {
-        "sounds": native.search(build, Query(listeners, sources, index, None, noises=False), _RANKS),
-        "noises": native.search(build, Query(listeners, sources, index, None, noises=True), _RANKS),
-        "counts of walls": native.count(build, segments, index),
-    }
+    return [
+        {
+            "sounds": native.search(build, Query(listeners, sources, index, None, noises=False), _RANKS, rows),
+            "noises": native.search(build, Query(listeners, sources, index, None, noises=True), _RANKS, rows),
+            "counts of walls": native.count(build, segments, index, rows),
+        }
+        for rows in _WARP_ROWS
+    ]
 
 
 def _work_out(ears: np.ndarray, places: np.ndarray, gain: np.ndarray) -> dict[str, Any]:

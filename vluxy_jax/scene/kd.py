@@ -20,7 +20,7 @@ def kd_order(coordinates: Array, present: Array, leaf: int) -> Array:
     depth = (runs - 1).bit_length()
 
     def split(level: Array, order: Array) -> Array:
-        run = (slot // leaf) >> (depth - level).astype(jnp.int32)
+        run = (slot // leaf) >> jnp.int32(depth - level)
         here, known = coordinates[order], present[order]
         low = jax.ops.segment_min(jnp.where(known[:, None], here, jnp.inf), run, runs, indices_are_sorted=True)
         high = jax.ops.segment_max(jnp.where(known[:, None], here, -jnp.inf), run, runs, indices_are_sorted=True)

@@ -20,12 +20,21 @@ _MOST_TOP_BLOCKS = 4
 _SOURCE_FIELDS, _NODE_FIELDS = 11, 12
 
 
-def _call(handler: str, build: str, results: Any, *operands: Array, **attributes: Any) -> Any:
+def _setting(name: str) -> np.int32:
+    text = os.environ.get(name) or "0"
+    if not text.isdecimal():
+        raise ValueError(f"{name} must be a whole number, not {text!r}")
+    return np.int32(min(int(text), 1024))
+
+
+def _division_of_work(build: str, warp_rows: int) -> dict[str, np.int32]:
+    """How many threads a CPU uses, or how many rows each of a card's warps takes. 0 leaves it to the kernel."""
     if build in CPU_BUILDS:
-        text = os.environ.get("VLUXY_THREADS") or "0"  # 0 is all of XLA's
-        if not text.isdecimal():
-            raise ValueError(f"VLUXY_THREADS must be a whole number, not {text!r}")
-        attributes["threads"] = np.int32(min(int(text), 1024))
+        return {"threads": _setting("VLUXY_THREADS")}
+    return {"warp_rows": np.int32(warp_rows) or _setting("VLUXY_WARP_ROWS")}
+
+
+def _call(handler: str, build: str, results: Any, *operands: Array, **attributes: Any) -> Any:
     # With "expand_dims", what a batch of worlds shares is not copied.
     return jax.ffi.ffi_call(f"vluxy_{handler}_{build}", results, vmap_method="expand_dims")(*operands, **attributes)
 
@@ -74,7 +83,7 @@ def _source_tree(build: str, sources: Sources, noises: bool) -> list[Array]:
     return _call("tree", build, results, values, *_other_columns(sources), order, noises=noises, shared=shared)
 
 
-def search(build: str, query: Query, k: int) -> Hits:
+def search(build: str, query: Query, k: int, warp_rows: int = 0) -> Hits:
     listeners, sources = query.listeners, query.sources
     if build in CPU_BUILDS:
         values, shared = _shared_values(listeners, sources)
@@ -88,9 +97,11 @@ def search(build: str, query: Query, k: int) -> Hits:
     shape = (len(listeners.position), k)
     results = [jax.ShapeDtypeStruct(shape, dtype) for dtype in (jnp.int32, jnp.float32, jnp.float32, jnp.float32)]
     sizes = {"loose": np.int32(query.walls.loose if query.walls else 0), "sources": np.int32(len(sources.position))}
+    sizes |= _division_of_work(build, warp_rows)
     return Hits(*_call("search", build, results, *operands, noises=query.noises, shared=shared, **sizes))
 
 
-def count(build: str, segments: Segments, index: WallIndex) -> Array:
+def count(build: str, segments: Segments, index: WallIndex, warp_rows: int = 0) -> Array:
     result = jax.ShapeDtypeStruct((len(segments.start),), jnp.float32)
-    return _call("count", build, result, *segments, *_wall_operands(index), loose=np.int32(index.loose))
+    sizes = {"loose": np.int32(index.loose), **_division_of_work(build, warp_rows)}
+    return _call("count", build, result, *segments, *_wall_operands(index), **sizes)

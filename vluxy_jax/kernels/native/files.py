@@ -73,6 +73,8 @@ def _is_cut_short(data: bytes) -> bool:
         extents = [struct.unpack_from("<8xQ16xQ", data, segments_at + i * segment_size) for i in range(segments)]
     except (struct.error, OverflowError):
         return True
+    if sections and not any(data[sections_at : sections_at + sections * section_size]):
+        return True  # A crash can leave a file its length, with zeros for its end.
     return any(start + size > len(data) for start, size in [*extents, (sections_at, sections * section_size)])
 
 

@@ -26,6 +26,7 @@ from . import card, files
 from .files import BuildError
 
 _OLDEST = (12, 0)
+_OLDEST_CARD = 70  # Volta, the first to read a kernel's parameters in place
 _WITH_NO_CARD = (90,)  # Such a process only compiles programs, so any kernel will do.
 _TOOLKIT = Path("/usr/local/cuda")
 _compiling = threading.Lock()
@@ -111,6 +112,8 @@ def _compile(compiler: Compiler, flags: list[str], cached: Path, symbols: Sequen
 
 def kernel(symbols: Sequence[str]) -> ctypes.CDLL:
     """The kernel from the cache, or else from the first nvcc that can make it."""
+    if min(card.capabilities(), default=_OLDEST_CARD) < _OLDEST_CARD:
+        raise BuildError(f"it needs a Volta card or later, and one here is sm_{min(card.capabilities())}")
     plans, problems = [], []
     for path in find():
         try:
@@ -133,6 +136,8 @@ def kernel(symbols: Sequence[str]) -> ctypes.CDLL:
 
 def remedy() -> str:
     known = card.driver()
+    if any(capability < _OLDEST_CARD for capability in card.capabilities()):
+        return "Pass backend='xla', or hide the older card with CUDA_VISIBLE_DEVICES"
     if (known and known[0] < 13) or any(capability < 75 for capability in card.capabilities()):
         return "Put the nvcc of a CUDA 12 toolkit on PATH, with a g++ that it supports: pip has no whole nvcc 12"
     return 'Install g++, and run `pip install ".[cuda]"` in the clone, which brings nvcc'

@@ -51,7 +51,7 @@ def _hilbert(place: list[Array], bits: int) -> Array:
 def _descend(platform: str, key: Array, cell: list[Array], *, bits: int) -> Array:
     def one_level(level: Array, state: tuple[list[Array], Array]) -> tuple[list[Array], Array]:
         cell, key = list(state[0]), state[1]
-        bit = jnp.int32(1) << (bits - 1 - level).astype(jnp.int32)
+        bit = jnp.int32(1) << jnp.int32(bits - 1 - level)
         for i in range(len(cell)):
             is_set = (cell[i] & bit) != 0
             key = key << 1 | ((key & 1) ^ is_set.astype(jnp.int32))

@@ -55,7 +55,7 @@ ffi::Error tree(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets
 }
 
 ffi::Error search(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t loose, bool noises,
-                  uint32_t shared, int32_t sources) {
+                  uint32_t shared, int32_t sources, int32_t warp_rows) {
   return reporting_errors([&] {
     Call call;
     Operands operands(args, rets, 2, call);
@@ -65,18 +65,19 @@ ffi::Error search(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRe
     const Dimensions leaves = operands.take(2), nodes = operands.take(2);
     const TreeLayout layout(sources);
     require_tree(leaves, nodes, layout);
-    const int tile_size = rows_per_warp(call);
+    const int tile_size = rows_per_warp(call, warp_rows);
     with_law(noises, [&](auto law) {
       launch(stream, call, divide_up(call.rows, tile_size), SearchKernel<decltype(law)>{layout, tile_size});
     });
   });
 }
 
-ffi::Error count(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t loose) {
+ffi::Error count(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t loose,
+                 int32_t warp_rows) {
   return reporting_errors([&] {
     Call call;
     Operands(args, rets, 1, call).take_count(loose);
-    const int run_size = rows_per_warp(call);
+    const int run_size = rows_per_warp(call, warp_rows);
     launch(stream, call, divide_up(call.rows, run_size), CountKernel{run_size});
   });
 }
@@ -91,7 +92,7 @@ ffi::Error count(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRet
 
 VLUXY_HANDLER(keys, vluxy::binding<vluxy::warp::Context>());
 VLUXY_HANDLER(tree, vluxy::binding<vluxy::warp::Context>().Attr<bool>("noises").Attr<uint32_t>("shared"));
-VLUXY_HANDLER(search, vluxy::search_binding<vluxy::warp::Context>());
-VLUXY_HANDLER(count, vluxy::count_binding<vluxy::warp::Context>());
+VLUXY_HANDLER(search, vluxy::search_binding<vluxy::warp::Context>().Attr<int32_t>("warp_rows"));
+VLUXY_HANDLER(count, vluxy::count_binding<vluxy::warp::Context>().Attr<int32_t>("warp_rows"));
 
 #pragma GCC visibility pop

@@ -23,7 +23,11 @@ struct Slice {
 struct NoMemory {};
 
 // How many of a world's rows a warp should take: as many as it has lanes, unless that would leave the card idle.
-inline int rows_per_warp(const Call& call) {
+// A check that has few rows reaches the code for crowds by naming a number in `wanted`.
+inline int rows_per_warp(const Call& call, int wanted) {
+  if (wanted > 0) {
+    return std::min(wanted, kLanes);
+  }
   const int64_t enough = warp::enough_warps();
   int rows = kLanes;
   while (rows > 1 && call.worlds * divide_up(call.rows, rows) < enough) {
