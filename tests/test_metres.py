@@ -50,8 +50,9 @@ def room(kind, scale=1):
     [(vx.Sounds, metres.sounds, vx.Emitters), (vx.Hearing, metres.hearing, vx.Noises)],
 )
 def test_a_margin_that_swallows_a_small_world_warns_and_the_senses_for_metres_count_the_wall(in_studs, in_metres, kind):
-    with pytest.warns(UserWarning, match=rf"this world is 3 across.*vx\.metres\.{in_metres.__name__}"):
+    with pytest.warns(UserWarning, match=rf"this world is 3 across.*vx\.metres\.{in_metres.__name__}") as caught:
         assert in_studs(occlusion=0.5).perceive(*room(kind)).walls == 0
+    assert caught[0].filename == __file__
     sense = in_metres(wall_loss_db=6)
     assert sense.perceive(*room(kind)).walls == 1
     assert (sense.occlusion, sense.outline_margin) == pytest.approx((0.5012, 0.001), rel=1e-4)

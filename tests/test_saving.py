@@ -20,7 +20,7 @@ def test_flax_gives_back_every_kind_of_object_in_working_order():
     others = vx.Emitters.create([[1, 2]]), vx.Outline.create([[0, 0]], [[1, 1]]), vx.SafeAreas.create([[1, 1]], 2)
     tree = {
         "tick": (sense, state, AGENTS, NOISES, WALLS),
-        "rest": (heard, vx.Sounds(), vx.Sounds().init(AGENTS), *others),
+        "rest": (heard, vx.Sounds(), vx.Sounds().init(AGENTS), vx.tuning.smooth(sense), *others),
     }
     again = serialization.from_bytes(jax.tree.map(np.zeros_like, tree), serialization.to_bytes(tree))
     jax.tree.map(np.testing.assert_array_equal, again, tree)

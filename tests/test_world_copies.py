@@ -75,6 +75,15 @@ def test_changes_to_a_copy_reach_it_alone(clone):
     assert (game.fired, twin.fired) == (["Waiting"], ["Waiting", "Twin"])
 
 
+def test_records_on_a_blackboard_are_copied(clone):
+    world = Game().world
+    kept = world.blackboards["guard"]["Kept"] = world.sounds["radio"], world.walls["door"], world.agents["guard"]
+    copied = clone(world).blackboards["guard"]["Kept"]
+    assert copied == kept and copied[1].size == (1, 12, 6)
+    with pytest.raises(TypeError, match="does not support item assignment"):
+        copied[0].attributes["Mood"] = "calm"
+
+
 def test_another_world_on_the_same_signal_is_not_copied(clone):
     game, other = Game(), vx.World()
     other.add_sense(vx.Hearing(), signal=game.signal)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
+import sys
+import traceback
 import warnings
 from typing import Any
 from weakref import WeakValueDictionary
@@ -38,9 +41,15 @@ def warn_of_wide_margin(sense: Any, default: float, agents: Any, sources: Any, w
             warnings.warn(
                 f"this world is {width:.3g} across, and {type(sense).__name__} counts no wall within {default:g} of a "
                 f"source, as suits studs; pass a smaller margin=, or use vx.metres.{type(sense).__name__.lower()}()",
-                stacklevel=2,
+                stacklevel=_depth_in_package(),
             )
     _judged[id(walls), default] = walls
+
+
+def _depth_in_package() -> int:
+    """The `stacklevel` at which a warning from the caller points at the user's line."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    return 1 + sum(1 for _ in itertools.takewhile(lambda name: name.startswith("vluxy_jax."), modules))
 
 
 def _active(rows: Any, values: Any) -> NDArray[np.float32]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from collections import Counter, namedtuple
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from types import MappingProxyType
 from typing import Any
 
 from numpy.typing import NDArray
@@ -17,8 +18,18 @@ from .rows import Rows, Where
 
 @functools.cache
 def _record_type(name: str, *fields: str) -> Any:
-    """Kept out of the tables, since pickle could not find it by its name."""
-    return namedtuple(name, fields)
+    """Pickle could not find it by its name, so it is kept out of the tables, and its records say how to remake them."""
+    kind: Any = namedtuple(name, fields)  # type: ignore[misc]
+    kind.__reduce__ = lambda record: (_record, (name, fields, [_swap(MappingProxyType, dict, one) for one in record]))
+    return kind
+
+
+def _record(name: str, fields: tuple[str, ...], values: list[Any]) -> Any:
+    return _record_type(name, *fields)(*(_swap(dict, MappingProxyType, one) for one in values))
+
+
+def _swap(old: type, new: type, value: Any) -> Any:
+    return new(value) if type(value) is old else value
 
 
 class Table(Mapping[Hashable, Any]):

@@ -13,6 +13,7 @@ from jax import Array
 from ...scene import Agents, Emitters, Noises, Outline, Walls
 from ...scene.rows import Values, is_traced, numbers
 from ..options import in_range, per_agent
+from ..saving import make_saveable
 from ..sense import Sense
 from . import margins
 from .pairs import ask, expect_sense, pair_up
@@ -60,6 +61,9 @@ class Smooth:
 
     def _pairwise(self, agents: Agents, sources: Any, walls: Walls | Outline | None, filters: dict[str, Any]) -> Array:
         return _pairwise(self, walls, *ask(self.sense, agents, sources, walls, filters))
+
+
+make_saveable(Smooth)
 
 
 @jax.jit
