@@ -1,9 +1,11 @@
 import jax
+import optimiser
 import pytest
 
 import vluxy_jax as vx
 from vluxy_jax.kernels import native
 
+optimiser.turn_off()
 jax.config.update("jax_numpy_rank_promotion", "raise")
 
 BACKENDS = [name for name in vx.available_backends() if name not in ("auto", "native")]

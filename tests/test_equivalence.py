@@ -3,14 +3,14 @@
 A new shape costs a compilation and a new scene next to nothing, so there are few layouts and many scenes in each.
 """
 
-from functools import cache
+from functools import cache, partial
 from itertools import product
 
 import jax
 import numpy as np
 import pytest
+from optimiser import optimised
 from oracle import Oracle, WallOracle
-from quick import quickly
 from recipes import Layout, make_scene, oracle_arguments, recipes_for
 
 import vluxy_jax as vx
@@ -62,18 +62,19 @@ def sense_of(sense, *key):
     return SENSES[sense](**vars(getattr(scene_of(*key), sense)))
 
 
+@partial(jax.jit, static_argnames="call")
 def ask(sense, call, operands):
     return getattr(sense, call)(**operands)
 
 
-ask_quickly = quickly(ask, static_argnames="call")
+ask_optimised = optimised(ask, static_argnames="call")
 found_right = set()
 
 
-def assert_agrees(backend, sense, calls, *key, optimised=False):
+def assert_agrees(backend, sense, calls, *key, ask=ask):
     configured, oracle = sense_of(sense, *key).configure(backend=backend), oracle_of(sense, *key)
     for call in calls:
-        heard = jax.device_get((ask if optimised else ask_quickly)(configured, call, operands_of(sense, *key)))
+        heard = jax.device_get(ask(configured, call, operands_of(sense, *key)))
         # Back ends often give the same bits, which need judging only once.
         answer = sense, call, key, *((leaf.shape, leaf.tobytes()) for leaf in jax.tree.leaves(heard))
         if answer in found_right:
@@ -91,7 +92,9 @@ def assert_agrees(backend, sense, calls, *key, optimised=False):
 def test_scene(backend, sense, layout, recipe):
     """XLA's optimiser changes how the `xla` back end rounds, but cannot reach into a native kernel."""
     for seed in SEEDS:
-        assert_agrees(backend, sense, LAYOUTS[layout], recipe, layout, seed, optimised=backend == "xla")
+        assert_agrees(
+            backend, sense, LAYOUTS[layout], recipe, layout, seed, ask=ask_optimised if backend == "xla" else ask
+        )
 
 
 @pytest.mark.parametrize("layout", [Layout(0, 2, 2), Layout(2, 0, 2), Layout(2, 0, 0)], ids=name)
@@ -140,13 +143,14 @@ def crowd(sense):
 @pytest.mark.parametrize("sense", SENSES)
 def test_sample_of_a_crowd_with_scalar_options(backend, sense):
     configured, operands, oracle = crowd(sense)
-    oracle.check(ask_quickly(configured.configure(backend=backend), "perceive", operands))
+    oracle.check(ask(configured.configure(backend=backend), "perceive", operands))
 
 
 @pytest.mark.parametrize("threshold", [0.05, np.full(3, 0.05)], ids=["scalar", "array"])
 def test_default_sound_is_heard_at_exactly_100_studs(backend, threshold):
     agents = vx.Agents.create([[100, 0, 0], [0, -60, 80], [100.01, 0, 0]])
-    heard = vx.Sounds(threshold=threshold, backend=backend).perceive(agents, vx.Emitters.create([[0, 0, 0]]))
+    sense = vx.Sounds(threshold=threshold, backend=backend)
+    heard = optimised(vx.Sounds.perceive)(sense, agents, vx.Emitters.create([[0, 0, 0]]))
     assert heard.mask.tolist() == [True, True, False]
 
 

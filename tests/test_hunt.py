@@ -14,8 +14,6 @@ from vluxy_jax.envs.renew import renew_if
 
 KEY = jax.random.key(0)
 ENV = Hunt()
-# These runs are short, so compiling is nearly all of their time.
-quick_jit = partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
 WALK, RUN, DECOY = 1, 9, 17
 FOOTSTEPS, REMEMBERED_FOOTSTEPS, SOUND = slice(6, 10), slice(10, 15), slice(15, 19)
 
@@ -43,7 +41,7 @@ def random_play(env, worlds, steps):
 
         return jax.lax.scan(tick, env.reset(key)[1], jax.random.split(key, steps))[1]
 
-    return jax.device_get(quick_jit(jax.vmap(one_world))(jax.random.split(KEY, worlds)))
+    return jax.device_get(jax.jit(jax.vmap(one_world))(jax.random.split(KEY, worlds)))
 
 
 def test_it_follows_jaxmarl():
@@ -110,7 +108,7 @@ def test_the_last_catch_ends_the_episode():
 def test_resetting_one_world_of_a_batch_clears_only_its_memory():
     _, state, *_ = step(staged([0, 0], [0, 500], [5, 0]), hider_0=RUN)
     batch = jax.tree.map(lambda leaf: jnp.stack([leaf] * 3), state).replace(step=jnp.array([1, 199, 1], jnp.int32))
-    obs, after, _, dones, _ = quick_jit(jax.vmap(step))(batch)
+    obs, after, _, dones, _ = jax.jit(jax.vmap(step))(batch)
     assert_array_equal(dones["__all__"], [False, True, False])
     assert_array_equal(obs["hunter_0"][:, REMEMBERED_FOOTSTEPS][:, ::4], [[1, 0.25], [0, 0], [1, 0.25]])
     for world, expected in enumerate([state.walls, ENV.reset(KEY)[1].walls, state.walls]):
@@ -231,7 +229,7 @@ def test_what_jaxmarl_asks_of_an_environment():
 
 def test_the_next_episode_starts_from_the_state_that_is_given():
     obs, start = ENV.reset(jax.random.key(5))
-    from_start = quick_jit(partial(ENV.step, reset_state=start))
+    from_start = jax.jit(partial(ENV.step, reset_state=start))
     new_obs, state, _, dones, _ = step(staged(step=jnp.int32(199)), from_start)
     assert dones["__all__"]
     jax.tree.map(assert_array_equal, (new_obs, state), (obs, start))

@@ -5,6 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from card_rounding import as_on_a_card
+from optimiser import optimised
 from oracle import Oracle
 from recipes import Layout, make_scene, oracle_arguments
 
@@ -15,7 +16,7 @@ COUNT = 200_000
 TINY, HUGE = np.finfo(np.float32).tiny, np.finfo(np.float32).max
 SPECIAL = np.float32([0, -0.0, 1, -1, 3, TINY, HUGE, np.inf, -np.inf, np.nan])
 
-on_both = pytest.mark.parametrize("compiled", [as_on_a_card, jax.jit], ids=["emulated", "real"])
+on_both = pytest.mark.parametrize("compiled", [as_on_a_card, optimised], ids=["emulated", "real"])
 
 
 def normal_floats(seed):

@@ -4,7 +4,6 @@ import jax
 import numpy as np
 import pytest
 from oracle import Oracle
-from quick import quickly
 
 import vluxy_jax as vx
 
@@ -23,7 +22,7 @@ TILES_AND_TREES = [(31, 64, 32), (32, 65, 33), (33, 128, 80), (64, 129, 81), (65
 TILES_AND_TREES += [(3, 4096, 5), (3, 4097, 5)]
 RANDOM = [tuple(sizes) for sizes in np.random.default_rng(0).integers(1, (1500, 600, 600), (6, 3)).tolist()]
 
-perceive = quickly(lambda sense, *scene: sense.perceive(*scene))
+perceive = jax.jit(lambda sense, *scene: sense.perceive(*scene))
 
 
 def scene_of(seed, agents, sources, walls):

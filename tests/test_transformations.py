@@ -1,12 +1,14 @@
 """The array API under jit, vmap, scan and grad."""
 
 import itertools
+from functools import partial
 
 import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from optimiser import optimised
 
 import vluxy_jax as vx
 
@@ -235,6 +237,12 @@ def test_traced_options_are_clamped(backend):
     assert hear(0.0, 0.5, 0.9) == 0.25
 
 
+def test_it_runs_with_jit_disabled():
+    expected = vx.Sounds.perceive(*world(0, walls=90))
+    with jax.disable_jit():
+        assert_same(vx.Sounds.perceive(*world(0, walls=90)), expected)
+
+
 def test_x64_changes_nothing():
     expected = vx.Sounds.perceive(*world(0, 9, 40, 90))
     jax.config.update("jax_enable_x64", True)
@@ -253,7 +261,7 @@ def test_x64_changes_nothing():
 def test_an_agent_gets_the_same_bits_in_a_crowd_of_any_size(backend, method):
     rng = np.random.default_rng(0)
     position, emitters = rng.uniform(0, 90, (64, 3)), vx.Emitters.create(rng.uniform(0, 90, (3, 3)))
-    judge = getattr(vx.Sounds(threshold=0, backend=backend), method)
+    judge = partial(optimised(getattr(vx.Sounds, method)), vx.Sounds(threshold=0, backend=backend))
     pairs = [judge(vx.Agents.create(two), emitters) for two in np.split(position, 32)]
     joined = jax.tree.map(lambda *leaves: np.concatenate(leaves), *pairs)
     chex.assert_trees_all_equal(joined, judge(vx.Agents.create(position), emitters))

@@ -9,7 +9,6 @@ import jax
 import numpy as np
 import pytest
 from conftest import BACKENDS
-from quick import quickly
 
 import vluxy_jax as vx
 from vluxy_jax.cli import main
@@ -48,7 +47,7 @@ def test_more_axes_of_worlds_than_a_launch_steps_along():
 
     for axis in range(1, 5):
         hear = jax.vmap(hear, [0 if i == axis else None for i in range(5)])
-    hear = quickly(hear, static_argnums=0)
+    hear = jax.jit(hear, static_argnums=0)
     got = hear(WARPS, ears, places, centres, occlusions)
     with jax.default_device(jax.devices("cpu")[0]):
         expected = hear("native", ears, places, centres, occlusions)
