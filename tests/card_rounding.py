@@ -6,6 +6,7 @@ from functools import cache
 import jax
 import jax.extend
 import numpy as np
+import optimiser
 from jax import lax
 
 _INEXACT = re.compile(r"stablehlo\.(divide|sqrt) ((?:%[\w#]+(?:, )?)+) : (tensor<((?:\d+x)*)f32>)")
@@ -48,8 +49,9 @@ def _roughened(module):
 def as_on_a_card(function):
     """Like `jax.jit`, but the results are NumPy's."""
     cpu, programs = jax.local_devices(backend="cpu")[0], {}
-    # Fusing takes XLA's CPU compiler minutes on the long chain of roots in a power.
-    unoptimised = {"xla_backend_optimization_level": 0, "xla_disable_hlo_passes": "fusion"}
+    # Fusing takes XLA's CPU compiler minutes on the long chain of roots in a power. With no fusing, its older
+    # emitters scramble transposed arrays, so the default ones are used.
+    unoptimised = optimiser.defaults() | {"xla_backend_optimization_level": 0, "xla_disable_hlo_passes": "fusion"}
     options = jax.extend.backend.get_compile_options(1, 1, env_options_overrides=unoptimised)
 
     def run(*arguments):

@@ -28,7 +28,11 @@ def turn_off():
         os.environ["XLA_FLAGS"] = subprocess.check_output([sys.executable, "-c", _PRINT_FLAGS], text=True)
 
 
+def defaults():
+    """The compiler options that undo `turn_off`."""
+    return {name: default for name, (_, default) in _OPTIONS.items() if name in os.environ.get("XLA_FLAGS", "")}
+
+
 def optimised(function, **options):
     """Like `jax.jit`, with the optimiser on. It cannot be nested in another `jit`."""
-    defaults = {name: default for name, (_, default) in _OPTIONS.items() if name in os.environ.get("XLA_FLAGS", "")}
-    return jax.jit(function, compiler_options=defaults, **options)
+    return jax.jit(function, compiler_options=defaults(), **options)
