@@ -12,10 +12,22 @@ import re
 from vluxy_jax import cli
 
 MODULES = ["", ".crowd", ".envs", ".io", ".metres", ".plot", ".tuning"]
+# Import paths that the manual gives, outside those modules' `__all__`.
+PATHS = [
+    "io.level.Level",
+    "io.level.Part",
+    "io.level.Sound",
+    "io.plans.read_plan",
+    "io.roblox.read_roblox",
+    "io.traces.Difference",
+    "io.traces.Replay",
+    "io.traces.replay",
+]
 # Classes that users are handed, and never name.
 RETURNED = [
     "senses.sharded.ShardedSense",
     "world.blackboards.Blackboard",
+    "world.blackboards.Blackboards",
     "world.hearing.HearingHandle",
     "world.packing.Arrays",
     "world.signal.Connection",
@@ -55,9 +67,15 @@ def names():
         module = importlib.import_module(f"vluxy_jax{suffix}")
         for name in sorted(module.__all__):
             yield from _describe(f"vx{suffix}.{name}", getattr(module, name))
+    for path in PATHS:
+        yield from _describe(f"vx.{path}", _imported(path))
     for path in RETURNED:
-        module, _, name = path.rpartition(".")
-        yield from _members(name, getattr(importlib.import_module(f"vluxy_jax.{module}"), name))
+        yield from _members(path.rpartition(".")[2], _imported(path))
+
+
+def _imported(path):
+    module, _, name = path.rpartition(".")
+    return getattr(importlib.import_module(f"vluxy_jax.{module}"), name)
 
 
 def flags():

@@ -1,4 +1,4 @@
-"""Every Python example in the manual runs. A page's examples share one namespace."""
+"""Every Python example in the manual, and in each released manual, runs. A page's examples share one namespace."""
 
 import re
 from pathlib import Path
@@ -8,13 +8,16 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RELEASED_PAGES = sorted(ROOT.glob("tests/released/*/manual/*.md"))
 
 
 def examples(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES + RELEASED_PAGES if examples(page)], ids=lambda page: str(page.relative_to(ROOT))
+)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}

@@ -9,6 +9,8 @@ from .senses import Heard, HeardNoise, Hearing, Memory, NoiseMemory, Sounds, Ver
 from .senses.sharded import sharded
 from .world import Signal, World, from_luau, to_luau
 
+__version__ = "0.1.0"
+
 __all__ = [
     "Agents",
     "Emitters",

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..kernels.backends import check_backend
 from ..world import World
+from ..world.migrations import current_version, migrate
 from ..world.plain import DecodeError, Hook
 from ..world.snapshot import describe, rebuild
 from .kinds import Kind
@@ -15,11 +16,10 @@ from .opening import reading
 from .output import atomic_write
 
 FORMAT = "vluxy-world"
-VERSION = 1
 
 
 def write_world(world: World, path: str | os.PathLike[str], encode: Hook) -> None:
-    data = {"format": FORMAT, "version": VERSION} | describe(world, encode)
+    data = {"format": FORMAT, "version": current_version()} | describe(world, encode)
     text = json.dumps(data, separators=(",", ":"), allow_nan=False)
     with atomic_write(path) as draft:
         draft.write_text(text + "\n", encoding="utf-8")
@@ -44,9 +44,4 @@ def _parse(content: bytes) -> dict[str, Any]:
         raise ValueError(f"not a saved world, or cut short: {error}") from error
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise ValueError("not a saved world")
-    found = data.get("version")
-    if isinstance(found, int) and found > VERSION:
-        raise ValueError(f"saved in version {found} of the format; this release reads {VERSION}, so upgrade vluxy_jax")
-    if found != VERSION:
-        raise ValueError(f"damaged: version must be the number {VERSION}, not {found!r:.20}")
-    return data
+    return migrate(data)

@@ -1,4 +1,4 @@
-"""A world's whole state as plain data, in version 1 of the format that docs/world-file.md describes."""
+"""A world's whole state as plain data, in the current version of the format that docs/world-file.md describes."""
 
 from __future__ import annotations
 
