@@ -11,7 +11,7 @@ import pytest
 from conftest import BACKENDS
 
 import vluxy_jax as vx
-from vluxy_jax.kernels import backends, known_answers, native, targets
+from vluxy_jax.kernels import backends, known_answers, laws, native, targets
 from vluxy_jax.kernels.native import card
 
 CPU = jax.local_devices(backend="cpu")[0]
@@ -159,13 +159,15 @@ def test_settings_for_debugging_do_not_upset_the_check(setting):
 
 
 @pytest.mark.skipif(not native.instruction_sets(), reason="the native kernel was not built")
-@pytest.mark.parametrize(("noises", "field"), [(False, "loudness"), (True, "distance")])
-def test_one_ulp_in_one_answer_is_caught(monkeypatch, noises, field):
+@pytest.mark.parametrize(
+    ("law", "field"), [(laws.SOUNDS, "loudness"), (laws.NOISES, "distance")], ids=["sounds", "noises"]
+)
+def test_one_ulp_in_one_answer_is_caught(monkeypatch, law, field):
     def search(build, query, *rest):
         hits = SEARCH(build, query, *rest)
         values, last_heard = getattr(hits, field), len(hits.row) - 1 - jnp.argmax(hits.row[::-1, 0] >= 0)
         spoiled = values.at[last_heard, 0].set(jnp.nextafter(values[last_heard, 0], 0))
-        return hits._replace(**{field: spoiled}) if query.noises == noises else hits
+        return hits._replace(**{field: spoiled}) if query.law is law else hits
 
     monkeypatch.setattr(native, "search", search)
-    assert known_answers.wrong_answers(BUILDS[0], CPU) == ["noises" if noises else "sounds"]
+    assert known_answers.wrong_answers(BUILDS[0], CPU) == [f"{law.noun}s"]

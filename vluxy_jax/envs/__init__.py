@@ -1,7 +1,7 @@
 """Hearing for reinforcement learning: observations for your own environment, and one to train on."""
 
-from ..senses.observe import observe, observe_memory
 from .hunt import Hunt
+from .observations import observe, observe_memory
 from .parallel import to_jaxmarl, to_pettingzoo
 from .state import HuntState
 

@@ -10,8 +10,8 @@ import numpy as np
 from jax import Array
 
 from ..scene import Agents, Outline, Walls
-from ..senses.observe import observe, observe_memory
 from . import rules
+from .observations import observe, observe_memory
 from .spaces import Box
 from .state import HuntState
 

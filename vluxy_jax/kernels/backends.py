@@ -11,11 +11,13 @@ import jax.numpy as jnp
 from jax import Array
 
 from ..scene import WallIndex
-from . import laws, native, targets, xla
+from . import native, targets, xla
+from .columns import Hits, Segments, silence, take_all
 from .known_answers import wrong_answers
 from .native import card
 from .pairs import judge_all
-from .query import Hits, Query, Segments, distance_between, open_air, segments_between, silence, take_all
+from .paths import arrive, segments_between
+from .query import Query
 
 _NO_CARD = "JAX sees no NVIDIA card. It needs a driver, and jax[cuda12] or jax[cuda13]"
 _IF_REFUSED = "Update the NVIDIA driver, or reinstall vluxy_jax with --no-cache-dir and an nvcc that suits this card"
@@ -103,10 +105,10 @@ def _count_on(platform: str, _like: Array, segments: Segments, index: WallIndex,
     return native.count(build, segments, index) if build else xla.count(platform, segments, index)
 
 
-def count(backend: str, segments: Segments, index: WallIndex) -> Array:
+def count(backend: str, segments: Segments, index: WallIndex | None) -> Array:
     """The summed weight of the walls on each segment. It has no gradient."""
     zeros = jnp.zeros(len(segments.start), jnp.float32)
-    if not len(segments.start) or not len(index.leaves):
+    if not len(segments.start) or index is None or not len(index.leaves):
         return zeros
     return targets.at_lowering(_count_on, zeros, *jax.lax.stop_gradient((segments, index)), backend=backend)
 
@@ -122,7 +124,7 @@ def judge(backend: str, k: int | None, query: Query) -> Hits:
 @partial(jax.custom_jvp, nondiff_argnums=(0, 1))
 def _judge(backend: str, k: int | None, query: Query) -> Hits:
     if k is None:
-        return judge_all(query, partial(count, backend))
+        return judge_all(query, lambda segments, _: count(backend, segments, query.walls))
     return targets.at_lowering(_search_on, silence((len(query.listeners.position), k)), query, backend=backend, k=k)
 
 
@@ -142,9 +144,9 @@ def _judge_jvp(backend: str, k: int | None, primals: tuple[Query], tangents: tup
 
     def at_winners(query: Query) -> Hits:
         listeners, sources = take_all(query.listeners, agent), take_all(query.sources, row)
-        ends = (jnp.where(heard[..., None], position, 0) for position in (listeners.position, sources.position))
-        distance = distance_between(*ends)
-        loudness = open_air(query.noises, sources, distance) * laws.muffle(listeners.occlusion, walls)
-        return Hits(row, loudness, distance, walls).where(heard)
+        listeners = listeners._replace(position=jnp.where(heard[..., None], listeners.position, 0))
+        sources = sources._replace(position=jnp.where(heard[..., None], sources.position, 0))
+        arrival = arrive(query.law, listeners, sources, lambda _: walls)
+        return Hits(row, arrival.loudness, arrival.distance, walls).where(heard)
 
     return hits, jax.jvp(at_winners, primals, tangents)[1]

@@ -17,7 +17,8 @@ from jax import Array
 from ..scene import Walls
 from ..scene.rows import NOBODY
 from . import laws, native
-from .query import Hits, Listeners, Query, Segments, Sources
+from .columns import Hits, Listeners, Segments, Sources
+from .query import Query
 
 # Enough of each to be sorted into a tree.
 _LISTENERS, _SOURCES, _WALLS = 140, 150, 80
@@ -71,8 +72,8 @@ def _ask(build: str, ears: Array, places: Array, gain: Array) -> list[dict[str, 
     segments = Segments(ears, places[:_LISTENERS], margin, real(np.inf), nobody, nobody)
     return [
         {
-            "sounds": native.search(build, Query(listeners, sources, index, None, noises=False), _RANKS, rows),
-            "noises": native.search(build, Query(listeners, sources, index, None, noises=True), _RANKS, rows),
+            "sounds": native.search(build, Query(listeners, sources, index, None, laws.SOUNDS), _RANKS, rows),
+            "noises": native.search(build, Query(listeners, sources, index, None, laws.NOISES), _RANKS, rows),
             "counts of walls": native.count(build, segments, index, rows),
         }
         for rows in _WARP_ROWS

@@ -10,7 +10,9 @@ import numpy as np
 from jax import Array
 
 from ..kernels import laws
-from ..kernels.query import Query, Segments, segments_between, take_all
+from ..kernels.columns import Segments, take_all
+from ..kernels.paths import segments_between
+from ..kernels.query import Query
 from ..kernels.xla.crossing import Rays, enters_box, enters_solid
 from ..scene import Outline, Walls
 from ..scene.boxes import as_boxes

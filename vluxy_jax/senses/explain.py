@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from functools import partial
 from typing import NamedTuple
 
@@ -12,13 +13,36 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from ..kernels import backends, laws
-from ..kernels.query import Query, distance_between, is_audible, is_judged, open_air, segments_between, take_all
-from ..kernels.rounding import divide
+from ..kernels import backends
+from ..kernels.columns import take_all
+from ..kernels.laws import Law
+from ..kernels.paths import arrive, segments_between
+from ..kernels.query import Query, is_judged
 from ..scene import Outline, Walls
 from ..scene.rows import in_space, is_finite, is_traced
 from .crossed import crossed_walls
 from .results import Heard
+
+
+class Reason(StrEnum):
+    """See `Verdict.reason`."""
+
+    HEARD = "heard"
+    QUIETER = "quieter"
+    FARTHER = "farther"
+    LATER = "later"
+    FAINT = "faint"
+    WALLS = "walls"
+    NOT_LISTENING = "not listening"
+    INACTIVE = "inactive"
+    SAFE_AREA = "safe area"
+    OWN = "own"
+    CHANNELS = "channels"
+    FOCUS = "focus"
+    SERIALS = "serials"
+    MASKED = "masked"
+
+    __repr__ = str.__repr__  # It prints as the plain string that it stands for.
 
 
 @dataclass(frozen=True)
@@ -44,7 +68,7 @@ class Verdict:
 
     index: int
     name: str
-    reason: str
+    reason: Reason
     why: str
     distance: float
     volume: float
@@ -72,14 +96,14 @@ def at_true_positions(query: Query, position: Array) -> Query:
 
 
 _NOT_JUDGED = {
-    "not listening": "the agent is inactive, has no channel or has no finite position",
-    "inactive": "it is inactive or silent, or one of its numbers is not valid",
-    "safe area": "it was fired in a safe area",
-    "own": "it is the agent's own",
-    "channels": "it shares no channel with the agent",
-    "focus": "the agent's focus is on another source",
-    "serials": "it is outside the agent's range of serial numbers",
-    "masked": "the mask hides it from the agent",
+    Reason.NOT_LISTENING: "the agent is inactive, has no channel or has no finite position",
+    Reason.INACTIVE: "it is inactive or silent, or one of its numbers is not valid",
+    Reason.SAFE_AREA: "it was fired in a safe area",
+    Reason.OWN: "it is the agent's own",
+    Reason.CHANNELS: "it shares no channel with the agent",
+    Reason.FOCUS: "the agent's focus is on another source",
+    Reason.SERIALS: "it is outside the agent's range of serial numbers",
+    Reason.MASKED: "the mask hides it from the agent",
 }
 
 
@@ -102,7 +126,7 @@ class _Pair(NamedTuple):
 def _measure(backend: str, query: Query, facts: Facts) -> _Pair:
     listeners = take_all(query.listeners, jnp.arange(len(query.listeners.position))[:, None])
     sources = take_all(query.sources, jnp.arange(len(query.sources.position))[None])
-    distance = distance_between(listeners.position, sources.position)
+    shape = len(query.listeners.position), len(query.sources.position)
     serial = facts.serial[None]
     faults = [
         (listeners.channels == 0) | ~is_finite(listeners.position),
@@ -114,44 +138,43 @@ def _measure(backend: str, query: Query, facts: Facts) -> _Pair:
         ~is_judged(listeners, sources, serial),
         False if query.mask is None else ~query.mask,
     ]
-    excuse = jnp.select([jnp.broadcast_to(fault, distance.shape) for fault in faults], list(range(len(faults))), -1)
-    walls = jnp.zeros_like(distance)
-    if query.walls is not None:
-        segments = segments_between(listeners, sources, jnp.broadcast_to(listeners.occlusion < 1, distance.shape))
-        walls = backends.count(backend, segments, query.walls).reshape(distance.shape)
-    in_open_air = open_air(query.noises, sources, distance)
-    loudness = in_open_air * laws.muffle(listeners.occlusion, walls)
-    if query.noises:
-        roll_off = divide(laws.strength(loudness, distance, listeners.range), jnp.where(loudness > 0, loudness, 1))
-    else:
-        roll_off = laws.roll_off(distance, sources.near, sources.far, sources.mode)
-    audible = (is_audible(query.noises, listeners, level, distance) for level in (in_open_air, loudness))
-    columns = excuse, distance, roll_off, walls, in_open_air, loudness, *audible, listeners.threshold, listeners.range
-    return _Pair(*jnp.broadcast_arrays(*columns))
+    excuse = jnp.select([jnp.broadcast_to(fault, shape) for fault in faults], list(range(len(faults))), -1)
+    segments = segments_between(listeners, sources, jnp.broadcast_to(listeners.occlusion < 1, shape))
+    walls = backends.count(backend, segments, query.walls).reshape(shape)
+    clear, arrival = arrive(query.law, listeners, sources, None), arrive(query.law, listeners, sources, lambda _: walls)
+    pairs = _Pair(
+        excuse=excuse,
+        distance=arrival.distance,
+        roll_off=query.law.share_left(listeners, sources, arrival.loudness, arrival.distance),
+        walls=walls,
+        in_open_air=clear.loudness,
+        loudness=arrival.loudness,
+        audible_in_open_air=clear.audible,
+        audible=arrival.audible,
+        threshold=listeners.threshold,
+        range=listeners.range,
+    )
+    return _Pair(*jnp.broadcast_arrays(*pairs))
 
 
-def _shortfall(pair: _Pair, loudness: Array, noises: bool) -> str:
-    if not noises:
-        return f"loudness {loudness:.4g} is under Threshold {pair.threshold:.4g}"
-    carries = float(pair.range) * float(loudness)
-    if pair.distance > carries:
-        return f"it carries {carries:.4g}, and is {pair.distance:.4g} away"
-    return f"its strength is under MinStrength {pair.threshold:.4g}"
+def _shortfall(pair: _Pair, loudness: Array, law: Law) -> str:
+    return law.shortfall(*map(float, (pair.threshold, pair.range, loudness, pair.distance)))
 
 
-def _reason(pair: _Pair, winner: _Pair | None, winner_name: str, noises: bool) -> tuple[str, str]:
+def _reason(pair: _Pair, winner: _Pair | None, winner_name: str, law: Law) -> tuple[Reason, str]:
     """Why a source did not win."""
     if pair.excuse >= 0:
         return list(_NOT_JUDGED.items())[int(pair.excuse)]
     if winner is None or not pair.audible:
         if not pair.audible_in_open_air or pair.walls == 0:
-            return "faint", f"too faint, even in open air: {_shortfall(pair, pair.in_open_air, noises)}"
-        return "walls", f"muffled by walls, and audible without them: {_shortfall(pair, pair.loudness, noises)}"
+            return Reason.FAINT, f"too faint, even in open air: {_shortfall(pair, pair.in_open_air, law)}"
+        return Reason.WALLS, f"muffled by walls, and audible without them: {_shortfall(pair, pair.loudness, law)}"
     if pair.loudness != winner.loudness:
-        return "quieter", f"audible, but {winner_name} is louder: {winner.loudness:.4g} against {pair.loudness:.4g}"
+        levels = f"{winner.loudness:.4g} against {pair.loudness:.4g}"
+        return Reason.QUIETER, f"audible, but {winner_name} is louder: {levels}"
     if pair.distance != winner.distance:
-        return "farther", f"as loud as {winner_name}, which is nearer"
-    return "later", f"as loud and as near as {winner_name}, which comes first"
+        return Reason.FARTHER, f"as loud as {winner_name}, which is nearer"
+    return Reason.LATER, f"as loud and as near as {winner_name}, which comes first"
 
 
 def _names(argument: str, names: Sequence[str] | None, count: int, noun: str) -> Sequence[str]:
@@ -162,7 +185,7 @@ def _names(argument: str, names: Sequence[str] | None, count: int, noun: str) ->
     return names
 
 
-def explain(
+def verdicts(
     backend: str,
     query: Query,
     facts: Facts,
@@ -175,21 +198,21 @@ def explain(
     if is_traced((query, heard)):
         raise TypeError("explain returns Python objects, so it cannot run under jit, vmap or grad; use pairwise there")
     count = len(query.sources.position)
-    names = _names("names", names, count, "noise" if query.noises else "sound")
+    names = _names("names", names, count, query.law.noun)
     wall_noun = "edge" if isinstance(walls, Outline) else "wall"
     wall_names = _names("wall_names", wall_names, 0 if walls is None else walls.count, wall_noun)
     if not count or not len(heard.index):
         return [[] for _ in range(len(heard.index))]
     table, facts = jax.device_get((_measure(backend, query, facts), facts))
 
-    def verdicts(agent: int, won: int) -> list[Verdict]:
+    def of_agent(agent: int, won: int) -> list[Verdict]:
         pairs = [_Pair(*values) for values in zip(*(column[agent] for column in table), strict=True)]
         winner = pairs[won] if won >= 0 else None
         return [
             Verdict(
                 row,
                 names[row],
-                *(("heard", "heard") if row == won else _reason(pair, winner, names[won], query.noises)),
+                *((Reason.HEARD, "heard") if row == won else _reason(pair, winner, names[won], query.law)),
                 distance=float(pair.distance),
                 volume=float(facts.volume[row]),
                 roll_off=float(pair.roll_off),
@@ -202,4 +225,4 @@ def explain(
             for row, (pair, crossed) in enumerate(zip(pairs, crossed_walls(query, agent, walls), strict=True))
         ]
 
-    return [verdicts(agent, won) for agent, won in enumerate(np.asarray(heard.index).tolist())]
+    return [of_agent(agent, won) for agent, won in enumerate(np.asarray(heard.index).tolist())]

@@ -11,12 +11,12 @@ import numpy as np
 from jax import Array
 
 from ..kernels import backends, laws
-from ..kernels.query import Segments
+from ..kernels.columns import Segments
 from ..scene import Outline, WallIndex, Walls
 from ..scene.rows import NOBODY, Values, clamp, in_space, numbers, refuse_negative
 from ..scene.sources import mode_numbers
+from .arguments import expect
 from .options import OUTLINE_MARGIN
-from .sense import expect
 from .sounds import MARGIN
 
 

@@ -114,3 +114,10 @@ class NoiseMemory(Memory):
     strength: Array
     kind: Array
     source: Array
+
+
+def at_winner(values: Array, heard: Heard) -> Array:
+    """The winner's row of `values` for each agent. Where nothing is heard it is arbitrary."""
+    if not len(values):
+        return jnp.zeros((*heard.index.shape, *values.shape[1:]), values.dtype)
+    return values[jnp.maximum(heard.index, 0)]

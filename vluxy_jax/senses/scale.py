@@ -6,15 +6,16 @@ import itertools
 import sys
 import traceback
 import warnings
-from typing import Any
 from weakref import WeakValueDictionary
 
 import jax
 import numpy as np
+from jax import Array
 from numpy.typing import NDArray
 
-from ..scene import Walls
-from ..scene.rows import is_readable
+from ..scene import Agents, Emitters, Noises, Outline, Walls
+from ..scene.rows import Rows, is_readable
+from .sense import Sense
 
 _MARGINS_ACROSS = 4  # in a world no wider than this many margins, most walls are near most sources
 _MOST_WALLS = 4096  # a world with more is not worth reading to find that it is large
@@ -22,8 +23,11 @@ _MOST_WALLS = 4096  # a world with more is not worth reading to find that it is 
 _judged: WeakValueDictionary[tuple[int, float], Walls] = WeakValueDictionary()
 
 
-def warn_of_wide_margin(sense: Any, default: float, agents: Any, sources: Any, walls: Any) -> None:
+def warn_of_wide_margin(
+    sense: Sense, agents: Agents, sources: Emitters | Noises, walls: Walls | Outline | None
+) -> None:
     """Under `jit` the scale is not known, and nothing is said."""
+    default = sense._traits.margin
     if not isinstance(walls, Walls) or walls.count > _MOST_WALLS or (id(walls), default) in _judged:
         return
     if not is_readable(sense.margin) or not is_readable(sense.occlusion):
@@ -52,9 +56,9 @@ def _depth_in_package() -> int:
     return 1 + sum(1 for _ in itertools.takewhile(lambda name: name.startswith("vluxy_jax."), modules))
 
 
-def _active(rows: Any, values: Any) -> NDArray[np.float32]:
-    values, active = jax.device_get((values, rows.active))
-    return values[active & ~np.isnan(values).any(1)]
+def _active(rows: Rows, values: Array) -> NDArray[np.float32]:
+    known, active = jax.device_get((values, rows.active))
+    return known[active & ~np.isnan(known).any(1)]
 
 
 def _width(points: NDArray[np.float32]) -> float:

@@ -1,30 +1,51 @@
-"""What the two senses share: their options, their listeners and their memory."""
+"""A sense as a pytree of options, and what each kind of sense must supply to `perception`."""
 
 from __future__ import annotations
 
 import dataclasses
 import operator
-from typing import Any, Self, TypeVar
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple, Self, TypedDict, TypeVar
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from ..kernels.backends import check_backend
-from ..kernels.query import Listeners
-from ..scene import Agents, Outline, WallIndex, Walls
-from ..scene.rows import VAST, Rows, Values, clamp, column, in_space, is_traced, numbers, refuse_negative
-from .options import RULES, checked, in_range, per_agent
+from ..kernels.columns import Hits, Listeners, Sources
+from ..kernels.laws import Law
+from ..scene import Agents, Emitters, Noises, SafeAreas
+from ..scene.rows import Values, is_traced
+from .options import OUTLINE_MARGIN, RULES, checked, in_range, per_agent
 from .results import Heard, Memory
 
-State = TypeVar("State", bound=Memory)
 SenseType = TypeVar("SenseType", bound="type[Sense]")
+
+
+class Traits(NamedTuple):
+    """The constants in which the senses differ."""
+
+    law: Law
+    sources: type[Emitters] | type[Noises]
+    memory: type[Memory]
+    margin: float  # the default
+    filters: tuple[str, ...]
+
+
+class SharedOptions(TypedDict, total=False):
+    memory: Values
+    occlusion: Values
+    occlusion_walls: Values
+    margin: Values
+    outline_margin: Values
+    backend: str
 
 
 @dataclasses.dataclass(frozen=True, init=False, repr=False, eq=False)
 class Sense:
     """A pytree whose leaves are its numeric options, all float32."""
+
+    _traits: ClassVar[Traits]
 
     memory: Array
     occlusion: Array
@@ -44,12 +65,17 @@ class Sense:
         sense.__dict__.update(options)
         return sense
 
-    def _set(self, options: dict[str, Any]) -> None:
+    def _start(self, margin: Values | None, outline_margin: Values | None, /, **options: Any) -> None:
+        self._set({"margin": self._traits.margin, "outline_margin": OUTLINE_MARGIN})
+        margins = {"margin": margin, "outline_margin": outline_margin}
+        self._set(options | {name: value for name, value in margins.items() if value is not None})
+
+    def _set(self, options: Mapping[str, Any]) -> None:
         sense, names = type(self).__name__, [*self._numeric_options(), "backend"]
         for name in options.keys() - names:
             raise ValueError(f"{sense}: unknown option {name!r}; the options are {', '.join(names)}")
         if "margin" in options and "outline_margin" not in options:
-            options = options | {"outline_margin": options["margin"]}  # Last, so that a refusal names `margin`.
+            options = {**options, "outline_margin": options["margin"]}  # Last, so that a refusal names `margin`.
         for name, value in options.items():
             self.__dict__[name] = check_backend(value) if name == "backend" else checked(sense, name, value)
 
@@ -71,29 +97,28 @@ class Sense:
         title = f"{type(self).__name__}: {RULES[name].title}"
         return in_range(name, per_agent(title, jnp.asarray(getattr(self, name)), agents.count))
 
-    def _listeners(self, agents: Agents, walls: WallIndex | None, threshold: str) -> Listeners:
-        return Listeners(
-            position=in_space(agents.position),
-            channels=jnp.where(agents.active, agents.channels, 0),
-            body=agents.id,
-            ignore=agents.id,
-            focus=agents.focus,
-            first=jnp.zeros(1, jnp.int32),
-            stop=jnp.full(1, np.iinfo(np.int32).max, jnp.int32),
-            threshold=self._option(threshold, agents),
-            range=jnp.zeros(1, jnp.float32),
-            occlusion=self._option("occlusion", agents),
-            limit=self._option("occlusion_walls", agents),
-            margin=self._option("outline_margin" if walls is not None and walls.edges else "margin", agents),
-        )
+    def _hear_with(self, listeners: Listeners, agents: Agents) -> Listeners:
+        """`listeners`, with the options that only this sense has."""
+        raise NotImplementedError
 
-    def _remember(self, state: State, news: State, agents: Agents, dt: Array, due: Array | None) -> State:
-        """Overwrites the memory of those who heard `news`, and ages that of the rest."""
-        if type(state) is not type(news) or state.position.shape != agents.position.shape:
-            raise ValueError(f"state must come from this sense's init(agents), for these {agents.count} agents")
-        dt = clamp(per_agent("dt", dt, agents.count), 0, VAST)
-        later = state._aged(dt, self._option("memory", agents))._select(news.mask, news)
-        return later if due is None else state._select(due, later)
+    @staticmethod
+    def _sources(sources: Any, safe_areas: SafeAreas | None) -> Sources:
+        """Sources as the kernels take them."""
+        raise NotImplementedError
+
+    @staticmethod
+    def _volume_and_multiplier(sources: Any) -> tuple[Array, Array]:
+        """The two factors of a source's gain, for an explanation."""
+        raise NotImplementedError
+
+    @staticmethod
+    def _heard(hits: Hits, listeners: Listeners) -> Heard:
+        return Heard(*hits)
+
+    @staticmethod
+    def _more_to_remember(heard: Any, sources: Any) -> dict[str, Array]:
+        """The fields that this sense's memory adds to those of `Memory`."""
+        return {}
 
 
 def register(cls: SenseType) -> SenseType:
@@ -110,65 +135,6 @@ def register(cls: SenseType) -> SenseType:
     return cls
 
 
-def expect(name: str, value: Any, *kinds: type[Rows]) -> None:
-    """Checks that an argument is of the right kind, and is one world's."""
-    if not isinstance(value, kinds):
-        kind = kinds[0].__name__
-        raise TypeError(f"{name} must be vx.{kind}, not {type(value).__name__}; make them with vx.{kind}.create")
-    if value.active.ndim != 1:
-        raise ValueError(f"{name} holds a batch of worlds, of shape {list(value.active.shape)}; use jax.vmap")
-
-
-def index_of(walls: Walls | Outline | None) -> WallIndex | None:
-    if walls is None:
-        return None
-    expect("walls", walls, Walls, Outline)
-    return walls.index if walls.count else None
-
-
-def pair_mask(mask: Values | None) -> Array | None:
-    return None if mask is None else numbers("mask", mask, bool)
-
-
-def check_pair_mask(mask: Array | None, agents: Agents, sources: Rows) -> None:
-    if mask is not None and mask.shape != (agents.count, sources.count):
-        shape = [agents.count, sources.count]
-        raise ValueError(f"mask must have shape {shape}, agents by sources, not {list(mask.shape)}")
-
-
-def check_k(k: int) -> int:
-    if isinstance(k, bool) or not isinstance(k, int | np.integer) or k < 1:
-        raise ValueError(f"k must be a positive integer that is known outside jit, not {k!r}")
-    return int(k)
-
-
-def clock(agents: Agents, dt: Values, due: Values | None) -> tuple[Array, Array | None]:
-    """The `dt` and `due` of a tick as arrays."""
-    expect("agents", agents, Agents)
-    return seconds(dt), None if due is None else column("due", due, agents.count, bool)
-
-
-def seconds(dt: Values) -> Array:
-    array = numbers("dt", dt, jnp.float32)
-    if not isinstance(dt, Array):  # Reading one would make every tick wait for the device.
-        refuse_negative("dt", dt, or_nan=True)
-    return array
-
-
-def only(agents: Agents, due: Array | None) -> Agents:
-    return agents if due is None else dataclasses.replace(agents, active=agents.active & due)
-
-
-def at_winner(values: Array, heard: Heard) -> Array:
-    """The winner's row of `values` for each agent. Where nothing is heard it is arbitrary."""
-    if not len(values):
-        return jnp.zeros((*heard.index.shape, *values.shape[1:]), values.dtype)
-    return values[jnp.maximum(heard.index, 0)]
-
-
-def fresh_memory(heard: Heard, agents: Agents, position: Array) -> dict[str, Array]:
-    """The fields of a `Memory` of what was just heard, from sources at `position`."""
-    position = in_space(position)[:, :: 2 if agents.position.shape[1] == 2 else 1]
-    zeros = jnp.zeros_like(heard.loudness)
-    place = at_winner(position, heard)
-    return {"index": heard.index, "position": place, "loudness": heard.loudness, "age": zeros, "age_error": zeros}
+def expect_sense(sense: object) -> None:
+    if not isinstance(sense, Sense):
+        raise TypeError(f"sense must be vx.Sounds or vx.Hearing, not {type(sense).__name__}")

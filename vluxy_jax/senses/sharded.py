@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import jax
 import jax.numpy as jnp
@@ -14,9 +14,9 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec, reshard
 
 from ..scene import Agents, Emitters, Noises, Outline, Walls
 from ..scene.rows import Rows, Values, numbers
-from .hearing import serial_range
+from .arguments import Filters, check_k, pair_mask, seconds, serial_range
 from .results import Heard, Memory
-from .sense import Sense, check_k, pair_mask, seconds
+from .sense import Sense, expect_sense
 
 
 def sharded(sense: Sense, mesh: Mesh) -> ShardedSense:
@@ -25,8 +25,7 @@ def sharded(sense: Sense, mesh: Mesh) -> ShardedSense:
     Sources and walls are copied to each device. If the agents have a leading axis of worlds, the worlds are split
     instead, along with whatever else has that axis. The results are the same as on one device.
     """
-    if not isinstance(sense, Sense):
-        raise TypeError(f"sense must be vx.Sounds or vx.Hearing, not {type(sense).__name__}")
+    expect_sense(sense)
     if not isinstance(mesh, Mesh):
         raise TypeError(f"mesh must be a jax.sharding.Mesh, not {type(mesh).__name__}; make one with jax.make_mesh")
     return ShardedSense(sense, mesh)
@@ -47,7 +46,11 @@ class ShardedSense:
         return self._call("init", agents=agents)
 
     def perceive(
-        self, agents: Agents, sources: Emitters | Noises, walls: Walls | Outline | None = None, **options: Any
+        self,
+        agents: Agents,
+        sources: Emitters | Noises,
+        walls: Walls | Outline | None = None,
+        **options: Unpack[Filters],
     ) -> Heard:
         return self._call("perceive", agents=agents, sources=sources, walls=walls, **options)
 
@@ -57,12 +60,16 @@ class ShardedSense:
         sources: Emitters | Noises,
         walls: Walls | Outline | None = None,
         k: int = 4,
-        **options: Any,
+        **options: Unpack[Filters],
     ) -> Heard:
         return self._call("loudest", check_k(k), agents=agents, sources=sources, walls=walls, **options)
 
     def pairwise(
-        self, agents: Agents, sources: Emitters | Noises, walls: Walls | Outline | None = None, **options: Any
+        self,
+        agents: Agents,
+        sources: Emitters | Noises,
+        walls: Walls | Outline | None = None,
+        **options: Unpack[Filters],
     ) -> Heard:
         return self._call("pairwise", agents=agents, sources=sources, walls=walls, **options)
 
@@ -73,9 +80,11 @@ class ShardedSense:
         sources: Emitters | Noises,
         walls: Walls | Outline | None = None,
         dt: Values = 1 / 60,
-        **options: Any,
+        *,
+        due: Values | None = None,
+        **options: Unpack[Filters],
     ) -> tuple[Memory, Heard]:
-        return self._call("tick", state=state, agents=agents, sources=sources, walls=walls, dt=dt, **options)
+        return self._call("tick", state=state, agents=agents, sources=sources, walls=walls, dt=dt, due=due, **options)
 
     def _call(self, method: str, k: int | None = None, **arguments: Any) -> Any:
         if not isinstance(arguments["agents"], Agents):

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import jax
 import numpy as np
 
 from ..scene import Agents, Emitters, Noises, Outline, Walls
 from ..scene.rows import Values
+from ..senses.arguments import Filters
 from ..senses.sense import Sense
 from .descent import check_count
 from .doubts import doubts
@@ -63,7 +64,7 @@ def fit(
     steps: int = 300,
     seed: int = 0,
     progress: bool = True,
-    **filters: Any,
+    **filters: Unpack[Filters],
 ) -> Fit:
     """Finds the values that agree with the most labels, and of those the ones with the widest margin.
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
 import jax
 import jax.numpy as jnp
@@ -12,11 +12,12 @@ from jax import Array
 
 from ..scene import Agents, Emitters, Noises, Outline, Walls
 from ..scene.rows import NOBODY, Values, column
-from ..senses.sense import Sense
-from ..senses.smooth import margins
-from ..senses.smooth.pairs import ask, expect_sense, pair_up
-from ..senses.smooth.walls import count
+from ..senses.arguments import Filters
+from ..senses.sense import Sense, expect_sense
 from .descent import Schedule, batch, blur_at, check_count, descend, progress_bar
+from .smoothing import margins
+from .smoothing.pairs import ask, pair_up
+from .smoothing.walls import count
 from .space import Space
 
 _LISTENERS_IN_A_STEP = 256
@@ -46,7 +47,7 @@ class _Coverage:
     sense: Any
     agents: Agents
     sources: Any
-    filters: dict[str, Any]
+    filters: Filters
     space: Space
     movable: Array
     listening: Array
@@ -55,9 +56,7 @@ class _Coverage:
         walls, rows = self.space.walls, batch(self.listening, _LISTENERS_IN_A_STEP, key)
         query, judged = ask(self.sense, self.agents, replace(self.sources, position=position), walls, self.filters)
         pairs = pair_up(query, judged[rows], rows)
-        margin = margins.margins(
-            query.noises, pairs, count(self.sense.backend, pairs, walls, blur_at(temperature)), True
-        )
+        margin = margins.margins(query.law, pairs, count(self.sense.backend, pairs, walls, blur_at(temperature)), True)
         return -jax.nn.sigmoid(margins.of_any(margins.log_odds(margin, pairs.judged, temperature))).mean()
 
     def constrain(self, position: Array, previous: Array) -> Array:
@@ -78,7 +77,7 @@ def place(
     steps: int = 150,
     seed: int = 0,
     progress: bool = True,
-    **filters: Any,
+    **filters: Unpack[Filters],
 ) -> Placement:
     """Moves sources so that as many agents as possible hear at least one, and keeps them out of the walls.
 

@@ -4,23 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Unpack
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from ..kernels.laws.formulas import CERTAIN
 from ..scene import Agents, Emitters, Noises, Outline, Walls
 from ..scene.rows import Values, clamp, column, numbers, refuse_negative
 from ..senses import Hearing
-from ..senses.sense import Sense
-from ..senses.smooth import margins
-from ..senses.smooth import walls as smooth_walls
-from ..senses.smooth.pairs import ask, expect_sense
+from ..senses.arguments import Filters
+from ..senses.sense import Sense, expect_sense
 from . import parameters
 from .descent import blur_at
 from .parameters import Tuned
+from .smoothing import margins
+from .smoothing import walls as smooth_walls
+from .smoothing.pairs import ask
 from .survey import Survey, survey
 
 Params = dict[str, Array]
@@ -37,7 +39,7 @@ class Problem:
     _agents: Agents
     _heard: Array
     _age: Array | None
-    _filters: dict[str, Any]
+    _filters: Filters
     _bounds: dict[str, tuple[Array, Array]]
     _survey: Survey
 
@@ -53,7 +55,7 @@ class Problem:
         free: Iterable[str] | None = None,
         bounds: Mapping[str, tuple[Values, Values]] | None = None,
         age: Values | None = None,
-        **filters: Any,
+        **filters: Unpack[Filters],
     ) -> Problem:
         """The arguments are those of `fit`. Walls are counted now, so call this outside `jit`."""
         expect_sense(sense)
@@ -73,7 +75,7 @@ class Problem:
         if "memory" in limits and age is None:
             raise ValueError("to fit memory, give age: the seconds from hearing to each label")
         found = survey(sense.backend, query, judged, walls, list(limits))
-        filters = filters | {"mask": query.mask}
+        filters["mask"] = query.mask
         return cls(start, agents, jnp.asarray(labels == 1), ages, filters, limits, found)
 
     @property
@@ -118,9 +120,9 @@ class Problem:
             in_the_way = smooth_walls.capped(weight[self._survey.crossed[rows]].sum(2), pairs.listeners.limit)
         else:
             in_the_way = smooth_walls.count(sense.backend, pairs, walls, blur_at(temperature))
-        margin = margins.margins(query.noises, pairs, in_the_way, moving)
+        margin = margins.margins(query.law, pairs, in_the_way, moving)
         if list(params) == ["memory"]:  # who heard is then certain, and must not blur who remembers
-            margin = jnp.where(margin >= 0, margins.CERTAIN, -margins.CERTAIN)
+            margin = jnp.where(margin >= 0, CERTAIN, -CERTAIN)
         odds = margins.of_any(margins.log_odds(margin, pairs.judged, temperature))
         if self._age is not None:
             kept = margins.memory_margin(sense._option("memory", self._agents), self._age)[rows]

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from ..senses.smooth.margins import CERTAIN
+from ..kernels.laws.formulas import CERTAIN
 from .descent import Schedule, batch, descend, loss_and_slope, progress_bar
 from .problem import Params, Problem, cross_entropy
 

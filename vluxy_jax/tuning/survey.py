@@ -13,8 +13,8 @@ from jax import Array
 from ..kernels.query import Query
 from ..scene import Outline, Walls
 from ..senses.crossed import Wall, crosses, rays_along, wall_rows
-from ..senses.smooth import walls as smooth_walls
-from ..senses.smooth.pairs import Pairs, pair_up
+from .smoothing import walls as smooth_walls
+from .smoothing.pairs import Pairs, pair_up
 
 _PAIRS_AT_ONCE = 2**19
 

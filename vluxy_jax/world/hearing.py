@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from ..scene import Agents
 from ..senses import Hearing
-from ..senses.hearing import MARGIN
 from ..senses.scale import warn_of_wide_margin
 from .blackboards import Blackboards
 from .fields import objects
@@ -124,7 +123,7 @@ class HearingHandle(Handle[Hearing]):
         self._capacity = doubled(self._capacity, len(noises))
         mask = self._accepted(noises, first)
         packed = packer.noises(noises, self._capacity)
-        warn_of_wide_margin(self.sense, MARGIN, packer.agents(), packed, packer.walls())
+        warn_of_wide_margin(self.sense, packer.agents(), packed, packer.walls())
         heard = _perceive(
             self.sense,
             agents,

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from ..scene import Agents
 from ..senses import Sounds
 from ..senses.scale import warn_of_wide_margin
-from ..senses.sounds import MARGIN
 from .handle import Handle
 
 _perceive = jax.jit(Sounds.perceive)
@@ -28,7 +27,7 @@ class SoundsHandle(Handle[Sounds]):
             choice = self._options.others["tag"], self._options.others["multiplier_attribute"]
             mask = self._filtered(due, choice)
             scene = agents, self._packer.emitters(*choice), self._packer.walls()
-            warn_of_wide_margin(self.sense, MARGIN, self._packer.agents(), *scene[1:])
+            warn_of_wide_margin(self.sense, self._packer.agents(), *scene[1:])
             heard = _perceive(self.sense, *scene, mask=mask)
 
         sound, distance = map(self._key, self._PASSING)

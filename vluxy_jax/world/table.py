@@ -19,9 +19,11 @@ from .rows import Rows, Where
 @functools.cache
 def _record_type(name: str, *fields: str) -> Any:
     """Pickle could not find it by its name, so it is kept out of the tables, and its records say how to remake them."""
-    kind: Any = namedtuple(name, fields)  # type: ignore[misc]
-    kind.__reduce__ = lambda record: (_record, (name, fields, [_swap(MappingProxyType, dict, one) for one in record]))
-    return kind
+
+    def reduce(record: tuple[Any, ...]) -> tuple[Any, ...]:
+        return _record, (name, fields, [_swap(MappingProxyType, dict, value) for value in record])
+
+    return type(name, (namedtuple(name, fields),), {"__slots__": (), "__reduce__": reduce})
 
 
 def _record(name: str, fields: tuple[str, ...], values: list[Any]) -> Any:

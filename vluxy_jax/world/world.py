@@ -14,7 +14,7 @@ import numpy as np
 
 from ..scene import Outline
 from ..senses import Hearing, Sounds
-from ..senses.sense import expect
+from ..senses.arguments import expect
 from .blackboards import Blackboards
 from .hearing import HearingHandle
 from .objects import make_tables

@@ -11,7 +11,9 @@ import numpy as np
 from jax import Array
 
 from ...scene import WallIndex
-from ..query import Hits, Listeners, Query, Segments, Sources
+from ..columns import Hits, Listeners, Segments, Sources
+from ..laws import LAWS
+from ..query import Query
 from .libraries import CPU_BUILDS
 
 # The shape of a warp's tree of sources, as in search/source_tree.h. The handlers refuse any other.
@@ -72,7 +74,7 @@ def _spatial_order(build: str, table: Listeners | Sources, too_few: int) -> Arra
     return jax.lax.sort((keys, jnp.arange(rows, dtype=jnp.int32)), num_keys=1)[1]
 
 
-def _source_tree(build: str, sources: Sources, noises: bool) -> list[Array]:
+def _source_tree(build: str, sources: Sources, law: np.int32) -> list[Array]:
     levels = [-(-len(sources.position) // _WARP)]
     while levels[-1] > _MOST_TOP_BLOCKS:
         levels.append(-(-levels[-1] // _WARP))
@@ -80,25 +82,25 @@ def _source_tree(build: str, sources: Sources, noises: bool) -> list[Array]:
     results = [jax.ShapeDtypeStruct(shape, jnp.int32) for shape in shapes]
     values, shared = _shared_values(sources)
     order = _spatial_order(build, sources, _MOST_TOP_BLOCKS * _WARP)
-    return _call("tree", build, results, values, *_other_columns(sources), order, noises=noises, shared=shared)
+    return _call("tree", build, results, values, *_other_columns(sources), order, law=law, shared=shared)
 
 
 def search(build: str, query: Query, k: int, warp_rows: int = 0) -> Hits:
-    listeners, sources = query.listeners, query.sources
+    listeners, sources, law = query.listeners, query.sources, np.int32(LAWS.index(query.law))
     if build in CPU_BUILDS:
         values, shared = _shared_values(listeners, sources)
         rest = [*_other_columns(sources)]
     else:
         # The tree is a call of its own, so that worlds which share their sources share it too.
         values, shared = _shared_values(listeners)
-        rest = [_spatial_order(build, listeners, _WARP), *_source_tree(build, sources, query.noises)]
+        rest = [_spatial_order(build, listeners, _WARP), *_source_tree(build, sources, law)]
     mask = jnp.zeros((0, 0), bool) if query.mask is None else query.mask
     operands = values, *_other_columns(listeners), *_wall_operands(query.walls), mask, *rest
     shape = (len(listeners.position), k)
     results = [jax.ShapeDtypeStruct(shape, dtype) for dtype in (jnp.int32, jnp.float32, jnp.float32, jnp.float32)]
     sizes = {"loose": np.int32(query.walls.loose if query.walls else 0), "sources": np.int32(len(sources.position))}
     sizes |= _division_of_work(build, warp_rows)
-    return Hits(*_call("search", build, results, *operands, noises=query.noises, shared=shared, **sizes))
+    return Hits(*_call("search", build, results, *operands, law=law, shared=shared, **sizes))
 
 
 def count(build: str, segments: Segments, index: WallIndex, warp_rows: int = 0) -> Array:

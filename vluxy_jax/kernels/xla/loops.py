@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from ..query import take
+from ..columns import take
 from ..targets import CPU
 
 State = TypeVar("State")

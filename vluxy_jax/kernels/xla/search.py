@@ -10,25 +10,15 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from ...scene.index import WIDTH, WallIndex
+from ...scene.index import WIDTH
 from ...scene.rows import is_finite
-from ..pairs import judge_in_open_air, judge_through_walls
-from ..query import (
-    Hits,
-    Listeners,
-    Query,
-    Segments,
-    distance_between,
-    is_audible,
-    is_judged,
-    open_air,
-    outranks,
-    silence,
-    take,
-    take_all,
-)
+from ..columns import Hits, Listeners, Segments, silence, take, take_all
+from ..laws.formulas import ROUNDING
+from ..pairs import judge_pairs
+from ..paths import distance_between
+from ..query import Query, is_judged, outranks
 from .loops import as_records, batch_size, drain, in_chunks
-from .source_tree import ROUNDING, best_case, wide_tree
+from .source_tree import best_case, wide_tree
 from .trace import count_chunk
 from .walk import END, as_bits, as_flags, lanes, next_leaf
 
@@ -60,19 +50,19 @@ def search(platform: str, query: Query, k: int) -> Hits:
 
 def _judge(platform: str, query: Query, agent: Array, row: Array, to_beat: Array | float = 0) -> Hits:
     """A hit that is quieter than `to_beat` may be given too few walls, though enough to stay so."""
-    hits = judge_in_open_air(query, agent, jnp.maximum(row, 0)).where(row >= 0)
     listeners = take_all(query.listeners, agent)
-    least = to_beat if query.noises else jnp.maximum(to_beat, listeners.threshold)
-    enough = _walls_to_fall(hits.loudness, least, listeners.occlusion).reshape(-1)
+    least = jnp.maximum(to_beat, query.law.least_loudness(listeners))
 
-    def count(segments: Segments, index: WallIndex) -> Array:
-        return count_chunk(platform, segments._replace(limit=jnp.minimum(segments.limit, enough)), index)
+    def count(segments: Segments, loudness: Array) -> Array:
+        assert query.walls is not None
+        enough = _walls_to_fall(loudness, least, listeners.occlusion).reshape(-1)
+        return count_chunk(platform, segments._replace(limit=jnp.minimum(segments.limit, enough)), query.walls)
 
-    return judge_through_walls(query, agent, hits, count)
+    return judge_pairs(query, agent, row, count)
 
 
 @jax.named_scope("rough")
-def _walls_to_fall(loudness: Array, least: Array | float, occlusion: Array) -> Array:
+def _walls_to_fall(loudness: Array, least: Array, occlusion: Array) -> Array:
     """A number of walls that takes `loudness` well below `least`, or infinity."""
     falls = (least > _TINY) & (loudness < 1 / _TINY) & (occlusion < 0.99)
     drop = jnp.log(jnp.maximum(loudness / jnp.where(falls, least, 1), 1)) + 0.01
@@ -111,7 +101,7 @@ class _Place(NamedTuple):
     tried: Array  # a bit for each source of the cursor's leaf that has had its turn
 
 
-class _Errand(NamedTuple):
+class _Seeker(NamedTuple):
     """What stays the same while an agent seeks its next contender."""
 
     agent: Array
@@ -128,7 +118,7 @@ class _TreeSearch:
         self.platform, self.query, self.k = platform, query, k
         self.agents_per_cast = batch_size(platform, _AGENTS_PER_CAST)
         self.agents_per_step = batch_size(platform, _AGENTS_PER_STEP)
-        self.leaves, self.rows, self.levels = wide_tree(query.sources)
+        self.leaves, self.rows, self.levels = wide_tree(query.law, query.sources)
 
     def run(self, agents: Array, homes: Array) -> Hits:
         listeners = take_all(self.query.listeners, agents)
@@ -140,7 +130,7 @@ class _TreeSearch:
             ears, weakest = take_all(listeners, rows[:, None]), Hits(*(values[:, -1:] for values in ranked))
             at_root = as_bits(self._is_wanted(ears, weakest, self.levels[0]))
             position = [ears.position[..., i] for i in range(3)]
-            seek = partial(self._seek, as_records(_Errand(agent, position, take(homes, rows), weakest, at_root)))
+            seek = partial(self._seek, as_records(_Seeker(agent, position, take(homes, rows), weakest, at_root)))
             # The slowest to find a contender go on at the next cast, so that no step runs for them alone.
             # Padding must not seek: it could finish in their stead at every cast.
             start = place, jnp.full_like(agent, -1)
@@ -156,19 +146,19 @@ class _TreeSearch:
         position = take(self.query.listeners.position, agents[:, None])
         position, node = jnp.where(jnp.isfinite(position), position, 0), jnp.zeros_like(agents)
         for blocks in self.levels:
-            best = best_case(self.query.noises, take(blocks, node), position)
+            best = best_case(self.query.law, take(blocks, node), position)
             node = node * WIDTH + _most_promising(best, best.loudness >= 0)
         return node
 
     def _could_rank(self, listeners: Listeners, weakest: Hits, hits: Hits) -> Array:
-        audible = is_audible(self.query.noises, listeners, hits.loudness, hits.distance)
+        audible = self.query.law.is_audible(listeners, hits.loudness, hits.distance)
         return audible & (hits.loudness >= 0) & outranks(hits, weakest)
 
     def _is_wanted(self, listeners: Listeners, weakest: Hits, nodes: Array) -> Array:
-        return self._could_rank(listeners, weakest, best_case(self.query.noises, nodes, listeners.position))
+        return self._could_rank(listeners, weakest, best_case(self.query.law, nodes, listeners.position))
 
     def _seek(
-        self, read: Callable[[Array], _Errand], rows: Array, _real: Array, state: tuple[_Place, Array]
+        self, read: Callable[[Array], _Seeker], rows: Array, _real: Array, state: tuple[_Place, Array]
     ) -> tuple[tuple[_Place, Array], Array]:
         """Looks in one leaf for a source that could outrank the weakest. It moves the cursor on, or tries one more."""
         query, (cursor, tried) = self.query, state[0]
@@ -184,7 +174,7 @@ class _TreeSearch:
 
         sources, row = take_all(self.leaves, leaf), take(self.rows, leaf)
         distance = distance_between(listeners.position, sources.position) * (1 - ROUNDING)
-        hits = Hits(row, open_air(query.noises, sources, distance), distance, distance)
+        hits = Hits(row, query.law.open_air(sources, distance), distance, distance)
         contends = self._could_rank(listeners, weakest, hits) & is_judged(listeners, sources, row)
         if query.mask is not None:
             contends &= query.mask[agent, row]

@@ -11,7 +11,7 @@ from jax import Array
 from ...scene import WallIndex
 from ...scene.rows import is_finite
 from .. import laws
-from ..query import Segments, take, take_all
+from ..columns import Segments, take, take_all
 from .crossing import Rays, enters_box, enters_solid
 from .loops import as_records, batch_size, drain, in_chunks
 from .walk import END, as_bits, as_flags, next_leaf

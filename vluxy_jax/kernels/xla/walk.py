@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from ...scene.index import WIDTH
-from ..query import take
+from ..columns import take
 
 END = 1 << 30  # a cursor past every leaf
 _BITS = WIDTH.bit_length() - 1

@@ -205,7 +205,7 @@ auto count_binding() {
 template <class Context>
 auto search_binding() {
   return count_binding<Context>()
-      .template Attr<bool>("noises")
+      .template Attr<int32_t>("law")
       .template Attr<uint32_t>("shared")
       .template Attr<int32_t>("sources");
 }

@@ -27,14 +27,15 @@ VLUXY_HOT void prefetch(const Call& call, int64_t world) {
   }
 }
 
-ffi::Error search(ffi::ThreadPool pool, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t loose, bool noises,
-                  uint32_t shared, int32_t source_count, int32_t threads) {
+ffi::Error search(ffi::ThreadPool pool, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t loose,
+                  int32_t law_number, uint32_t shared, int32_t source_count, int32_t threads) {
   return reporting_errors([&] {
     Call call;
     Operands operands(args, rets, 2, call);
     operands.take_shared_values(shared);
     operands.take_world(loose, source_count);
     require(operands.take_table(Sources::kColumns) == source_count, "the number of sources is wrong");
+    const auto search_one = with_law(law_number, [](auto law) { return &search_world<decltype(law)>; });
     const auto search_worlds = [&](int64_t begin, int64_t end, const Team& team) {
       const Borrowed<Workshop> shop;
       const Borrowed<Workbench> bench;
@@ -45,7 +46,7 @@ ffi::Error search(ffi::ThreadPool pool, ffi::RemainingArgs args, ffi::RemainingR
         World world;
         Sources sources;
         Reader(call, number)(world, sources);
-        (noises ? search_world<NoiseLaw> : search_world<SoundLaw>)(world, sources, *shop, *bench, team);
+        search_one(world, sources, *shop, *bench, team);
       }
     };
     const Denormals denormals(Denormals::kFlushed);

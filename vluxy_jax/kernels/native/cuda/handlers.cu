@@ -10,11 +10,6 @@
 namespace vluxy {
 namespace {
 
-template <class Work>
-void with_law(bool noises, const Work& work) {
-  noises ? work(NoiseLaw{}) : work(SoundLaw{});
-}
-
 void require_order(Dimensions order, int64_t rows) {
   require(order[0] == 0 || order[0] == rows, "an order must have every row, or none");
 }
@@ -36,7 +31,8 @@ ffi::Error keys(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets
   });
 }
 
-ffi::Error tree(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets, bool noises, uint32_t shared) {
+ffi::Error tree(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t law_number,
+                uint32_t shared) {
   return reporting_errors([&] {
     Call call;
     Operands operands(args, rets, 2, call);
@@ -46,7 +42,7 @@ ffi::Error tree(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets
     require_order(operands.take(1), sources);
     const TreeLayout layout(sources);
     require_tree(leaves, nodes, layout);
-    with_law(noises, [&](auto law) {
+    with_law(law_number, [&](auto law) {
       for (int level = 0; level < std::max(layout.top, 1); ++level) {
         launch(stream, call, layout.blocks[level], TreeKernel<decltype(law)>{layout, level});
       }
@@ -54,8 +50,8 @@ ffi::Error tree(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets
   });
 }
 
-ffi::Error search(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t loose, bool noises,
-                  uint32_t shared, int32_t sources, int32_t warp_rows) {
+ffi::Error search(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t loose,
+                  int32_t law_number, uint32_t shared, int32_t sources, int32_t warp_rows) {
   return reporting_errors([&] {
     Call call;
     Operands operands(args, rets, 2, call);
@@ -66,7 +62,7 @@ ffi::Error search(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRe
     const TreeLayout layout(sources);
     require_tree(leaves, nodes, layout);
     const int tile_size = rows_per_warp(call, warp_rows);
-    with_law(noises, [&](auto law) {
+    with_law(law_number, [&](auto law) {
       launch(stream, call, divide_up(call.rows, tile_size), SearchKernel<decltype(law)>{layout, tile_size});
     });
   });
@@ -91,7 +87,7 @@ ffi::Error count(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRet
   XLA_FFI_DEFINE_HANDLER_SYMBOL(vluxy_##name, vluxy::name, binding, {xla::ffi::Traits::kCmdBufferCompatible})
 
 VLUXY_HANDLER(keys, vluxy::binding<vluxy::warp::Context>());
-VLUXY_HANDLER(tree, vluxy::binding<vluxy::warp::Context>().Attr<bool>("noises").Attr<uint32_t>("shared"));
+VLUXY_HANDLER(tree, vluxy::binding<vluxy::warp::Context>().Attr<int32_t>("law").Attr<uint32_t>("shared"));
 VLUXY_HANDLER(search, vluxy::search_binding<vluxy::warp::Context>().Attr<int32_t>("warp_rows"));
 VLUXY_HANDLER(count, vluxy::count_binding<vluxy::warp::Context>().Attr<int32_t>("warp_rows"));
 

@@ -1,4 +1,4 @@
-// The laws of laws.py and query.py, operation for operation.
+// The laws of kernels/laws and query.py, operation for operation.
 // Each step rounds monotonically, so a law applied to a bound is a bound on the law.
 #pragma once
 
@@ -72,6 +72,12 @@ struct NoiseLaw {
     return (distance <= reach) & (select(reach > 0.0f, fading, loudness) >= ear.threshold);
   }
 };
+
+// Calls `work` with the law that has this place in Python's `LAWS`.
+template <class Work>
+auto with_law(int32_t number, const Work& work) {
+  return number == 0 ? work(SoundLaw{}) : work(NoiseLaw{});
+}
 
 // Which sources a listener attends to at all.
 struct Attention {

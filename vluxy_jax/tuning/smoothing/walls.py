@@ -10,12 +10,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from ...kernels import backends, laws
-from ...kernels.query import Segments
+from ...kernels.columns import Segments
 from ...kernels.xla.crossing import Rays, enters_box
 from ...scene import Outline, Walls
 from ...scene.boxes import dot
 from ...scene.rows import VAST, clamp
-from ..crossed import FARTHEST, Wall, can_block, crosses, rays_along, wall_rows
+from ...senses.crossed import FARTHEST, Wall, can_block, crosses, rays_along, wall_rows
 from .pairs import Pairs
 
 _HAIR = 1e-5  # studs by which a ray that only touches a wall is moved to the side that the exact senses choose

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Unpack
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from ...kernels.query import Query
 from ...scene import Agents, Emitters, Noises, Outline, Walls
 from ...scene.rows import Values, is_traced, numbers
-from ..options import in_range, per_agent
-from ..saving import make_saveable
-from ..sense import Sense
+from ...senses.arguments import Filters
+from ...senses.options import in_range, per_agent
+from ...senses.saving import make_saveable
+from ...senses.sense import Sense, expect_sense
 from . import margins
-from .pairs import ask, expect_sense, pair_up
+from .pairs import ask, pair_up
 from .walls import count
 
 __all__ = ["Smooth", "smooth"]
@@ -35,19 +37,31 @@ class Smooth:
     blur: Array | None
 
     def chance(
-        self, agents: Agents, sources: Emitters | Noises, walls: Walls | Outline | None = None, **filters: Any
+        self,
+        agents: Agents,
+        sources: Emitters | Noises,
+        walls: Walls | Outline | None = None,
+        **filters: Unpack[Filters],
     ) -> Array:
         """The chance that each agent hears anything: `[A]`."""
         return jax.nn.sigmoid(self.log_odds(agents, sources, walls, **filters))
 
     def log_odds(
-        self, agents: Agents, sources: Emitters | Noises, walls: Walls | Outline | None = None, **filters: Any
+        self,
+        agents: Agents,
+        sources: Emitters | Noises,
+        walls: Walls | Outline | None = None,
+        **filters: Unpack[Filters],
     ) -> Array:
         """The logit of `chance`, for a loss that must not round to 0 or 1. It is -1e30 with nothing to listen to."""
         return margins.of_any(self._pairwise(agents, sources, walls, filters))
 
     def pairwise(
-        self, agents: Agents, sources: Emitters | Noises, walls: Walls | Outline | None = None, **filters: Any
+        self,
+        agents: Agents,
+        sources: Emitters | Noises,
+        walls: Walls | Outline | None = None,
+        **filters: Unpack[Filters],
     ) -> Array:
         """The chance that each agent hears each source: `[A, S]`."""
         return jax.nn.sigmoid(self._pairwise(agents, sources, walls, filters))
@@ -59,7 +73,9 @@ class Smooth:
             raise ValueError(f"age must have a row per agent, not shape {list(ages.shape)}")
         return _remembers(self, ages)
 
-    def _pairwise(self, agents: Agents, sources: Any, walls: Walls | Outline | None, filters: dict[str, Any]) -> Array:
+    def _pairwise(
+        self, agents: Agents, sources: Emitters | Noises, walls: Walls | Outline | None, filters: Filters
+    ) -> Array:
         return _pairwise(self, walls, *ask(self.sense, agents, sources, walls, filters))
 
 
@@ -73,10 +89,10 @@ def _remembers(soft: Smooth, ages: Array) -> Array:
 
 
 @jax.jit
-def _pairwise(soft: Smooth, walls: Walls | Outline | None, query: Any, judged: Array) -> Array:
+def _pairwise(soft: Smooth, walls: Walls | Outline | None, query: Query, judged: Array) -> Array:
     pairs = pair_up(query, judged)
     in_the_way = count(soft.sense.backend, pairs, walls, soft.blur)
-    margin = margins.margins(query.noises, pairs, in_the_way, moving=soft.blur is not None)
+    margin = margins.margins(query.law, pairs, in_the_way, moving=soft.blur is not None)
     return margins.log_odds(margin, judged, soft.temperature)
 
 

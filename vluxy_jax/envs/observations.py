@@ -11,8 +11,8 @@ from ..kernels.laws import length
 from ..scene import Agents, Emitters, Noises
 from ..scene.boxes import dot
 from ..scene.rows import VAST, Values, clamp, column, in_space, is_finite, is_traced, numbers
-from .results import Heard, HeardNoise, Memory, NoiseMemory
-from .sense import at_winner, expect
+from ..senses.arguments import expect
+from ..senses.results import Heard, HeardNoise, Memory, NoiseMemory, at_winner
 
 
 def observe(

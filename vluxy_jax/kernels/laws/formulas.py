@@ -5,11 +5,16 @@ from __future__ import annotations
 import jax.numpy as jnp
 from jax import Array
 
-from ..scene.rows import VAST, clamp
-from .rounding import divide, power, sqrt
+from ...scene.rows import VAST, clamp
+from ..rounding import divide, power, sqrt
 
 INVERSE, LINEAR, LINEAR_SQUARE, INVERSE_TAPERED = range(4)
 LOUDEST = float(jnp.finfo(jnp.float32).max)
+CERTAIN = 1e3  # a logarithm beyond any that finite numbers give
+SHORTEST = 1e-9  # the least length that a smooth law divides by
+# Bounds and values come from different compiled loops, which may round differently.
+ROUNDING = 1e-6
+_TINY = 1e-30
 
 
 def length(offset: list[Array]) -> Array:
@@ -59,3 +64,8 @@ def muffle(occlusion: Array, walls: Array) -> Array:
     """`occlusion ** walls`."""
     sealed = jnp.where(walls == 0, 1, jnp.where(walls == 1, occlusion, 0))
     return jnp.where(occlusion > 0, power(jnp.where(occlusion > 0, occlusion, 1), walls), sealed)
+
+
+def log(value: Array) -> Array:
+    """A logarithm that is finite at 0 and at infinity, and so is its gradient."""
+    return jnp.where(value > _TINY, jnp.log(clamp(value, _TINY, LOUDEST)), -CERTAIN)

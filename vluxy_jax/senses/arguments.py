@@ -1,0 +1,84 @@
+"""Checks the arguments of a sense's calls, and turns them into arrays."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, TypedDict
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from ..scene import Agents, Emitters, Noises, Outline, SafeAreas, WallIndex, Walls
+from ..scene.rows import Rows, Values, column, numbers, refuse_negative
+
+
+class Filters(TypedDict, total=False):
+    """The keywords of `perceive`, for whatever passes them on. `Sounds` takes only `mask`."""
+
+    mask: Values | None
+    safe_areas: SafeAreas | None
+    serials: tuple[Values, Values] | None
+
+
+class Inputs(NamedTuple):
+    """One world, checked and ready for `jit`."""
+
+    agents: Agents
+    sources: Emitters | Noises
+    walls: WallIndex | None
+    mask: Array | None
+    safe_areas: SafeAreas | None
+    serials: tuple[Array, ...] | None
+
+
+def expect(name: str, value: object, *kinds: type[Rows]) -> None:
+    """Checks that an argument is of the right kind, and is one world's."""
+    if not isinstance(value, kinds):
+        kind = kinds[0].__name__
+        raise TypeError(f"{name} must be vx.{kind}, not {type(value).__name__}; make them with vx.{kind}.create")
+    if value.active.ndim != 1:
+        raise ValueError(f"{name} holds a batch of worlds, of shape {list(value.active.shape)}; use jax.vmap")
+
+
+def index_of(walls: Walls | Outline | None) -> WallIndex | None:
+    if walls is None:
+        return None
+    expect("walls", walls, Walls, Outline)
+    return walls.index if walls.count else None
+
+
+def pair_mask(mask: Values | None) -> Array | None:
+    return None if mask is None else numbers("mask", mask, bool)
+
+
+def check_pair_mask(mask: Array | None, agents: Agents, sources: Rows) -> None:
+    if mask is not None and mask.shape != (agents.count, sources.count):
+        shape = [agents.count, sources.count]
+        raise ValueError(f"mask must have shape {shape}, agents by sources, not {list(mask.shape)}")
+
+
+def check_k(k: int) -> int:
+    if isinstance(k, bool) or not isinstance(k, int | np.integer) or k < 1:
+        raise ValueError(f"k must be a positive integer that is known outside jit, not {k!r}")
+    return int(k)
+
+
+def clock(agents: Agents, dt: Values, due: Values | None) -> tuple[Array, Array | None]:
+    """The `dt` and `due` of a tick as arrays."""
+    expect("agents", agents, Agents)
+    return seconds(dt), None if due is None else column("due", due, agents.count, bool)
+
+
+def seconds(dt: Values) -> Array:
+    array = numbers("dt", dt, jnp.float32)
+    if not isinstance(dt, Array):  # Reading one would make every tick wait for the device.
+        refuse_negative("dt", dt, or_nan=True)
+    return array
+
+
+def serial_range(serials: tuple[Values, Values] | None) -> tuple[Array, ...] | None:
+    if serials is None:
+        return None
+    if not (isinstance(serials, tuple | list) and len(serials) == 2):
+        raise TypeError("serials must be a pair: (first, stop)")
+    return tuple(numbers("serials", end, jnp.int32) for end in serials)

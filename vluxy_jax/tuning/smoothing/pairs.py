@@ -1,0 +1,56 @@
+"""Lines up listeners with sources, by the exact senses' own rules."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import jax
+from jax import Array
+
+from ...kernels.columns import Listeners, Segments, Sources, take_all
+from ...kernels.paths import segments_between
+from ...kernels.query import Query, is_judged
+from ...scene import Agents, Emitters, Noises, Outline, Walls
+from ...scene.rows import clamp
+from ...senses.arguments import Filters, Inputs
+from ...senses.crossed import FARTHEST
+from ...senses.perception import inputs_of, query_of, serials_of
+from ...senses.sense import Sense
+
+
+class Pairs(NamedTuple):
+    """Listeners down the rows and sources along the columns. The fields broadcast to the shape of `judged`."""
+
+    listeners: Listeners
+    sources: Sources
+    judged: Array
+
+    def segments(self) -> Segments:
+        return segments_between(self.listeners, self.sources, self.judged)
+
+
+def ask(
+    sense: Sense, agents: Agents, sources: Emitters | Noises, walls: Walls | Outline | None, filters: Filters
+) -> tuple[Query, Array]:
+    """The query that `sense.perceive` would make, and which of its `[A, S]` pairs are judged at all."""
+    return _ask(sense, inputs_of(sense, agents, sources, walls, **filters))
+
+
+@jax.jit
+def _ask(sense: Sense, inputs: Inputs) -> tuple[Query, Array]:
+    query = query_of(sense, inputs)
+    listeners = Listeners(*(column[:, None] for column in query.listeners))
+    judged = is_judged(listeners, Sources(*(column[None] for column in query.sources)), serials_of(inputs)[None])
+    return query, judged if query.mask is None else judged & query.mask
+
+
+def pair_up(query: Query, judged: Array, agent: Array | None = None, row: Array | None = None) -> Pairs:
+    """The `[N]` listeners in `agent`, each with its `[N, K]` sources in `row`. Both default to all."""
+    listeners = query.listeners if agent is None else take_all(query.listeners, agent)
+    listeners = Listeners(*(column[:, None] for column in listeners))
+    sources = Sources(*(column[None] for column in query.sources)) if row is None else take_all(query.sources, row)
+    return Pairs(
+        listeners._replace(position=clamp(listeners.position, -FARTHEST, FARTHEST)),
+        sources._replace(position=clamp(sources.position, -FARTHEST, FARTHEST)),
+        judged,
+    )
