@@ -15,7 +15,8 @@ from .timing import interleaved
 
 # The most telling come first, since a slow machine may not reach the last.
 SCENES = ("town", "metro", "arenas", "open", "city", "stampede")
-DENSE_SAMPLES = {"town": 1_000, "open": 100_000, "arenas": 0}
+# Dense JAX comes after them all, and `town` last: for an H100, XLA had not compiled it after two minutes.
+DENSE_SAMPLES = {"open": 100_000, "arenas": 0, "town": 1_000}
 H100_TARGETS_MS = {"metro": 2, "town": 0.3}
 SECONDS_TO_TEST, SECONDS_TO_TIME = 100, 180
 
@@ -35,7 +36,8 @@ def _run_tests(note: Note, selection: str, **settings: str) -> bool:
     """False if a test failed. Running out of time is reported, and is no failure."""
     workers = min(len(os.sched_getaffinity(0)), 8)
     command = [sys.executable, "-m", "pytest", "--quiet", "--exitfirst", "--tb=short", f"--numprocesses={workers}"]
-    command += ["tests/test_equivalence.py", "-k", selection]
+    # Beside xdist, pytest-benchmark warns, which is an error here.
+    command += ["-p", "no:benchmark", "tests/test_equivalence.py", "-k", selection]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "env": os.environ | settings}
     with subprocess.Popen(command, text=True, **options) as tests:
         try:
@@ -58,10 +60,8 @@ def _rivals() -> Iterator[tuple[str, str]]:
     on_cpu = jax.default_backend() == "cpu"
     if "native" in vx.available_backends() if on_cpu else cuda_problem() is None:
         yield from ((name, "native") for name in SCENES)
-    for name in SCENES:
-        yield name, "xla"
-        if name in DENSE_SAMPLES:
-            yield name, "dense"
+    yield from ((name, "xla") for name in SCENES)
+    yield from ((name, "dense") for name in DENSE_SAMPLES)
 
 
 def _time_all(report: Path) -> None:

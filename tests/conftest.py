@@ -1,3 +1,5 @@
+import gc
+
 import jax
 import optimiser
 import pytest
@@ -6,6 +8,7 @@ import vluxy_jax as vx
 from vluxy_jax.kernels import native
 
 optimiser.turn_off()
+gc.set_threshold(50_000)  # Tracing makes so many objects that collecting them takes a twentieth of the time.
 jax.config.update("jax_numpy_rank_promotion", "raise")
 
 BACKENDS = [name for name in vx.available_backends() if name not in ("auto", "native")]
