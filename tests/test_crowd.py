@@ -166,7 +166,9 @@ def test_more_frames_need_no_more_working_memory(folder):
             tracemalloc.stop()
 
     crowd.who_hears(vx.Sounds(occlusion=0.5), wanderers(1), scene)
-    assert peak(wanderers(15_000)) < 1.2 * peak(wanderers(1_500))
+    # JAX's thread may still hold one block when the next is made. That adds to some runs, and growth adds to all.
+    long, short = (min(map(peak, [wanderers(frames)] * 7)) for frames in (15_000, 1_500))
+    assert long < 1.2 * short
 
 
 @pytest.mark.skipif(not SHARED.is_dir(), reason="../shared/plans is absent")
