@@ -6,6 +6,7 @@ import array
 import csv
 import itertools
 import math
+import operator
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -196,15 +197,20 @@ def _rows(lines: Iterable[str], header: Header, places: list[int]) -> Iterator[t
     titles = header.cells if header.is_written else None
     # Between spaces an empty cell leaves no trace, so in a short row the cells may have moved.
     needed = width if header.delimiter == " " else max(places) + 1
+    pick = operator.itemgetter(-1, *places)  # the line number is appended to the cells
     try:
         for cells in reader:
             is_between_rows = True
-            cells = [cell.strip() for cell in cells]
-            if not any(cells) or cells == titles or _is_comment(cells, header) or _is_total(cells, header, places):
+            cells = list(map(str.strip, cells))
+            if not any(cells) or cells == titles:
+                continue
+            # Most rows start with a digit, and so are spared two slow tests.
+            if not cells[0][:1].isdigit() and (_is_comment(cells, header) or _is_total(cells, header, places)):
                 continue
             if len(cells) < needed or any(cells[width:]):
                 raise ValueError(f"line {above + reader.line_num} {_misfit(cells, header)}")
-            yield above + reader.line_num, *[cells[place] for place in places]
+            cells.append(above + reader.line_num)
+            yield pick(cells)
     except csv.Error as error:
         raise ValueError(f"line {above + reader.line_num}: {error}; is a quotation mark unmatched?") from error
 

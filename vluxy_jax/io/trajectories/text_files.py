@@ -22,6 +22,7 @@ from .column_order import ALIASES, JUELICH, SAMPLE_ROWS, SUGGEST_COLUMNS
 from .scale import Recording, seconds, stated_in
 
 _COMMENT_LINES = 10_000
+_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,17})([.,]0{1,2})?")
 _JUELICH_ROW = re.compile(r"[+-]?\d[\d.e+]*\s+[+-]?\d[\d.e+]*(\s+[^\s,;]+){2}(\s|$)", re.IGNORECASE)
 
 
@@ -156,9 +157,9 @@ def _ids(table: Table, must_be_whole: bool = False, plain: bool = True) -> NDArr
     for line in table.lines[texts == ""]:
         raise FileError(table.path, f"line {line} has no id")
     names = set(texts)
-    whole = {name: match for name in names if (match := re.fullmatch(r"(0|-?[1-9][0-9]{0,17})([.,]0{1,2})?", name))}
+    whole = {name: int(match[1]) for name in names if (match := _WHOLE.fullmatch(name))}
     if len(whole) == len(names):  # exact, where a float would round a long id
-        return np.fromiter((int(whole[name][1]) for name in texts), np.int64, len(texts))
+        return np.fromiter(map(whole.__getitem__, texts), np.int64, len(texts))
     if not plain or all(re.fullmatch(r"-?(0|[1-9]\d*)([.,]\d+([eE][+-]?\d+)?)?", name) for name in names):
         with suppress(FileError):
             numbers = table.numbers("id")
