@@ -15,7 +15,7 @@ import numpy as np
 import scenes
 
 import vluxy_jax as vx
-from tests.oracle import Oracle
+from tests.support.oracle import Oracle
 
 from .timing import seconds
 

@@ -37,7 +37,7 @@ def _run_tests(note: Note, selection: str, **settings: str) -> bool:
     workers = min(len(os.sched_getaffinity(0)), 8)
     command = [sys.executable, "-m", "pytest", "--quiet", "--exitfirst", "--tb=short", f"--numprocesses={workers}"]
     # Beside xdist, pytest-benchmark warns, which is an error here.
-    command += ["-p", "no:benchmark", "tests/test_equivalence.py", "-k", selection]
+    command += ["-p", "no:benchmark", "tests/kernels/test_equivalence.py", "-k", selection]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "env": os.environ | settings}
     with subprocess.Popen(command, text=True, **options) as tests:
         try:

@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 
 import vluxy_jax as vx
-from vluxy_jax.envs import rules
+from vluxy_jax.envs.hunt import rules
 
 TARGET = 2e6
 STEPS = 16

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.roblox_writer import binary, cframe, item, vector
+from tests.support.roblox_writer import binary, cframe, item, vector
 
 PARTS, SOUNDS, FLOOR = 5000, 60, 300
 

@@ -1,10 +1,10 @@
 import gc
 
 import jax
-import optimiser
 import pytest
 
 import vluxy_jax as vx
+from tests.support import optimiser
 from vluxy_jax.kernels import native
 
 optimiser.turn_off()

@@ -1,15 +1,21 @@
 """Hearing for a million agents: VluxyAI's Sounds and Hearing senses as batched JAX kernels."""
 
 import importlib
+import sys
 from types import ModuleType
 
+from . import io
 from .kernels.backends import available_backends
 from .scene import Agents, Emitters, Noises, Outline, SafeAreas, Walls
 from .senses import Heard, HeardNoise, Hearing, Memory, NoiseMemory, Sounds, Verdict, attenuate, count_walls, strength
 from .senses.sharded import sharded
 from .world import Signal, World, from_luau, to_luau
+from .world import traces as _traces
 
 __version__ = "0.1.0"
+
+# The manual names this path, but `io` lies below `world` and cannot import it.
+io.traces = sys.modules[f"{__name__}.io.traces"] = _traces  # type: ignore[attr-defined]
 
 __all__ = [
     "Agents",
@@ -39,6 +45,6 @@ __all__ = [
 
 def __getattr__(name: str) -> ModuleType:
     """Most of these modules bring heavy libraries with them, so each is imported on first use."""
-    if name in ("crowd", "envs", "io", "metres", "plot", "tuning"):
+    if name in ("crowd", "envs", "metres", "plot", "tuning"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -12,17 +12,18 @@ from pathlib import Path
 import numpy as np
 
 import vluxy_jax as vx
-from tests import test_plans, test_roblox_damaged, test_tables, test_trajectories, test_trajectory_formats
 from tests.fuzz.mutate_json import mutate_json
-from tests.roblox_writer import CODECS, attributes, binary, cframe, item, string, xml
+from tests.io import test_roblox_damaged, test_tables, test_trajectories, test_trajectory_formats
+from tests.levels import test_plans
+from tests.support.roblox_writer import CODECS, attributes, binary, cframe, item, string, xml
 from vluxy_jax.io import FileError
 from vluxy_jax.io.opening import reading
 from vluxy_jax.io.plans import read_plan
 from vluxy_jax.io.roblox import read_roblox
 from vluxy_jax.io.roblox.attributes import read_attributes
 from vluxy_jax.io.tables import read_table
-from vluxy_jax.io.traces import replay
 from vluxy_jax.io.trajectories import read_trajectories
+from vluxy_jax.world.traces import replay
 
 TESTS = Path(__file__).parents[1]
 PACKAGE = Path(vx.__file__).parent

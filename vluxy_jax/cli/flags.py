@@ -6,10 +6,10 @@ from typing import Any
 
 from ..io.errors import FARTHEST, IN_REACH
 from ..io.plans import PLAN_SUFFIXES
+from ..levels.tagging import MULTIPLIER_ATTRIBUTE, TAG
 from ..scene import MODES
 from ..senses import Hearing, Sounds
 from ..senses.options import RULES
-from ..world.tagging import MULTIPLIER_ATTRIBUTE, TAG
 from . import decibels
 from .terminal import UsageError
 

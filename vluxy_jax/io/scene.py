@@ -13,14 +13,14 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..levels.level import Level, Part, Sound
+from ..levels.paths import pick
+from ..levels.tagging import MULTIPLIER_ATTRIBUTE, TAG, multiplier_of
 from ..metres import SOUND_DEFAULTS
 from ..scene import Agents, Emitters, Outline, SafeAreas, Walls
 from ..scene.rows import NOBODY
-from ..world.tagging import MULTIPLIER_ATTRIBUTE, TAG, multiplier_of
 from .errors import FileError
 from .kinds import Kind
-from .level import Level, Part, Sound
-from .paths import pick
 from .plans import PLAN_SUFFIXES, Plan, read_plan
 from .plans.files import NAME_A_PLAN
 from .roblox import read_roblox

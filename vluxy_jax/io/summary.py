@@ -9,10 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from ..levels.tagging import multiplier_of
 from ..scene import MODES, Emitters
 from ..scene.rows import VAST
 from ..senses import Sounds, attenuate
-from ..world.tagging import multiplier_of
 from .scene import Scene
 
 _NO_DISTANCE = 1e-30  # a reach that only rounding keeps above zero

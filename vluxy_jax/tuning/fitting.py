@@ -13,8 +13,8 @@ from ..scene import Agents, Emitters, Noises, Outline, Walls
 from ..scene.rows import Values
 from ..senses.arguments import Filters
 from ..senses.sense import Sense
+from .cautions import cautions
 from .descent import check_count
-from .doubts import doubts
 from .problem import Problem
 from .search import search
 
@@ -104,7 +104,7 @@ def fit(
         held_out=held_out,
         held_out_agreement=float(np.mean(~wrong[held_out])) if len(held_out) else None,
         wrong=np.flatnonzero(wrong),
-        warnings=tuple(doubts(problem, params, seen)),
+        warnings=tuple(cautions(problem, params, seen)),
     )
 
 

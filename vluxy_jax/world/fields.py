@@ -5,10 +5,8 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable, Iterator, KeysView, Mapping, ValuesView
 from dataclasses import dataclass
-from numbers import Real
 from types import MappingProxyType
 from typing import Any
 
@@ -29,18 +27,6 @@ def objects(values: Iterable[Any]) -> NDArray[Any]:
 def listed(values: Any) -> list[Any]:
     """NumPy's and JAX's numbers become Python's."""
     return values.tolist() if hasattr(values, "tolist") else list(values)
-
-
-def amount(value: Any) -> float | None:
-    """`value` if it is a number of zero or more. Booleans and NaN are not."""
-    if getattr(value, "shape", None) == ():
-        value = value.item()
-    if not isinstance(value, Real) or isinstance(value, bool) or not value >= 0:  # type: ignore[operator]
-        return None
-    try:
-        return float(value)
-    except OverflowError:
-        return math.inf
 
 
 def text(value: str) -> str:

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..levels.tagging import TAG
 from ..scene.boxes import refuse_distortion
 from ..scene.rows import refuse_negative
 from .fields import ATTRIBUTES, CHANNELS, MODE, REFERENCE, REQUIRED, SWITCH, TAGS, Field, Numbers, Place
 from .table import Table
-from .tagging import TAG
 
 
 class Tables(NamedTuple):

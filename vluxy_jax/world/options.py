@@ -10,13 +10,14 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
+from .._checks import amount
+from ..levels.tagging import MULTIPLIER_ATTRIBUTE, TAG
 from ..senses import Hearing, Sounds
-from .fields import amount, text
+from .fields import text
 from .luau import spellings
 from .packing import narrowed
 from .rows import Rows, Where
 from .signal import Signal
-from .tagging import MULTIPLIER_ATTRIBUTE, TAG
 
 Sense = TypeVar("Sense", Sounds, Hearing)
 

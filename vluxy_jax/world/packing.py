@@ -10,12 +10,12 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
+from ..levels.tagging import multiplier_of
 from ..scene import Agents, Emitters, Noises, Outline, SafeAreas, Walls
 from ..scene.rows import NOBODY
 from .objects import Tables
 from .signal import Noise
 from .table import Table
-from .tagging import multiplier_of
 
 Value = TypeVar("Value")
 

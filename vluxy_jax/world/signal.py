@@ -10,8 +10,9 @@ from weakref import WeakSet
 import jax
 import numpy as np
 
+from .._checks import amount
 from ..scene.rows import ALL_CHANNELS, Values
-from .fields import CHANNELS, amount
+from .fields import CHANNELS
 
 Handler = Callable[[tuple[float, ...], float, str | None, Any], object]
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, overload
 import jax
 import numpy as np
 
+from ..levels.tagging import MULTIPLIER_ATTRIBUTE, TAG
 from ..scene import Outline
 from ..senses import Hearing, Sounds
 from ..senses.arguments import expect
@@ -21,10 +22,9 @@ from .objects import make_tables
 from .packing import Arrays, Packer
 from .sounds import SoundsHandle
 from .table import Table
-from .tagging import MULTIPLIER_ATTRIBUTE, TAG
 
 if TYPE_CHECKING:
-    from ..io.level import Level
+    from ..levels.level import Level
 
 
 class World:
@@ -153,7 +153,7 @@ class World:
 
         `all_sounds` treats every 3D sound in Workspace as tagged and playing.
         """
-        from ..io.world_levels import fill
+        from .levels import fill
 
         fill(self, level, all_sounds)
         return self
@@ -163,7 +163,7 @@ class World:
 
         `encode` turns an object of your own class, as an id, a source or a blackboard's value, into plain data.
         """
-        from ..io.world_files import write_world
+        from .files import write_world
 
         write_world(self, path, encode)
 
@@ -175,7 +175,7 @@ class World:
 
         Code is not saved: give each Filter and Accept again, with `world.senses[i].configure`, before the next tick.
         """
-        from ..io.world_files import read_world
+        from .files import read_world
 
         return read_world(path, decode, backend)
 

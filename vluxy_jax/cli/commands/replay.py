@@ -8,7 +8,7 @@ import argparse
 import json
 
 from ...io.text import counted
-from ...io.traces import replay
+from ...world.traces import replay
 from ..flags import add_backend_flag
 from ..terminal import report, say
 

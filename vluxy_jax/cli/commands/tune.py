@@ -15,9 +15,9 @@ import numpy as np
 
 from ...io.tables import read_table
 from ...io.text import counted
+from ...levels.tagging import MULTIPLIER_ATTRIBUTE, TAG
 from ...senses.options import RULES
 from ...world.luau import spellings, to_luau
-from ...world.tagging import MULTIPLIER_ATTRIBUTE, TAG
 from .. import decibels, flags, levels
 from ..terminal import UsageError, report, say, say_json, show_point, warn
 

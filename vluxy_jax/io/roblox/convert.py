@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..level import Level, Part, Sound
+from ...levels.level import Level, Part, Sound
 from ..text import counted
 from . import schema
 from .attributes import read_attributes

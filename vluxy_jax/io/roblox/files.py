@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ...levels.level import Level
 from ..kinds import Kind
-from ..level import Level
 from ..opening import AnyPath, reading
 from . import chunks, limits
 from .binary import parse_binary

@@ -1,0 +1,249 @@
+"""`fit`, `place` and `vluxy tune`, judged by the exact senses."""
+
+import json
+
+import jax
+import numpy as np
+import optax
+import pytest
+
+import vluxy_jax as vx
+from vluxy_jax.cli import decibels, main
+from vluxy_jax.tuning import Problem, fit, place, search, survey
+from vluxy_jax.tuning.cautions import doubts
+
+RNG = np.random.default_rng(0)
+AGENTS = vx.Agents.create(RNG.uniform(-60, 60, (1500, 2)))
+WALLS = vx.Walls.create([[12, 0], [0, -15]], [[1, 70], [60, 1]])
+SOUND = vx.Emitters.create([[0, 0]])
+TRUTH = vx.Sounds(threshold=0.1, occlusion=0.6)
+
+
+def labels(sense, sources, walls=WALLS, agents=AGENTS, **filters):
+    return np.asarray(sense.perceive(agents, sources, walls, **filters).mask)
+
+
+def test_fit_sees_through_wrong_labels_and_lists_them(capsys):
+    flipped = np.random.default_rng(1).random(AGENTS.count) < 0.05
+    heard = labels(TRUTH, SOUND) ^ flipped
+    result = fit(vx.Sounds(threshold=1), AGENTS, SOUND, WALLS, heard=heard)
+    assert result.values == pytest.approx({"threshold": 0.1, "occlusion": 0.6}, rel=0.02)
+    wrong = labels(result.sense, SOUND) != heard
+    np.testing.assert_array_equal(result.wrong, np.flatnonzero(wrong))
+    assert np.mean(wrong == flipped) > 0.99
+    assert len(result.held_out) == 300
+    assert result.held_out_agreement == np.mean(~wrong[result.held_out])
+    assert result.agreement_before == np.mean(~heard)
+    assert result.warnings == ()
+    assert "fit" in capsys.readouterr().err
+
+    heard[result.held_out] ^= True
+    assert fit(vx.Sounds(threshold=1), AGENTS, SOUND, WALLS, heard=heard, progress=False).values == result.values
+    assert capsys.readouterr().err == ""
+
+
+def test_bounds_hold_and_are_reported():
+    result = fit(vx.Sounds(), AGENTS, SOUND, WALLS, heard=labels(TRUTH, SOUND), bounds={"threshold": (0.11, 0.3)})
+    assert np.float32(0.11) <= result.sense.threshold < 0.115
+    assert any("no lower limit to Threshold" in line for line in result.warnings)
+
+
+def test_warns_of_what_labels_cannot_determine():
+    sealed = fit(vx.Sounds(), AGENTS, SOUND, WALLS, heard=labels(TRUTH.configure(occlusion=0), SOUND))
+    assert sealed.agreement > 0.99
+    assert ["Occlusion, since no label needs anything" in line for line in sealed.warnings] == [True]
+    assert "Every label says heard" in fit(TRUTH, AGENTS, SOUND, WALLS, heard=np.ones(1500), steps=0).warnings[0]
+    noise = vx.Noises.create([[0, 0]])
+    alike = fit(vx.Hearing(), AGENTS, noise, WALLS, heard=labels(vx.Hearing(range=50, occlusion=0.6), noise))
+    assert alike.agreement > 0.99
+    assert "Range cannot be told apart from MinStrength" in alike.warnings[0]
+
+
+def test_a_dozen_labels_get_the_widest_margin():
+    open_side, walled_side = [-5, -20, -40, -90, -120, -200], [13, 15, 20, 45, 80, 150]
+    agents = vx.Agents.create([[x, 0] for x in open_side + walled_side])
+    for start in vx.Sounds(), vx.Sounds(threshold=0), vx.Sounds(threshold=5, occlusion=0):
+        result = fit(start, agents, SOUND, WALLS, heard=[1, 1, 1, 0, 0, 0] * 2)
+        # The edge of hearing lies at the geometric mean of 40 and 90 studs, and behind the wall of 20 and 45.
+        assert result.values == pytest.approx({"threshold": 5 / 60, "occlusion": 0.5}, rel=0.01)
+        assert (result.agreement, result.held_out_agreement) == (1, None)
+
+
+@pytest.mark.parametrize(("farthest", "occlusion"), [(20, 0.45), (50, 1)])
+def test_a_dozen_labels_on_a_ridge(farthest, occlusion):
+    # All but one are behind the wall, where only Threshold / Occlusion matters. That one is heard in open air.
+    agents = vx.Agents.create([[x, 0] for x in [-farthest, 13, 14, 15, 16, 20, 45, 50, 60, 70, 80, 90]])
+    result = fit(vx.Sounds(occlusion=occlusion), agents, SOUND, WALLS, heard=np.arange(12) < 6)
+    assert result.values["threshold"] / result.values["occlusion"] == pytest.approx(5 / 30, rel=0.01)
+    # The margin of 1.5 holds while Occlusion is at most 20 / farthest, and the start decides among those.
+    assert result.values["occlusion"] == pytest.approx(min(occlusion, 20 / farthest), abs=0.05)
+    assert "no lower limit to Occlusion if Threshold changes with it" in result.warnings[0]
+
+
+def test_an_option_that_no_label_bears_on_keeps_its_value():
+    agents = vx.Agents.create([[-10 * x, 0] for x in range(1, 13)])
+    result = fit(vx.Sounds(occlusion=0.8), agents, SOUND, WALLS, heard=np.arange(12) < 4)
+    assert result.values == pytest.approx({"threshold": 5 / np.sqrt(40 * 50), "occlusion": 0.8}, rel=1e-3)
+    assert "Occlusion is not determined" in result.warnings[0]
+
+
+def test_an_occlusion_at_its_bound_is_not_said_to_be_needless():
+    # Heard through one wall and not through two: any Occlusion will do, with a Threshold to match, but 0 will not.
+    agents, sense = vx.Agents.create([[20, 0], [20, -20]]), vx.Sounds(threshold=1e-4, occlusion=0.01)
+
+    def warnings(**bounds):
+        problem = Problem.create(sense, agents, SOUND, WALLS, heard=[True, False], bounds=bounds)
+        return list(doubts(problem, problem.params, np.arange(2)))
+
+    [warning] = warnings()
+    assert "no lower limit to Occlusion if Threshold changes with it" in warning
+    assert warnings(threshold=(1e-4, 1e-4)) == [
+        "The labels set no lower limit to Occlusion: its bound, 0.01, fits them as well."
+    ]
+
+
+def test_options_in_decibels_keep_a_narrow_margin():
+    def answers(sense):
+        return np.array([0.09999, 0.10001]) * 1.0003 >= float(sense.threshold)
+
+    assert decibels.as_flags(TRUTH.configure(threshold=0.10003), answers).startswith("--threshold-db 73.982 ")
+
+
+def test_fits_multipliers_in_batches(monkeypatch):
+    monkeypatch.setattr(search, "_PAIRS_IN_A_STEP", 512)
+    monkeypatch.setattr(survey, "_PAIRS_AT_ONCE", 400)
+    sounds = vx.Emitters.create([[0, 0], [20, 20], [-20, 5], [9, 9], [1, 1]], multiplier=[1, 1, 1, 1.5, 0])
+    playing = (np.arange(1500) % 3)[:, None] == np.arange(5)
+    heard = labels(TRUTH, sounds.update(multiplier=[0.5, 0.8, 1.4, 1, 0]), mask=playing)
+    result = fit(TRUTH, AGENTS, sounds, WALLS, heard=heard, mask=playing, free="multiplier")
+    np.testing.assert_allclose(result.sources.multiplier, [0.5, 0.8, 1.4, 1.5, 0], rtol=0.03)
+    assert result.warnings == ("No label decides the multiplier of 2 of 5 rows: 3, 4.",)
+
+
+def test_fits_wall_weights_and_a_position():
+    heard = labels(TRUTH, SOUND, WALLS.update(weight=[0.4, 1.7]))
+    result = fit(TRUTH, AGENTS, SOUND, WALLS, heard=heard, free=["weight"])
+    np.testing.assert_allclose(result.walls.weight, [0.4, 1.7], atol=0.05)
+    assert np.mean(labels(TRUTH, SOUND, result.walls) == heard) == result.agreement
+    wall, astray = vx.Walls.create([[12, 0]], [[1, 70]]), SOUND.update(position=[[-20, 15]])
+    result = fit(TRUTH, AGENTS, astray, wall, heard=labels(TRUTH, SOUND, wall), free="position", hold_out=0.8)
+    np.testing.assert_allclose(result.sources.position, [[0, 0]], atol=0.5)
+
+
+def test_fits_memory_to_within_a_tick():
+    age = np.arange(1500) % 250 / 60
+    heard = labels(TRUTH, SOUND, None) & (age <= 3.21)
+    result = fit(TRUTH.configure(memory=30), AGENTS, SOUND, heard=heard, age=age, hold_out=0)
+    assert result.agreement == 1
+    assert result.sense.memory == pytest.approx(3.21, abs=1 / 60)
+
+
+def test_a_problem_suits_any_optimiser():
+    problem = Problem.create(vx.Sounds(), AGENTS, SOUND, WALLS, heard=labels(TRUTH, SOUND))
+    adam = optax.adam(0.03)
+
+    def step(_, state):
+        change, moments = adam.update(jax.grad(problem.loss)(state[0], 0.05), state[1])
+        return problem.project(optax.apply_updates(state[0], change)), moments
+
+    sense, _, _ = problem.apply(jax.lax.fori_loop(0, 300, step, (problem.params, adam.init(problem.params)))[0])
+    assert (sense.threshold, sense.occlusion) == pytest.approx((0.1, 0.6), rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"free": ["range"]}, "cannot fit 'range' here; choose from threshold"),
+        ({"free": []}, "nothing is free"),
+        ({"free": ["memory"]}, "give age"),
+        ({"bounds": {"volume": (0, 1)}}, "'volume' is not free"),
+        ({"bounds": {"occlusion": (0.5, 2)}}, "occlusion needs 0 <= low <= high <= 1"),
+        ({"heard": [1, 0]}, r"heard must have shape \[1500\]"),
+        ({"heard": np.full(1500, np.nan)}, "heard must be true or false, not nan"),
+        ({"hold_out": 1}, "hold_out must be a share"),
+        ({"steps": 2.5}, "steps must be a whole number"),
+    ],
+)
+def test_fit_refuses(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        fit(TRUTH, AGENTS, SOUND, WALLS, **{"heard": np.ones(1500)} | arguments)
+
+
+@pytest.mark.parametrize("outline", [False, True])
+def test_place_keeps_out_of_a_wall_that_would_be_the_best_spot(outline):
+    turn = np.linspace(0, 2 * np.pi, AGENTS.count, endpoint=False)
+    ring = vx.Agents.create(9 * np.stack([np.cos(turn), np.sin(turn)], 1))
+    pillar, room = np.array([[-3, -3], [3, -3], [3, 3], [-3, 3]]), np.array([[-1, -1], [-1, 1], [1, 1], [1, -1]]) * 10
+    spots = [[0, 0]] + [[90, 90]] * 3
+    walls = vx.Walls.create([[0, 0], [50, 50]], 6)
+    sense, sounds = vx.Sounds(threshold=0.5 / 9.6), vx.Emitters.create(spots, min_distance=1)
+    if outline:
+        walls = vx.Outline.create(np.vstack([pillar, room]), np.vstack([np.roll(pillar, -1, 0), np.roll(room, -1, 0)]))
+        sense, sounds = vx.Hearing(range=9.6), vx.Noises.create(spots)
+    result = place(sense, ring, sounds, walls, movable=np.arange(4) == 0, bounds=([-30, -30], [30, 30]))
+    assert 3 <= np.abs(result.sources.position[0]).max() <= 10
+    assert result.sources.position[1].tolist() == [90, 90]
+    hears = labels(sense, result.sources, walls, ring)
+    assert result.coverage == hears.mean() > 0.49  # from the pillar's face, 51.3% is the most
+    np.testing.assert_array_equal(result.unreached, np.flatnonzero(~hears))
+
+
+def test_place_improves_on_its_starts():
+    task = vx.Sounds(threshold=5 / 35, occlusion=0.3), AGENTS, vx.Emitters.create([[200, 0]] * 4), WALLS
+    result = place(*task)
+    assert result.coverage > place(*task, steps=0).coverage + 0.01
+    assert result.coverage_before == 0
+    assert np.abs(result.sources.position).max() <= 60
+    with pytest.raises(ValueError, match="no place within the bounds"):
+        place(*task, bounds=([12, 0], [12, 5]))
+    with pytest.raises(ValueError, match="0 sources can move"):
+        place(*task, movable=False)
+
+
+@pytest.fixture
+def tune(tmp_path, capsys):
+    """Runs the command on a corridor with a wall across it at x = 110, and a dozen labels."""
+    (tmp_path / "hall.wkt").write_text(
+        "POLYGON ((0 0, 300 0, 300 60, 0 60, 0 0), (110 5, 111 5, 111 55, 110 55, 110 5))"
+    )
+    marks = zip([95, 80, 60, 10, 5, 2, 113, 115, 120, 145, 180, 250], (["yes"] * 3 + ["no"] * 3) * 2, strict=True)
+    (tmp_path / "labels.csv").write_text("x;y;Heard\n" + "".join(f"{x};30;{mark}\n" for x, mark in marks))
+
+    def run(*flags):
+        status = main(["tune", str(tmp_path / "hall.wkt"), "--labels", str(tmp_path / "labels.csv"), *map(str, flags)])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def test_tune_prints_agreement_luau_and_json(tune, tmp_path):
+    status, out, _ = tune("--sound", "100,30", "-o", tmp_path / "maps.png")
+    assert status == 0
+    assert out.splitlines()[0] == "Agreement with 12 labels: 91.7% before, 100.0% after"
+    assert out.splitlines()[-1] == "{ Threshold = 0.0167, Memory = 5, Occlusion = 0.5, OcclusionWalls = 3 }"
+    assert "In dB: --threshold-db 58.43 --wall-loss-db 6.02" in out
+    assert (tmp_path / "maps.png").read_bytes().startswith(b"\x89PNG")
+    options = {"Threshold": 0.0167, "Memory": 5, "Occlusion": 0.5, "OcclusionWalls": 3}
+    assert json.loads(tune("--sound", "100,30", "--json")[1]) == options
+
+
+def test_tune_hearing_names_the_labels_that_cannot_be_met(tune):
+    status, out, err = tune("--noise", "100,30", "--free", "Range", "--bound", "range=1,30", "--occlusion", 0.9)
+    assert status == 0
+    assert "Still wrong: line 4, at 60,30, must hear, but does not" in out
+    assert "Occlusion = 0.9," in out
+    assert "no upper limit to Range" in err
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "message"),
+    [
+        ([], 1, "add a sound with --sound X,Y"),
+        (["--sound", "1,1", "--free", "range"], 2, "cannot fit 'range'"),
+        (["--sound", "1,1", "--bound", "occlusion=0.9,0.1"], 2, "low <= high"),
+    ],
+)
+def test_tune_refuses(tune, flags, status, message):
+    code, out, err = tune(*flags)
+    assert (code, out) == (status, "")
+    assert message in err

@@ -1,0 +1,80 @@
+"""Fills a `World` from a Roblox level."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections import Counter
+from collections.abc import Container, Hashable, Iterable
+
+import numpy as np
+
+from ..io.roblox import read_roblox
+from ..io.scene import SAFE_TAG, safe_areas_of, walls_of
+from ..levels.level import Level, Sound
+from ..levels.tagging import TAG
+from .world import World
+
+
+def fill(world: World, source: str | os.PathLike[str] | Level, all_sounds: bool) -> None:
+    if world.dimensions != 3:
+        raise ValueError("load: a Roblox level needs a world of three dimensions")
+    if not isinstance(source, str | os.PathLike | Level):
+        raise TypeError(f"load: level must be a path, or the Level from read_roblox, not {source!r:.60}")
+    level = source if isinstance(source, Level) else read_roblox(source)
+    sounds = [sound for sound in level.sounds if sound.in_workspace]
+    if reason := _why_silent(sounds, all_sounds):
+        warnings.warn(reason, stacklevel=3)
+
+    # Each list ends in None, which is what row -1 means.
+    carriers = [*_unique(level.carriers, ()), None]
+    parts = [*_unique((part.path for part in level.parts), {*world.walls, *world.safe_areas}), None]
+    boxes = walls_of(list(level.parts))
+    shape = {name: np.asarray(getattr(boxes, name)) for name in ("position", "size", "rotation", "active")}
+
+    rows = [row for row, part in enumerate(level.parts) if part.blocks]
+    owners = [carriers[level.parts[row].carrier] for row in rows]
+    world.walls.add_many([parts[row] for row in rows], owner=owners, **{key: shape[key][rows] for key in shape})
+
+    if (areas := safe_areas_of(level.parts)) is not None:
+        ids = [parts[row] for row, part in enumerate(level.parts) if SAFE_TAG in part.tags]
+        world.safe_areas.add_many(ids, **{name: np.asarray(getattr(areas, name)) for name in shape})
+
+    world.sounds.add_many(
+        _unique((sound.path for sound in sounds), world.sounds),
+        [sound.position for sound in sounds],
+        playing=[sound.playing or all_sounds for sound in sounds],
+        tags=[(*sound.tags, TAG) if all_sounds else sound.tags for sound in sounds],
+        owner=[carriers[sound.carrier] for sound in sounds],
+        part=[parts[sound.part] for sound in sounds],
+        **{
+            name: [getattr(sound, name) for sound in sounds]
+            for name in ("volume", "min_distance", "max_distance", "mode", "attributes")
+        },
+    )
+
+
+def _why_silent(sounds: list[Sound], all_sounds: bool) -> str | None:
+    """A level with no 3D sounds is worth a warning only if they were asked for."""
+    placed = [sound for sound in sounds if sound.position is not None]
+    if all_sounds and not placed:
+        return "this level has no 3D sound in Workspace; add some with world.sounds.add"
+    if placed and not all_sounds and not any(TAG in sound.tags and sound.playing for sound in placed):
+        return (
+            f"no sound in this level is both playing and tagged {TAG}; "
+            "pass all_sounds=True, or change some with world.sounds.update"
+        )
+    return None
+
+
+def _unique(paths: Iterable[str], taken: Container[Hashable]) -> list[str]:
+    """Siblings may share a name, so the second `Wall` becomes `Wall#2`."""
+    ids: dict[str, None] = {}
+    copies: Counter[str] = Counter()
+    for path in paths:
+        id = path
+        while id in ids or id in taken:
+            copies[path] += 1
+            id = f"{path}#{copies[path] + 1}"
+        ids[id] = None
+    return list(ids)
