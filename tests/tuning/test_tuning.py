@@ -10,7 +10,7 @@ import pytest
 import vluxy_jax as vx
 from vluxy_jax.cli import decibels, main
 from vluxy_jax.tuning import Problem, fit, place, search, survey
-from vluxy_jax.tuning.cautions import doubts
+from vluxy_jax.tuning.cautions import cautions
 
 RNG = np.random.default_rng(0)
 AGENTS = vx.Agents.create(RNG.uniform(-60, 60, (1500, 2)))
@@ -93,7 +93,7 @@ def test_an_occlusion_at_its_bound_is_not_said_to_be_needless():
 
     def warnings(**bounds):
         problem = Problem.create(sense, agents, SOUND, WALLS, heard=[True, False], bounds=bounds)
-        return list(doubts(problem, problem.params, np.arange(2)))
+        return list(cautions(problem, problem.params, np.arange(2)))
 
     [warning] = warnings()
     assert "no lower limit to Occlusion if Threshold changes with it" in warning
