@@ -1,7 +1,5 @@
 """Who in a moving crowd hears a plan's sounds, and when."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
@@ -13,10 +11,13 @@ from jax import Array
 from numpy.typing import NDArray
 
 from .io.opening import AnyPath
-from .io.plans import Plan, plan_from_area, plan_from_grid, read_plan
-from .io.scene import Scene
+from .io.plans import read_plan
 from .io.tables import write_table
 from .io.trajectories import Trajectories, read_trajectories
+from .levels.areas import plan_from_area
+from .levels.grids import plan_from_grid
+from .levels.plan import Plan
+from .levels.scene import Scene, plan_of
 from .metres import to_db
 from .scene import Agents, Emitters, Outline, Walls
 from .senses import Heard, Sounds
@@ -93,9 +94,7 @@ def who_hears(
         start: When the sounds start to play, in seconds from frame 0.
         progress: Whether to show a bar on standard error.
     """
-    people, plan = len(trajectories.ids), scene.plan
-    if plan is None:
-        raise ValueError("scene must be a floor plan, not a Roblox level")
+    people, plan = len(trajectories.ids), plan_of(scene)
     if math.isnan(start):
         raise ValueError("start must be a time in seconds, not NaN")
     for option in jax.tree.leaves(sense):

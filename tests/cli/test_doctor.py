@@ -9,7 +9,8 @@ from types import SimpleNamespace
 import jax
 import pytest
 
-from vluxy_jax.cli import doctor, main
+from vluxy_jax.cli import main
+from vluxy_jax.cli.commands import doctor
 from vluxy_jax.kernels import backends, native
 from vluxy_jax.kernels.native import card
 

@@ -9,7 +9,9 @@ import shapely
 import vluxy_jax as vx
 from tests.support.folders import SHARED
 from vluxy_jax.io.errors import FileError
-from vluxy_jax.io.plans import PLAN_SUFFIXES, plan_from_area, plan_from_grid, read_plan
+from vluxy_jax.io.plans import PLAN_SUFFIXES, read_plan
+from vluxy_jax.levels.areas import plan_from_area
+from vluxy_jax.levels.grids import plan_from_grid
 
 PLANS = SHARED / "plans"
 FACTS = (

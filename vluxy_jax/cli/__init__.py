@@ -10,15 +10,16 @@ import re
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from ..io.text import printable
 from ..kernels import native
 from . import commands
-from .repeats import StoreOnce
-from .terminal import UsageError, report, warn
+from .commands import doctor
+from .shared import decibels
+from .shared.terminal import UsageError, report, warn
 
-__all__ = ["main"]
+__all__ = ["decibels", "doctor", "main"]
 
 _NUMBER = r"[-+]?(\d|\.\d|inf|nan)"
 
@@ -26,6 +27,17 @@ _NUMBER = r"[-+]?(\d|\.\d|inf|nan)"
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {printable(message)}\nSee `{self.prog} --help`.\n")
+
+
+class _StoreOnce(argparse.Action):
+    """Stores a value as argparse does, so the last one counts, but warns if there was an earlier one."""
+
+    def __call__(self, _: object, namespace: argparse.Namespace, values: Any, flag: str | None = None) -> None:
+        given = vars(namespace).setdefault("_given", set())
+        if self.dest in given:
+            warn(f"{flag} takes one value and is given more than once; only the last counts")
+        given.add(self.dest)
+        setattr(namespace, self.dest, values)
 
 
 def _parser(first_word: str | None) -> argparse.ArgumentParser:
@@ -42,7 +54,7 @@ def _parser(first_word: str | None) -> argparse.ArgumentParser:
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,  # a flag added later must not break a short form that someone relies on
         )
-        command.register("action", None, StoreOnce)
+        command.register("action", None, _StoreOnce)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     return parser

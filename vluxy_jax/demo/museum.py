@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..io import Scene
+from ..levels.scene import Scene
 from ..scene import Emitters, Walls
 
 WIDTH, DEPTH = 240, 180

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from .. import plot
-from ..io import Scene
+from ..levels.scene import Scene
 from .museum import DEPTH, WIDTH
 from .visit import Visit
 

@@ -1,14 +1,14 @@
 """A crowd that wanders through the museum and listens, all inside one `lax.scan`."""
 
 import time
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from ..io import Scene
+from ..levels.scene import Scene
 from ..scene import Agents, Noises, SafeAreas
 from ..senses import Heard, Hearing, NoiseMemory, Sounds, count_walls
 from .museum import DEPTH, WIDTH
@@ -34,7 +34,7 @@ class Visit(NamedTuple):
     patrols: Array  # [ticks, guards, 2]
     seconds_to_compile: float
     seconds_per_tick: float
-    device: Any  # where it ran
+    device: jax.Device  # where it ran
 
 
 def _arrivals(scene: Scene, visitors: int) -> tuple[np.ndarray, np.ndarray]:

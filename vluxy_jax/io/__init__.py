@@ -1,6 +1,7 @@
 """Reads levels and floor plans."""
 
+from ..levels.scene import Scene
 from .errors import FileError
-from .scene import Scene, load_level
+from .level import load_level
 
 __all__ = ["FileError", "Scene", "load_level"]

@@ -2,8 +2,9 @@
 
 import os
 
-FARTHEST = 1e12  # of a coordinate. The square of a distance then fits in float32
-IN_REACH = f"between -{FARTHEST:g} and {FARTHEST:g}"
+from ..levels.limits import FARTHEST, IN_REACH, check_limit
+
+__all__ = ["FARTHEST", "IN_REACH", "FileError", "check_limit"]
 
 
 class FileError(ValueError):
@@ -16,8 +17,3 @@ class FileError(ValueError):
 
     def __str__(self) -> str:
         return f"{self.path}: {self.cause}"
-
-
-def check_limit(amount: int, limit: int, what: str) -> None:
-    if amount > limit:
-        raise ValueError(f"past the limit of {limit:,} {what}")

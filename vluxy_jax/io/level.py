@@ -1,5 +1,68 @@
-"""The records that `read_roblox` returns, where the manual names them."""
+"""Reads a Roblox level or a floor plan into a Scene."""
 
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from ..levels.arrays import scene_of
 from ..levels.level import Level, Part, Sound
+from ..levels.paths import pick
+from ..levels.scene import Scene
+from ..levels.tagging import MULTIPLIER_ATTRIBUTE, TAG
+from ..scene import Emitters
+from .errors import FileError
+from .kinds import head_of, kind_of
+from .plans import NAME_A_PLAN, PLAN_KINDS, PLAN_SUFFIXES, read_plan
+from .roblox import NotRobloxError, read_roblox
 
-__all__ = ["Level", "Part", "Sound"]
+__all__ = ["Level", "Part", "Sound", "load_level"]  # The manual names the records here.
+
+
+def load_level(
+    path: str | os.PathLike[str],
+    *,
+    all_sounds: bool = False,
+    only_sounds: str | Iterable[str] = (),
+    ignore_parts: str | Iterable[str] = (),
+    tag: str = TAG,
+    multiplier_attribute: str = MULTIPLIER_ATTRIBUTE,
+    open_boundary: bool = False,
+    cell_size: float = 1,
+) -> Scene:
+    """Reads a Roblox place or model, or a floor plan, into arrays. Raises `FileError` if it cannot.
+
+    Args:
+        path: A floor plan is known by its suffix. Anything else is read as a Roblox file.
+        all_sounds: Treats every 3D sound in Workspace as tagged and playing.
+        only_sounds: Paths of the only sounds to keep, tagged and playing or not. A path may be cut at its dots,
+            so `Radio` names all that is or is inside something of that name; `*` stands for any text.
+        ignore_parts: Paths of parts that are not to block sound.
+        tag: The tag that a sound must have.
+        multiplier_attribute: The attribute that scales a sound's loudness.
+        open_boundary: Whether a plan's outer boundary lets sound through.
+        cell_size: The width of a grid's cells, in metres.
+    """
+    if not tag:
+        raise ValueError("Tag must not be empty")
+    if Path(path).suffix.lower() in PLAN_SUFFIXES:
+        if only_sounds or ignore_parts:
+            raise ValueError(f"{path} is a floor plan, which has no named sounds or parts to pick")
+        plan = read_plan(path, open_boundary=open_boundary, cell_size=cell_size)
+        return Scene(plan.outline, Emitters.create(np.zeros((0, 2))), plan=plan)
+
+    try:
+        level = read_roblox(path)
+    except FileError as error:
+        kind = kind_of(head_of(Path(path))) if os.path.isfile(path) and os.access(path, os.R_OK) else None
+        if isinstance(error.__cause__, NotRobloxError) or kind in PLAN_KINDS:
+            raise FileError(path, f"{error.cause}; if it is a floor plan, {NAME_A_PLAN}") from error
+        raise
+    if open_boundary:
+        raise ValueError(f"{path} is a Roblox level, and only a floor plan has a boundary to open")
+    if cell_size != 1:
+        raise ValueError(f"{path} is a Roblox level, and only a grid has a cell size")
+    ignored = pick(ignore_parts, [part.path for part in level.parts], "part")
+    picked = pick(only_sounds, [sound.path for sound in level.sounds], "sound")
+    return scene_of(level, ignored, picked, None if all_sounds else tag, multiplier_attribute)

@@ -1,33 +1,27 @@
 """Where the people of a crowd first heard."""
 
-from __future__ import annotations
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..crowd import Exposure
-from ..io import Scene
 from ..io.trajectories import Trajectories
+from ..levels.frame import Floats
+from ..levels.scene import Scene, frame_of, plan_of, sound_names_of
 from . import drawing
-from .geometry import Floats, from_above
-
-__all__ = ["first_heard"]
+from .panels import extent_around
 
 _MOST_POINTS = 100_000  # of paths
 
 
 def first_heard(exposure: Exposure, trajectories: Trajectories, scene: Scene, *, ax: Axes | None = None) -> Axes:
     """Draws a plan with people's paths, a dot where each first heard, and a cross where the rest were last seen."""
-    if scene.plan is None:
-        raise ValueError("scene must be a floor plan, not a Roblox level")
+    plan, frame = plan_of(scene), frame_of(scene)
     ax = drawing.axes_or_new(ax)
-    paths, sources = _paths(trajectories), from_above(scene, scene.emitters.position)
-    everything = np.vstack([np.reshape(scene.plan.bounds, (2, 2)), sources, paths[np.isfinite(paths).all(1)]])
-    border = 0.03 * np.ptp(everything, axis=0).max()
-    low, high = everything.min(0) - border, everything.max(0) + border
-    extent = low[0], high[0], low[1], high[1]
-    drawing.frame(ax, scene, extent)
+    paths, sources = _paths(trajectories), frame.from_above(scene.emitters.position)
+    everything = np.vstack([np.reshape(plan.bounds, (2, 2)), sources, paths[np.isfinite(paths).all(1)]])
+    extent = extent_around(everything, 0.03)
+    drawing.fix_view(ax, frame, extent)
     drawing.walls(scene, ax=ax)
     ax.plot(*paths.T, color="#aab3c2", linewidth=0.4, zorder=1, rasterized=True)
 
@@ -43,7 +37,7 @@ def first_heard(exposure: Exposure, trajectories: Trajectories, scene: Scene, *,
         x, y = _last_seen(trajectories)[~heard].T
         ax.scatter(x, y, size, "#d62728", marker="x", linewidths=1, zorder=4)
         title += "; crosses mark where the rest were last seen"
-    drawing.mark_sources(ax, sources, scene.sound_names or [f"Sound {row + 1}" for row in range(len(sources))], extent)
+    drawing.mark_sources(ax, sources, sound_names_of(scene), extent)
     ax.set_title(title, size=10)
     return ax
 

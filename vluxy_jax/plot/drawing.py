@@ -1,7 +1,5 @@
 """What every picture has: walls, named sources, axes and a scale."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,12 +12,13 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar  # type: ignore[import-untyped]
 
-from ..io import Scene
-from ..io.plans import Plan
+from ..levels.frame import Floats, Frame
+from ..levels.plan import Plan
+from ..levels.scene import Scene, frame_of
 from ..scene import Outline, Walls
-from .geometry import Floats, blocking, cut, ear_height, footprint, from_above, is_flat
+from .geometry import blocking, cut, ear_height, footprint
 from .labels import label
-from .survey import Extent
+from .panels import Extent
 
 INK = "#1d2433"
 SILENCE = "#eef1f5"
@@ -40,10 +39,10 @@ def walls(scene: Scene, *, ax: Axes | None = None, height: float | None = None, 
 
     Walls that weigh less than 1 are paler. One that covers much of the view is only outlined.
     """
-    ax = axes_or_new(ax)
+    ax, frame = axes_or_new(ax), frame_of(scene)
     fixed = not ax.get_autoscale_on()
     if isinstance(scene.walls, Outline):
-        ends = np.stack([from_above(scene, scene.walls.start), from_above(scene, scene.walls.end)], 1)
+        ends = np.stack([frame.from_above(scene.walls.start), frame.from_above(scene.walls.end)], 1)
         ax.add_collection(LineCollection(list(ends[blocking(scene.walls)]), colors=color, linewidths=0.8, zorder=3))
         if scene.plan is not None:
             ax.add_patch(PathPatch(_solid_parts(scene.plan), facecolor=color, linewidth=0, zorder=3))
@@ -58,7 +57,7 @@ def walls(scene: Scene, *, ax: Axes | None = None, height: float | None = None, 
         ax.add_collection(PolyCollection(list(polygons), facecolors=faces, edgecolors=color, linewidths=0.6, zorder=3))
     if not fixed:
         ax.autoscale_view()
-        _orient(ax, scene)
+        _orient(ax, frame)
     return ax
 
 
@@ -77,25 +76,24 @@ def _solid_parts(plan: Plan) -> Path:
     return Path.make_compound_path(*(Path(shapely.get_coordinates(ring), closed=True) for ring in rings))
 
 
-def _orient(ax: Axes, scene: Scene) -> None:
+def _orient(ax: Axes, frame: Frame) -> None:
     """From above, Roblox's z runs down the page."""
     ax.set_aspect("equal")
-    ax.yaxis.set_inverted(not is_flat(scene))
-    ax.set(xlabel="x", ylabel="y" if is_flat(scene) else "z")
+    ax.yaxis.set_inverted(frame.has_heights)
+    ax.set(xlabel="x", ylabel=frame.axes[-1])
     ax.ticklabel_format(useOffset=False, style="plain")
     ax.locator_params(nbins=6)
     ax.tick_params(labelsize=8)
 
 
-def frame(ax: Axes, scene: Scene, extent: Extent) -> None:
+def fix_view(ax: Axes, frame: Frame, extent: Extent) -> None:
     """Fixes the view, and adds a scale."""
     ax.set(xlim=extent[:2], ylim=extent[2:], facecolor=SILENCE)
-    _orient(ax, scene)
+    _orient(ax, frame)
     room = (extent[1] - extent[0]) / 4
     decade = 10 ** np.floor(np.log10(room))
     length = max((step * decade for step in (2, 5) if step * decade <= room), default=decade)
-    unit = " m" if scene.plan is not None else "" if is_flat(scene) else " studs"
-    text = f"{length:,.12g}{unit.removesuffix('s') if length == 1 else unit}"
+    text = frame.unit.show(float(length))
     font = font_manager.FontProperties(size=8)
     bar = AnchoredSizeBar(ax.transData, length, text, "lower left", 0.4, 0.6, 3, color=INK, fontproperties=font)
     bar.patch.set(alpha=0.85, facecolor="white", linewidth=0)

@@ -1,7 +1,5 @@
 """Pictures as files, with no window and no pyplot."""
 
-from __future__ import annotations
-
 import io
 import os
 from collections.abc import Sequence
@@ -14,7 +12,7 @@ from ..io.errors import FileError
 from ..io.output import atomic_write
 from . import maps
 from .labels import label
-from .survey import Grid, Survey
+from .panels import Grid
 
 _FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp")
 
@@ -43,18 +41,12 @@ def row_of_panels(grids: Sequence[Grid]) -> tuple[Figure, list[Axes]]:
     return figure, list(figure.subplots(1, len(grids), squeeze=False)[0])
 
 
-def map_figure(
-    name: str,
-    surveys: Sequence[Survey],
-    grids: Sequence[Grid],
-    by_winner: bool,
-    sweep: tuple[str, Sequence[float]] | None,
-) -> Figure:
+def map_figure(name: str, grids: Sequence[Grid], by_winner: bool, sweep: maps.Sweep | None) -> Figure:
     """A titled map, or a row of them."""
     figure, axes = row_of_panels(grids)
-    maps.draw(surveys, grids, axes, by_winner, None if sweep is None else maps.titles_of(*sweep))
+    maps.draw(grids, axes, by_winner, sweep)
     if sweep is None:
         axes[0].set_title(f"{label(name)}\n{axes[0].get_title()}", size=10)
     else:
-        figure.suptitle(f"{label(name)}: {maps.describe(surveys[0], without=sweep[0])}", size=11)
+        figure.suptitle(f"{label(name)}: {maps.describe(grids[0].panel, without=sweep[0])}", size=11)
     return figure

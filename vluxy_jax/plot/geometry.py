@@ -1,21 +1,18 @@
 """Walls as seen from above."""
 
-from __future__ import annotations
-
 import itertools
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike, NDArray
 
-from ..io import Scene
-from ..io.plans import Plan
-from ..io.plans.areas import AreaPlan
+from ..levels.areas import AreaPlan
+from ..levels.frame import Floats
+from ..levels.plan import Plan
+from ..levels.scene import Scene
 from ..scene import Outline, Walls
 from ..scene.rows import VAST
-
-Floats: TypeAlias = NDArray[np.float64]
 
 EARS = 4.5  # above the floor, on a Roblox character
 _LEAST_FLOOR = 8  # anything narrower is furniture
@@ -24,25 +21,9 @@ _SIGNS = np.array(list(itertools.product((-1, 1), repeat=3)))
 _EDGES = np.array([(a, b) for a, b in itertools.combinations(range(8), 2) if (a ^ b).bit_count() == 1])
 
 
-def is_flat(scene: Scene) -> bool:
-    """Whether the scene has no heights."""
-    return scene.emitters.position.shape[1] == 2 and (
-        isinstance(scene.walls, Outline) or scene.walls.position.shape[1] == 2
-    )
-
-
-def origin(scene: Scene) -> Floats:
-    return np.zeros(2) if scene.plan is None else scene.plan.origin
-
-
 def footprint(plan: Plan) -> Any:
     """What a plan's outer walls enclose. For a grid, that is all its cells."""
     return plan.footprint if isinstance(plan, AreaPlan) else shapely.box(*plan.bounds)
-
-
-def from_above(scene: Scene, position: ArrayLike) -> Floats:
-    """`[N, 2]` or `[N, 3]` positions of the arrays, as `[N, 2]` in the file's coordinates."""
-    return np.asarray(position, np.float64)[:, [0, -1]] + origin(scene)
 
 
 def blocking(walls: Walls | Outline) -> NDArray[np.bool_]:

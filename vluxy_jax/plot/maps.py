@@ -1,7 +1,5 @@
 """Maps of what a listener would hear at each spot."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,18 +10,19 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, LogNorm, Normalize
 from matplotlib.patches import Patch
 
-from ..io import Scene
+from ..levels.scene import Scene, frame_of
 from ..metres import OPTIONS_IN_DB, to_db
 from ..scene import Noises, Walls
 from ..senses import Hearing, Sounds
 from . import drawing
-from .geometry import is_flat
-from .labels import label
-from .survey import Grid, Survey, common_extent
+from .labels import label, short_names
+from .panels import Grid, Panel, grids_of, swept
 
 _HEAT = ListedColormap(colormaps["YlOrRd"](np.linspace(0.06, 0.92, 256)))
 _TINTS = [*colormaps["tab20"].colors[1:14:2], *colormaps["tab20"].colors[17::2], *colormaps["tab20b"].colors[2::4]]  # type: ignore[attr-defined]
 _RESOLUTION = 600
+
+Sweep = tuple[str, Sequence[float]]  # an option, and its value in each panel
 
 
 def loudness(
@@ -47,8 +46,8 @@ def loudness(
         extent: `(least x, greatest x, least z, greatest z)`. By default it is fitted to what is heard.
         resolution: The number of listeners along the longer side.
     """
-    survey = Survey.create(sense, scene, noises, height)
-    return draw([survey], listen([survey], extent, resolution), [drawing.axes_or_new(ax)])[0]
+    panel = Panel.create(sense, scene, noises, height)
+    return draw(grids_of([panel], extent, resolution), [drawing.axes_or_new(ax)])[0]
 
 
 def winners(
@@ -62,8 +61,8 @@ def winners(
     resolution: int = _RESOLUTION,
 ) -> Axes:
     """Colours each spot by the source that wins there. The arguments are those of `loudness`."""
-    survey = Survey.create(sense, scene, noises, height)
-    return draw([survey], listen([survey], extent, resolution), [drawing.axes_or_new(ax)], by_winner=True)[0]
+    panel = Panel.create(sense, scene, noises, height)
+    return draw(grids_of([panel], extent, resolution), [drawing.axes_or_new(ax)], by_winner=True)[0]
 
 
 def sweep(
@@ -84,78 +83,47 @@ def sweep(
     `"threshold_db"` and `"wall_loss_db"` take their values in dB.
     `axes` has an entry per value, and is by default a new row. The other arguments are those of `loudness`.
     """
-    surveys = swept(sense, scene, noises, height, option, values)
+    panels = swept(sense, scene, noises, height, option, values)
     if axes is None:
         import matplotlib.pyplot as plt
 
         figure = plt.figure(figsize=(4 * len(values) + 1, 4.4), layout="compressed")
         axes = list(figure.subplots(1, len(values), squeeze=False)[0])
-    panels = list(np.ravel(np.array(axes, object)))
-    if len(panels) != len(values):
-        raise ValueError(f"axes must have {len(values)} entries, one per value, not {len(panels)}")
-    return draw(surveys, listen(surveys, extent, resolution), panels, by_winner, titles_of(option, values))
+    row = list(np.ravel(np.array(axes, object)))
+    if len(row) != len(values):
+        raise ValueError(f"axes must have {len(values)} entries, one per value, not {len(row)}")
+    return draw(grids_of(panels, extent, resolution), row, by_winner, (option, values))
 
 
-def swept(
-    sense: Sounds | Hearing,
-    scene: Scene,
-    noises: Noises | None,
-    height: float | None,
-    option: str,
-    values: Sequence[float],
-) -> list[Survey]:
-    if not len(values):
-        raise ValueError(f"values must hold at least one value of {option}")
-    if option == "height":
-        return [Survey.create(sense, scene, noises, value) for value in values]
-    option, convert = OPTIONS_IN_DB.get(option, (option, float))
-    return [Survey.create(sense.configure(**{option: convert(value)}), scene, noises, height) for value in values]
-
-
-def titles_of(option: str, values: Sequence[float]) -> list[str]:
-    return [f"{option} = {value:g}" for value in values]
-
-
-def listen(surveys: Sequence[Survey], extent: Sequence[float] | None, resolution: int) -> list[Grid]:
-    if not 2 <= resolution <= 4096:
-        raise ValueError(f"resolution must be from 2 to 4096, not {resolution}")
-    view = common_extent(surveys, extent)
-    return [survey.listen(view, resolution) for survey in surveys]
-
-
-def draw(
-    surveys: Sequence[Survey],
-    grids: Sequence[Grid],
-    axes: list[Axes],
-    by_winner: bool = False,
-    titles: Sequence[str] | None = None,
-) -> list[Axes]:
-    """Draws a panel per survey, and one key for them all."""
-    images = _by_winner(surveys[0], grids, axes[-1]) if by_winner else _by_level(surveys, grids, axes[-1])
-    for panel, (survey, grid, image, ax) in enumerate(zip(surveys, grids, images, axes, strict=True)):
+def draw(grids: Sequence[Grid], axes: list[Axes], by_winner: bool = False, sweep: Sweep | None = None) -> list[Axes]:
+    """Draws each grid, and one key for them all."""
+    names = short_names(grids[0].panel.names)
+    images = _by_winner(grids, names, axes[-1]) if by_winner else _by_level(grids, axes[-1])
+    for column, (grid, image, ax) in enumerate(zip(grids, images, axes, strict=True)):
+        panel = grid.panel
         ax.imshow(**image, extent=grid.extent, origin="lower", interpolation="antialiased")
         heard = grid.winner >= 0
         if heard.any() and not heard.all():
             ax.contour(_softened(heard), [0.5], extent=grid.extent, origin="lower", colors=drawing.INK, linewidths=0.8)
         if not heard.any():
             ax.text(0.5, 0.95, "Nothing is heard here", transform=ax.transAxes, ha="center", va="top", zorder=8)
-        drawing.frame(ax, survey.scene, grid.extent)
-        drawing.walls(survey.scene, ax=ax, height=survey.height)
-        if isinstance(survey.scene.walls, Walls) and survey.misses_the_walls():
-            drawing.landmarks(ax, survey.scene.walls)
-        drawing.mark_sources(ax, survey.spots, [survey.names[row] for row in survey.rows], grid.extent)
-        ax.set_title(describe(survey) if titles is None else titles[panel], size=10)
-        if panel:
+        drawing.fix_view(ax, frame_of(panel.scene), grid.extent)
+        drawing.walls(panel.scene, ax=ax, height=panel.height)
+        if isinstance(panel.scene.walls, Walls) and panel.misses_the_walls():
+            drawing.landmarks(ax, panel.scene.walls)
+        drawing.mark_sources(ax, panel.spots, [names[row] for row in panel.rows], grid.extent)
+        ax.set_title(describe(panel) if sweep is None else f"{sweep[0]} = {sweep[1][column]:g}", size=10)
+        if column:
             ax.set_ylabel("")
     return axes
 
 
-def describe(survey: Survey, without: str = "") -> str:
+def describe(panel: Panel, without: str = "") -> str:
     """The settings that shape a map."""
-    sense = survey.sense
+    sense = panel.sense
     names = ("range", "min_strength") if isinstance(sense, Hearing) else ("threshold",)
     settings = {name: float(getattr(sense, name)) for name in (*names, "occlusion")}
-    settings |= {} if is_flat(survey.scene) else {"height": survey.height}
+    settings |= {"height": panel.height} if frame_of(panel.scene).has_heights else {}
     is_blind = settings["occlusion"] == 1
     settings.pop(OPTIONS_IN_DB[without][0] if without in OPTIONS_IN_DB else without, None)
     notes = {"occlusion": " (walls are ignored)" if is_blind else ""}
@@ -169,13 +137,13 @@ def _softened(mask: np.ndarray) -> np.ndarray:
     return (rows[:, :-2] + 2 * rows[:, 1:-1] + rows[:, 2:]) / 16
 
 
-def _by_level(surveys: Sequence[Survey], grids: Sequence[Grid], beside: Axes) -> list[dict[str, Any]]:
-    noises = isinstance(surveys[0].sense, Hearing)
+def _by_level(grids: Sequence[Grid], beside: Axes) -> list[dict[str, Any]]:
+    noises = isinstance(grids[0].panel.sense, Hearing)
     top = max(float(grid.level.max()) for grid in grids) or 1.0
     if noises:
         norm = Normalize(0, top)
     else:
-        least = min(float(survey.sense.threshold) for survey in surveys)  # type: ignore[union-attr]
+        least = min(float(grid.panel.sense.threshold) for grid in grids)  # type: ignore[union-attr]
         lowest = 0.999 * min(least or top / 1000, top / 2)  # a hair less, so that Threshold gets its tick
         norm = LogNorm(lowest, top)
     bar = beside.figure.colorbar(ScalarMappable(norm, _HEAT), cax=beside.inset_axes((1.03, 0, 0.035, 1)))
@@ -183,27 +151,27 @@ def _by_level(surveys: Sequence[Survey], grids: Sequence[Grid], beside: Axes) ->
     if not noises:
         bar.set_ticks(ticker.LogLocator(subs=(1, 2, 5) if top < 1000 * lowest else (1,)))
         bar.minorticks_off()
-        on_plan = surveys[0].scene.plan is not None
-        bar.formatter = ticker.FuncFormatter(lambda at, _: f"{at:g} ({to_db(at):.0f} dB)" if on_plan else f"{at:g}")
+        in_db = frame_of(grids[0].panel.scene).has_decibels
+        bar.formatter = ticker.FuncFormatter(lambda at, _: f"{at:g} ({to_db(at):.0f} dB)" if in_db else f"{at:g}")
     bar.ax.tick_params(labelsize=8)
     levels = (np.ma.array(grid.level.clip(norm.vmin or 0), mask=grid.winner < 0) for grid in grids)
     return [{"X": level, "cmap": _HEAT, "norm": norm} for level in levels]
 
 
-def _by_winner(survey: Survey, grids: Sequence[Grid], beside: Axes) -> list[dict[str, Any]]:
+def _by_winner(grids: Sequence[Grid], names: Sequence[str], beside: Axes) -> list[dict[str, Any]]:
     """The sources that win the most ground get a colour each. Further ones use the colours again."""
-    cells = sum(np.bincount(grid.winner[grid.winner >= 0], minlength=survey.sources.count) for grid in grids)
+    cells = sum(np.bincount(grid.winner[grid.winner >= 0], minlength=len(names)) for grid in grids)
     ranked = np.argsort(-np.asarray(cells), kind="stable")[: np.count_nonzero(cells)]
-    palette = np.zeros((survey.sources.count + 1, 4))  # the last row, which -1 reads, stays clear
+    palette = np.zeros((len(names) + 1, 4))  # the last row, which -1 reads, stays clear
     for rank, row in enumerate(ranked):
         palette[row] = (*_TINTS[rank % len(_TINTS)], 1)
     named = ranked[: len(_TINTS)]
     handles = [Patch(facecolor=palette[row]) for row in named]
     handles.append(Patch(facecolor=drawing.SILENCE, edgecolor=drawing.INK, linewidth=0.8))
     title = "Winner" if len(named) == len(ranked) else f"{len(named)} of {len(ranked):,} winners"
-    names = [*(label(survey.names[row]) for row in named), "Nothing heard"]
-    legend = beside.legend(handles, ["."] * len(names), title=title, loc="upper left", bbox_to_anchor=(1.01, 1))
+    entries = [*(label(names[row]) for row in named), "Nothing heard"]
+    legend = beside.legend(handles, ["."] * len(entries), title=title, loc="upper left", bbox_to_anchor=(1.01, 1))
     legend.set_frame_on(False)
-    for text, name in zip(legend.get_texts(), names, strict=True):  # a label that starts with _ would be dropped
+    for text, name in zip(legend.get_texts(), entries, strict=True):  # a label that starts with _ would be dropped
         text.set(text=name, size=8.5)
     return [{"X": palette[grid.winner]} for grid in grids]

@@ -1,49 +1,41 @@
 """Maps before and after a fit, with the labels on them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..io import Scene
-from ..scene import Agents, Noises
+from ..levels.listening import Listening
+from ..levels.scene import frame_of
+from ..scene import Agents
 from ..senses import Hearing, Sounds
 from . import drawing, files, maps
-from .geometry import from_above, is_flat
 from .labels import label
-from .survey import Survey, extent_around
+from .panels import Panel, extent_around, grids_of
 
 _RESOLUTION = 500
 
 
-def before_and_after(
-    name: str,
-    senses: tuple[Sounds | Hearing, Sounds | Hearing],
-    scene: Scene,
-    noises: Noises | None,
-    agents: Agents,
-    heard: np.ndarray,
-) -> Figure:
+def before_and_after(name: str, start: Listening, tuned: Sounds | Hearing, agents: Agents, heard: np.ndarray) -> Figure:
     """A map for each sense, at the labels' median height. The labels that it contradicts are ringed."""
-    height = None if is_flat(scene) else round(float(np.median(agents.position[:, 1])), 1)
-    surveys = [Survey.create(sense, scene, noises, height) for sense in senses]
-    spots = from_above(scene, agents.position)
-    extent = None if scene.plan is not None else extent_around(np.vstack([spots, surveys[0].spots]), 0.12, least=5)
-    grids = maps.listen(surveys, extent, _RESOLUTION)
+    scene, frame = start.scene, frame_of(start.scene)
+    height = round(float(np.median(agents.position[:, 1])), 1) if frame.has_heights else None
+    panels = [Panel.create(sense, scene, start.noises, height) for sense in (start.sense, tuned)]
+    spots = frame.from_above(agents.position)
+    extent = extent_around(np.vstack([spots, panels[0].spots]), 0.12, least=5) if frame.has_heights else None
+    grids = grids_of(panels, extent, _RESOLUTION)
     figure, axes = files.row_of_panels(grids)
-    maps.draw(surveys, grids, axes)
+    maps.draw(grids, axes)
     figure.suptitle(label(name), size=11)
     x, z = spots.T
     area = float(np.clip(3000 / len(spots), 3, 36))
     dot: dict[str, Any] = {"s": area, "edgecolors": drawing.INK, "linewidths": area / 40, "zorder": 6}
-    for when, survey, ax in zip(("Before", "After"), surveys, axes, strict=True):
-        wrong = np.asarray(survey.sense.perceive(agents, survey.sources, scene.walls).mask) != heard  # type: ignore[arg-type]
+    for when, panel, ax in zip(("Before", "After"), panels, axes, strict=True):
+        wrong = np.asarray(panel.perceive(agents).mask) != heard
         ax.set_autoscale_on(False)
         ax.scatter(x[heard], z[heard], c=drawing.INK, label="Must hear", **dot)
         ax.scatter(x[~heard], z[~heard], c="white", marker="X", label="Must not hear", **dot)
         ax.scatter(x[wrong], z[wrong], s=4.5 * area, c="none", edgecolors="#0a6cff", label="Wrong", zorder=7)
-        ax.set_title(f"{when}: {wrong.sum():,} of {len(wrong):,} labels wrong\n{maps.describe(survey)}", size=10)
+        ax.set_title(f"{when}: {wrong.sum():,} of {len(wrong):,} labels wrong\n{maps.describe(panel)}", size=10)
     figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
     return figure

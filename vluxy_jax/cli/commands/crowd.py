@@ -14,12 +14,12 @@ import numpy as np
 
 from ...crowd import Exposure, read_trajectories, who_hears
 from ...io.kinds import head_of, kind_of
-from ...io.plans.files import NAME_A_PLAN, PLAN_SUFFIXES
+from ...io.plans import NAME_A_PLAN, PLAN_SUFFIXES
 from ...io.text import counted
 from ...io.trajectories.column_order import column_names
 from ...io.trajectories.scale import PER_METRE
-from .. import flags, levels
-from ..terminal import UsageError, say, warn
+from ..shared import flags, levels
+from ..shared.terminal import UsageError, say, warn
 
 _MOST_IDS = 200
 

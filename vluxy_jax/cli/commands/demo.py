@@ -8,9 +8,9 @@ import argparse
 from pathlib import Path
 
 from ...io.text import counted
-from .. import flags
-from ..doctor import in_use
-from ..terminal import say, warn
+from ..shared import flags
+from ..shared.terminal import say, warn
+from .doctor import in_use
 
 _TICKS = 90
 _MOST_AGENTS = 10_000_000

@@ -5,19 +5,29 @@ vluxy hear office.wkt --sound 2,3 --occlusion 0.3 --listeners desks.csv --json
 """
 
 import argparse
-from dataclasses import asdict
-from typing import Any
+from dataclasses import asdict, dataclass
 
 import jax
 import numpy as np
-from numpy.typing import NDArray
 
 from ... import metres
-from ...io import Scene
 from ...io.tables import read_table
-from .. import flags, levels
-from ..explanations import say_explanation, why_silence, with_edges_named
-from ..terminal import UsageError, say, say_json, say_table, show_point, warn
+from ...levels.frame import Floats
+from ...levels.scene import frame_of
+from ...senses import Verdict
+from ..shared import flags, levels
+from ..shared.explanations import say_explanation, why_silence, with_edges_named
+from ..shared.terminal import UsageError, say, say_json, say_table, show_point, warn
+
+
+@dataclass
+class _Result:
+    """What one listener hears. The fields are those of `--json`."""
+
+    sound: str | None = None
+    loudness: float = 0
+    distance: float | None = None
+    walls: float | None = None
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,35 +41,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_noise_flags(parser)
 
 
-def _listeners(args: argparse.Namespace, scene: Scene) -> NDArray[np.float64]:
-    points = levels.points_in(scene, "--at", args.at)
-    if args.listeners is None:
-        return points
-    axes = levels.axes_of(scene)
-    return np.vstack([points, read_table(args.listeners, axes).points(axes)])
-
-
 def run(args: argparse.Namespace) -> None:
     if not args.at and args.listeners is None:
         raise UsageError("say where to listen, with --at X,Y,Z or --listeners CSV")
-    sense: Any = levels.sense_from(args)
-    scene = levels.scene_from(args)
-    points, noises = _listeners(args, scene), levels.noises_from(args, scene)
-    sources = scene.emitters if noises is None else noises
-    names = scene.sound_names if noises is None else [f"Noise {row + 1}" for row in range(noises.count)]
-    muting = {} if noises is None else {"safe_areas": scene.safe_areas}
+    listening = levels.listening_from(args, levels.sense_from(args))
+    sense, scene, noises, sources = listening.sense, listening.scene, listening.noises, listening.sources
+    frame, points = frame_of(scene), levels.points_in(scene, "--at", args.at)
+    if args.listeners is not None:
+        points = np.vstack([points, read_table(args.listeners, frame.axes).points(frame.axes)])
 
-    def explain(where: NDArray[np.float64]) -> list[Any]:
-        table = sense.explain(
-            scene.agents(where), sources, scene.walls, names=names, wall_names=scene.wall_names, **muting
-        )
-        return [[with_edges_named(verdict, scene) for verdict in verdicts] for verdicts in table]
+    def explain(where: Floats) -> list[list[Verdict]]:
+        return [[with_edges_named(verdict, scene) for verdict in row] for row in listening.explain(scene.agents(where))]
 
-    heard = jax.device_get(sense.perceive(scene.agents(points), sources, scene.walls, **muting))
-    results: list[dict[str, Any]] = [
-        {"sound": names[row], "loudness": loudness, "distance": distance, "walls": _whole(walls)}
-        if row >= 0
-        else {"sound": None, "loudness": 0, "distance": None, "walls": None}
+    heard, names = jax.device_get(listening.perceive(scene.agents(points))), listening.names
+    results = [
+        _Result(names[row], loudness, distance, int(walls) if walls == int(walls) else walls) if row >= 0 else _Result()
         for row, loudness, distance, walls in zip(heard.index, heard.loudness, heard.distance, heard.walls, strict=True)
     ]
     if sources.count:
@@ -70,10 +66,11 @@ def run(args: argparse.Namespace) -> None:
     if sources.count and not heard.mask.any() and not args.explain:
         warn(why_silence(points[0], explain(points[:1])[0]) + "; pass --explain for every sound and listener")
 
-    if args.json:
-        for result, verdicts in zip(results, explain(points) if args.explain else (), strict=False):
-            result["explain"] = [asdict(verdict) for verdict in verdicts]
-        say_json(results)
+    if args.json and args.explain:
+        table = zip(results, explain(points), strict=True)
+        say_json([vars(result) | {"explain": list(map(asdict, verdicts))} for result, verdicts in table])
+    elif args.json:
+        say_json(list(map(vars, results)))
     elif args.explain:
         for point, verdicts in zip(points, explain(points), strict=True):
             say_explanation(point, verdicts, walls_ignored=bool(sense.occlusion == 1))
@@ -82,17 +79,13 @@ def run(args: argparse.Namespace) -> None:
             say("Not judged:")
             say_table(("sound", "why"), left_out, indent=2)
     else:
-        columns = 6 if scene.plan is not None and noises is None else 5
+        columns = 6 if frame.has_decibels and noises is None else 5
         header = "listener", "hears", "loudness", "distance", "walls", "dB"
         say_table(header[:columns], (row[:columns] for row in map(_row, points, results)))
 
 
-def _whole(count: float) -> float:
-    return int(count) if count == int(count) else count
-
-
-def _row(point: NDArray[np.float64], result: dict[str, Any]) -> list[str]:
-    if result["sound"] is None:
+def _row(point: Floats, result: _Result) -> list[str]:
+    if result.sound is None:
         return [show_point(point), "(nothing)", "", "", "", ""]
-    numbers = f"{result['loudness']:.4g}", f"{result['distance']:.2f}", f"{result['walls']:g}"
-    return [show_point(point), result["sound"], *numbers, f"{metres.to_db(result['loudness']):.1f}"]
+    numbers = f"{result.loudness:.4g}", f"{result.distance:.2f}", f"{result.walls:g}"
+    return [show_point(point), result.sound, *numbers, f"{metres.to_db(result.loudness):.1f}"]

@@ -5,15 +5,14 @@ vluxy inspect town.rbxl --all-sounds --threshold 0.02 --json
 """
 
 import argparse
-from typing import Any
 
 import numpy as np
 
-from ...io import Scene
-from ...io.summary import describe_sounds, endless_sounds
 from ...io.text import counted
-from .. import flags, levels
-from ..terminal import say, say_json, say_table, show_point, warn
+from ...levels.scene import Scene, plan_of
+from ...levels.summary import SoundReport, describe_sounds, endless_sounds
+from ..shared import flags, levels
+from ..shared.terminal import say, say_json, say_table, show_point, warn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     sounds = describe_sounds(scene, sense, args.multiplier_attribute)
     warnings = [*scene.warnings, *endless_sounds(sounds, sense)]
     if args.json:
-        say_json({"walls": scene.walls.count, "sounds": sounds, "warnings": warnings})
+        say_json({"walls": scene.walls.count, "sounds": [sound._asdict() for sound in sounds], "warnings": warnings})
     else:
         say(f"{args.level}: {_contents(scene)}")
         if sounds:
@@ -42,31 +41,28 @@ def run(args: argparse.Namespace) -> None:
     levels.warn_of_unplayed_sounds(scene)
     if scene.emitters.count:
         levels.warn_if_walls_are_ignored(sense, scene)
-        if not any(sound["audible"] for sound in sounds):
+        if not any(sound.audible for sound in sounds):
             warn("no sound reaches Threshold; pass a lower --threshold, or mend a volume or a roll-off that is 0")
 
 
 def _contents(scene: Scene) -> str:
-    if scene.plan is not None:
-        return f"a floor plan with {counted(scene.walls.count, 'edge')}, from {levels.span_of(scene.plan)}"
-    assert scene.level is not None
-    text = (
-        f"{counted(scene.walls.count, 'wall')} of {counted(len(scene.level.parts), 'part')}, "
-        f"{counted(len(scene.level.sounds), 'sound')}, {counted(len(scene.level.carriers), 'character')}"
-    )
-    centers = np.reshape([part.position for part in scene.level.parts], (-1, 3))
+    level, walls = scene.level, scene.walls.count
+    if level is None:
+        return f"a floor plan with {counted(walls, 'edge')}, from {levels.span_of(plan_of(scene))}"
+    text = f"{counted(walls, 'wall')} of {counted(len(level.parts), 'part')}, "
+    text += f"{counted(len(level.sounds), 'sound')}, {counted(len(level.carriers), 'character')}"
+    centers = np.reshape([part.position for part in level.parts], (-1, 3))
     centers = centers[np.isfinite(centers).all(1)].round()
-    span = (
-        f"; parts are centred from {show_point(centers.min(0))} to {show_point(centers.max(0))}" if len(centers) else ""
-    )
-    return text + span
+    if len(centers):
+        text += f"; parts are centred from {show_point(centers.min(0))} to {show_point(centers.max(0))}"
+    return text
 
 
-def _row(sound: dict[str, Any]) -> list[str]:
+def _row(sound: SoundReport) -> list[str]:
     return [
-        sound["path"],
-        "" if sound["position"] is None else show_point(np.round(np.float64(sound["position"]), 1)),  # type: ignore[arg-type]
-        f"{sound['volume']:g}" + (f" x {sound['multiplier']:g}" if sound["multiplier"] != 1 else ""),
-        f"{sound['mode']} {sound['min_distance']:g} to {sound['max_distance']:g}",
-        sound["status"],
+        sound.path,
+        "" if sound.position is None else show_point(sound.position.astype(np.float64).round(1)),
+        f"{sound.volume:g}" + (f" x {sound.multiplier:g}" if sound.multiplier != 1 else ""),
+        f"{sound.mode} {sound.min_distance:g} to {sound.max_distance:g}",
+        sound.status,
     ]

@@ -10,8 +10,9 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from .. import flags, levels
-from ..terminal import UsageError, say, warn
+from ...levels.scene import frame_of
+from ..shared import flags, levels
+from ..shared.terminal import UsageError, say, warn
 
 _MOST_PANELS = 12
 _FOR_SOUNDS, _FOR_NOISES = ("threshold", "threshold_db"), ("range", "min_strength")
@@ -19,11 +20,7 @@ _FOR_BOTH = ("occlusion", "wall_loss_db", "occlusion_walls", "margin", "memory",
 
 
 def _sweep(text: str) -> tuple[str, list[float]]:
-    option, _, listing = text.partition("=")
-    try:
-        values = [float(value) for value in listing.split(",")]
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is not of the form occlusion=1,0.5,0.2") from None
+    option, values = flags.option_values(text, "occlusion=1,0.5,0.2")
     if len(values) > _MOST_PANELS:
         raise argparse.ArgumentTypeError(f"a row has room for {_MOST_PANELS} values, not {len(values)}")
     return flags.option_name(option), values
@@ -53,38 +50,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ...plot import files, maps
-    from ...plot.survey import Survey
+    from ...plot import files
+    from ...plot.panels import Panel, grids_of, swept
 
     files.picture_format(args.output)
     flags.refuse_overwrite(args.output, args.level)
-    sense = levels.sense_from(args)
-    scene = levels.scene_from(args)
-    noises = levels.noises_from(args, scene)
-    swept = None if args.sweep is None else args.sweep[0]
-    if swept is not None and swept not in (known := (*(_FOR_NOISES if args.noise else _FOR_SOUNDS), *_FOR_BOTH)):
-        raise UsageError(f"--sweep: unknown option {swept!r}; choose from {', '.join(known).replace('_', '-')}")
-    if scene.plan is not None and (args.height is not None or swept == "height"):
+    listening = levels.listening_from(args, levels.sense_from(args))
+    sense, scene, noises, frame = listening.sense, listening.scene, listening.noises, frame_of(listening.scene)
+    option = None if args.sweep is None else args.sweep[0]
+    if option is not None and option not in (known := (*(_FOR_NOISES if args.noise else _FOR_SOUNDS), *_FOR_BOTH)):
+        raise UsageError(f"--sweep: unknown option {option!r}; choose from {', '.join(known).replace('_', '-')}")
+    if not frame.has_heights and (args.height is not None or option == "height"):
         raise UsageError("a floor plan has no heights")
     if noises is None:
         levels.warn_of_unplayed_sounds(scene)
-    if scene.plan is None and swept == "threshold_db":
+    if not frame.has_decibels and option == "threshold_db":
         raise UsageError("only on a floor plan does a sound have a level in dB")
     if args.sweep is None:
-        surveys = [Survey.create(sense, scene, noises, args.height)]
+        panels = [Panel.create(sense, scene, noises, args.height)]
     else:
-        surveys = maps.swept(sense, scene, noises, args.height, *args.sweep)
-    heeding = max((survey.sense for survey in surveys), key=lambda each: (each.occlusion < 1, each.occlusion_walls))
+        panels = swept(sense, scene, noises, args.height, *args.sweep)
+    heeding = max((panel.sense for panel in panels), key=lambda each: (each.occlusion < 1, each.occlusion_walls))
     levels.warn_if_walls_are_ignored(heeding, scene)
-    grids = maps.listen(surveys, args.extent, args.resolution)
-    files.save(files.map_figure(Path(args.level).name, surveys, grids, args.by == "winner", args.sweep), args.output)
+    grids = grids_of(panels, args.extent, args.resolution)
+    files.save(files.map_figure(Path(args.level).name, grids, args.by == "winner", args.sweep), args.output)
 
-    height = "" if scene.plan is not None or swept == "height" else f" --height {surveys[0].height:.12g}"
+    height = "" if not frame.has_heights or option == "height" else f" --height {panels[0].height:.12g}"
     say(f"Wrote {args.output} with{height} --extent {_show_extent(grids[0].extent)}")
-    if swept != "height" and surveys[0].misses_the_walls():
-        better = surveys[0].height_with_walls()
+    if option != "height" and panels[0].misses_the_walls():
+        better = panels[0].height_with_walls()
         remedy = "" if better is None else f"; to see some, pass --height {better:.12g}"
-        warn(f"no wall is cut at height {surveys[0].height:.12g}{remedy}")
-    if surveys[0].sources.count and not any((grid.winner >= 0).any() for grid in grids):
+        warn(f"no wall is cut at height {panels[0].height:.12g}{remedy}")
+    if panels[0].sources.count and not any((grid.winner >= 0).any() for grid in grids):
         knob = "a lower --threshold" if noises is None else "a longer --range"
         warn(f"nothing is heard in this view; try {knob}, or another{' --height or' if height else ''} --extent")

@@ -9,8 +9,8 @@ import json
 
 from ...io.text import counted
 from ...world.traces import replay
-from ..flags import add_backend_flag
-from ..terminal import report, say
+from ..shared.flags import add_backend_flag
+from ..shared.terminal import report, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,17 +9,18 @@ The sense's flags give the start for the options that are free, and the value of
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ...io.tables import read_table
 from ...io.text import counted
+from ...levels.scene import frame_of
 from ...levels.tagging import MULTIPLIER_ATTRIBUTE, TAG
+from ...senses import Hearing, Sounds
 from ...senses.options import RULES
 from ...world.luau import spellings, to_luau
-from .. import decibels, flags, levels
-from ..terminal import UsageError, report, say, say_json, show_point, warn
+from ..shared import decibels, flags, levels
+from ..shared.terminal import blaming_flags, report, say, say_json, show_point, warn
 
 _OPTIONS = ("threshold", "range", "min_strength", "occlusion")
 _MOST_LISTED = 20
@@ -37,11 +38,7 @@ def _options(text: str) -> list[str]:
 
 
 def _bound(text: str) -> tuple[str, tuple[float, float]]:
-    name, _, ends = text.partition("=")
-    try:
-        low, high = map(float, ends.split(","))
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is not of the form occlusion=0.2,0.8") from None
+    name, (low, high) = flags.option_values(text, "occlusion=0.2,0.8", count=2)
     return _option(name), (low, high)
 
 
@@ -73,12 +70,10 @@ def run(args: argparse.Namespace) -> None:
     free, bounds = args.free or ["range" if args.noise else "threshold", "occlusion"], dict(args.bound)
     if len(bounds) < len(args.bound):
         warn("--bound names an option more than once; only the last counts")
-    try:
+    with blaming_flags():
         free_bounds(Tuned(start, None, None), free, bounds)
-    except ValueError as error:
-        raise UsageError(str(error)) from None
-    scene = levels.scene_from(args)
-    noises = levels.noises_from(args, scene)
+    listening = levels.listening_from(args, start)
+    scene, noises, frame = listening.scene, listening.noises, frame_of(listening.scene)
     if noises is None:
         if reason := levels.why_no_sounds(scene):
             raise ValueError(reason)
@@ -87,8 +82,8 @@ def run(args: argparse.Namespace) -> None:
         noises = noises.update(active=~scene.safe_areas.contains(noises.position))
     if "occlusion" not in free:
         levels.warn_if_walls_are_ignored(start, scene)
-    table = read_table(args.labels, (*levels.axes_of(scene), "heard"))
-    points, heard = table.points(levels.axes_of(scene)), table.flags("heard")
+    table = read_table(args.labels, (*frame.axes, "heard"))
+    points, heard = table.points(frame.axes), table.flags("heard")
     levels.warn_of_buried_listeners(scene, "label", points)
     agents = scene.agents(points)
 
@@ -100,7 +95,7 @@ def run(args: argparse.Namespace) -> None:
     for line in result.warnings:
         warn(line)
     if args.output is not None:
-        figure = tuning.before_and_after(Path(args.level).name, (start, sense), scene, noises, agents, heard)
+        figure = tuning.before_and_after(Path(args.level).name, listening, sense, agents, heard)
         files.save(figure, args.output)
 
     tell = report if args.json else say
@@ -115,7 +110,7 @@ def run(args: argparse.Namespace) -> None:
         tell(f"Still wrong: {len(result.wrong) - _MOST_LISTED:,} more")
     if args.output is not None:
         tell(f"Wrote {args.output}")
-    if scene.plan is not None and noises is None and sense.threshold > 0:
+    if frame.has_decibels and noises is None and sense.threshold > 0:
         tell(f"In dB: {decibels.as_flags(sense, lambda each: each.perceive(agents, scene.emitters, scene.walls).mask)}")
     if args.json:
         say_json({title: np.float32(getattr(sense, name)) for title, name in spellings(sense).items() if name in RULES})
@@ -127,7 +122,7 @@ def _share(share: float) -> str:
     return f"{min(share, 0.999) if share < 1 else share:.1%}"  # 100% must mean all
 
 
-def _luau_line(sense: Any, args: argparse.Namespace) -> str:
+def _luau_line(sense: Sounds | Hearing, args: argparse.Namespace) -> str:
     usual = {} if args.noise else {"tag": TAG, "multiplier_attribute": MULTIPLIER_ATTRIBUTE}
     texts = {name: getattr(args, name) for name, default in usual.items() if getattr(args, name) != default}
     return to_luau(sense, **texts).replace(",\n}", " }").replace("\n\t", " ")

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from xml.parsers import expat
 
-from ..errors import check_limit
+from ...levels.limits import check_limit
 from . import limits, schema
 from .schema import Kind, frozen_array
 from .tree import Instance
 
-NOT_ROBLOX = "not a Roblox place or model (.rbxl, .rbxm, .rbxlx or .rbxmx)"
 _BLOCK_BYTES = 1 << 18
 _PROPERTY_DEPTH = 8  # room for the elements of a property, under the deepest instance
 _OPTIONAL = "OptionalCoordinateFrame"
@@ -25,6 +24,11 @@ _PRIVATE_USE = 0x10FF00
 _RESTORE_CONTROLS = {_PRIVATE_USE + code: code for code in range(32)}
 # Studio writes a reference for each byte of a character in UTF-8, where XML means one for the whole character.
 _BYTE_REFERENCES = re.compile(rb"(?:&#(?:12[89]|1[3-9]\d|2[0-4]\d|25[0-5]|x[89a-fA-F][\da-fA-F]);){2,}+")
+
+
+class NotRobloxError(ValueError):
+    def __str__(self) -> str:
+        return "not a Roblox place or model (.rbxl, .rbxm, .rbxlx or .rbxmx)"
 
 
 def parse_xml(data: bytes) -> list[Instance]:
@@ -82,7 +86,7 @@ class _Reader:
                 check_limit(unfinished, limits.XML_TAG_BYTES, "bytes in one XML tag or comment")
                 check_limit(self._element_count, limits.XML_ELEMENTS, "XML elements")
         except expat.ExpatError as error:
-            raise ValueError(f"damaged XML: {error}" if self._seems_roblox(data) else NOT_ROBLOX) from error
+            raise self._refusal(data, f"damaged XML: {error}") from error
         except (LookupError, ValueError) as error:
             if expat.ErrorString(self._parser.ErrorCode) != expat.errors.XML_ERROR_UNKNOWN_ENCODING:
                 raise
@@ -90,12 +94,12 @@ class _Reader:
         try:
             self._parser.Parse(b"", True)
         except expat.ExpatError as error:
-            raise ValueError(f"cut short: {error}" if self._seems_roblox(data) else NOT_ROBLOX) from error
+            raise self._refusal(data, f"cut short: {error}") from error
         self._resolve_shared_strings()
         return self._top.children
 
-    def _seems_roblox(self, data: bytes) -> bool:
-        return self._element_count > 0 or b"<roblox" in data[:_BLOCK_BYTES]
+    def _refusal(self, data: bytes, damage: str) -> ValueError:
+        return ValueError(damage) if self._element_count or b"<roblox" in data[:_BLOCK_BYTES] else NotRobloxError()
 
     def _refuse_doctype(self, root_tag: str, *_: object) -> None:
         if root_tag.lower() == "html":
@@ -104,7 +108,7 @@ class _Reader:
 
     def _start_root(self, tag: str, _: dict[str, str]) -> None:
         if tag != "roblox":
-            raise ValueError(NOT_ROBLOX)
+            raise NotRobloxError
         self._element_count = 1
         self._open.append(tag)
         self._parser.StartElementHandler = self._start

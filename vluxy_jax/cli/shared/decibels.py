@@ -3,13 +3,13 @@
 import argparse
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .. import metres
-from ..senses import Sounds
-from .terminal import UsageError
+from ... import metres
+from ...senses import Sounds
+from .terminal import UsageError, blaming_flags
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -25,13 +25,11 @@ def _converted(args: argparse.Namespace, name: str, plain: str, convert: Callabl
     flag = f"--{name.replace('_', '-')}"
     if getattr(args, plain) is not None:
         raise UsageError(f"--{plain} and {flag} set the same thing; pass one")
-    try:
+    with blaming_flags(f"{flag}: "):
         return {plain: convert(getattr(args, name))}
-    except ValueError as error:
-        raise UsageError(f"{flag}: {error}") from None
 
 
-def sense_options(args: argparse.Namespace) -> dict[str, Any]:
+def sense_options(args: argparse.Namespace) -> dict[str, float]:
     """`threshold` and `occlusion`, where they were given in dB."""
     options: dict[str, float] = {}
     for name, (plain, convert) in metres.OPTIONS_IN_DB.items():
@@ -47,7 +45,7 @@ def sound_shape(args: argparse.Namespace) -> dict[str, float]:
     return _converted(args, "source_db", "volume", lambda level: metres.volume_from_db(level, near))
 
 
-def as_flags(sense: Sounds, answers: Callable[[Sounds], Any]) -> str:
+def as_flags(sense: Sounds, answers: Callable[[Sounds], ArrayLike]) -> str:
     """The sense's options as flags in dB, with the fewest decimals, from two up, that leave its `answers` alone."""
     level, loss = metres.to_db(sense.threshold), metres.to_db(1) - metres.to_db(sense.occlusion)
     wanted = answers(sense)

@@ -3,16 +3,25 @@
 import json
 import math
 import sys
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
-from ..io.text import printable
+from ...io.text import printable
 
 
 class UsageError(ValueError):
     """The flags make no sense. The exit status is 2."""
+
+
+@contextmanager
+def blaming_flags(prefix: str = "") -> Iterator[None]:
+    """A ValueError inside becomes a UsageError."""
+    try:
+        yield
+    except ValueError as error:
+        raise UsageError(f"{prefix}{error}") from None
 
 
 def say(line: str = "") -> None:
@@ -37,12 +46,12 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[str]], indent: int 
         print(" " * indent + "  ".join(map(str.ljust, line, widths)).rstrip())
 
 
-def say_json(value: Any) -> None:
+def say_json(value: object) -> None:
     """Prints strict JSON, in which a number that is not finite is null."""
     print(json.dumps(_plain(value), indent=2))
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     if isinstance(value, dict):
         return {key: _plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple | np.ndarray):

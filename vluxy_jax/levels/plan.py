@@ -1,19 +1,16 @@
 """What grids and walkable areas have in common."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import jax
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...scene import Outline
-from ..errors import check_limit
-
-Points: TypeAlias = NDArray[np.float64]
+from ..scene import Outline
+from .frame import Floats
+from .limits import check_limit
 
 EDGES = 2_000_000
 
@@ -29,12 +26,12 @@ class Plan(ABC):
         warnings: What was left out.
     """
 
-    def __init__(self, edges: Points, bounds: ArrayLike, open_boundary: bool, warnings: tuple[str, ...] = ()) -> None:
+    def __init__(self, edges: Floats, bounds: ArrayLike, open_boundary: bool, warnings: tuple[str, ...] = ()) -> None:
         check_edge_count(len(edges))
         corners = np.asarray(bounds, np.float64).reshape(2, 2)
         self.edges = edges
         self.bounds: tuple[float, ...] = tuple(corners.ravel().tolist())
-        self.origin: Points = np.round(corners.mean(0))
+        self.origin: Floats = np.round(corners.mean(0))
         self.open_boundary = open_boundary
         self.warnings = warnings
 
@@ -48,7 +45,7 @@ class Plan(ABC):
         with jax.ensure_compile_time_eval():
             return Outline.create(self.to_local(self.edges[:, 0]), self.to_local(self.edges[:, 1]))
 
-    def to_local(self, points: ArrayLike) -> Points:
+    def to_local(self, points: ArrayLike) -> Floats:
         """`[..., 2]` points of the plan, in the coordinates of `outline`."""
         return _points(points) - self.origin
 
@@ -63,14 +60,14 @@ class Plan(ABC):
         """The floor, as a shapely polygon or multi-polygon."""
 
     @abstractmethod
-    def _is_open(self, x: Points, y: Points) -> NDArray[np.bool_]: ...
+    def _is_open(self, x: Floats, y: Floats) -> NDArray[np.bool_]: ...
 
 
 def check_edge_count(count: int) -> None:
     check_limit(count, EDGES, "edges in a plan")
 
 
-def _points(points: ArrayLike) -> Points:
+def _points(points: ArrayLike) -> Floats:
     array = np.asarray(points, np.float64)
     if array.shape[-1:] != (2,):
         raise ValueError(f"points on a plan must have shape [..., 2], not {list(array.shape)}")

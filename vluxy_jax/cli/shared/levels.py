@@ -5,14 +5,16 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..io import Scene, load_level
-from ..io.plans import Plan
-from ..io.scene import SAFE_TAG
-from ..io.text import counted
-from ..scene import Noises
-from ..senses import Hearing, Sounds
+from ...io import load_level
+from ...io.text import counted
+from ...levels.frame import Floats, Unit
+from ...levels.listening import Listening
+from ...levels.plan import Plan
+from ...levels.scene import Scene, frame_of
+from ...levels.tagging import SAFE_TAG, Unplayed
+from ...scene import Noises
+from ...senses import Hearing, Sounds
 from . import decibels
 from .flags import given, hearing_from, refuse, sounds_from
 from .terminal import UsageError, show_point, warn
@@ -21,19 +23,14 @@ _SHAPE = ("volume", "min_distance", "max_distance", "mode")
 _WIDE_MARGIN = 0.5  # metres: more than a wall is thick
 
 
-def axes_of(scene: Scene) -> tuple[str, ...]:
-    """The names of a point's coordinates, which are also its columns in a table."""
-    return ("x", "y", "z") if scene.plan is None else ("x", "y")
-
-
-def points_in(scene: Scene, flag: str, points: Sequence[Sequence[float]]) -> NDArray[np.float64]:
+def points_in(scene: Scene, flag: str, points: Sequence[Sequence[float]]) -> Floats:
     """The points of a flag as an array, still in the file's coordinates."""
-    axes = axes_of(scene)
+    frame = frame_of(scene)
     for point in points:
-        if len(point) != len(axes):
-            kind = "in a Roblox level" if scene.plan is None else "on a floor plan"
-            raise UsageError(f"{flag} {show_point(point)}: a point {kind} is {','.join(axes).upper()}")
-    return np.array(points, np.float64).reshape(-1, len(axes))
+        if len(point) != len(frame.axes):
+            kind = "in a Roblox level" if frame.has_heights else "on a floor plan"
+            raise UsageError(f"{flag} {show_point(point)}: a point {kind} is {','.join(frame.axes).upper()}")
+    return np.array(points, np.float64).reshape(-1, len(frame.axes))
 
 
 def scene_from(args: argparse.Namespace, quiet: bool = False) -> Scene:
@@ -51,29 +48,36 @@ def scene_from(args: argparse.Namespace, quiet: bool = False) -> Scene:
         open_boundary=args.open_boundary,
         **given(args, "cell_size"),
     )
-    if scene.plan is None:
+    frame = frame_of(scene)
+    if not frame.has_decibels:
         refuse(args, ("source_db", "threshold_db"), "is for floor plans, since a Roblox volume has no level in dB")
-    elif (args.margin or 0) >= _WIDE_MARGIN:
+    if frame.unit is Unit.METRES and (args.margin or 0) >= _WIDE_MARGIN:
         warn(f"--margin is in metres on a plan, so no wall within {args.margin:g} m of a source counts")
     if not quiet:
         for line in scene.warnings:
             warn(line)
-    points = points_in(scene, "--sound", args.sound)
-    _warn_of_buried_sources(scene, "sound", points)
-    return scene.add_sounds(points, **shape) if args.sound else scene
+    return scene.add_sounds(_sources_in(scene, "sound", args.sound), **shape) if args.sound else scene
 
 
-def _warn_of_buried_sources(scene: Scene, noun: str, points: NDArray[np.float64]) -> None:
-    if scene.plan is not None:
-        for point in points[~scene.plan.is_open(points)]:
-            warn(
-                f"the {noun} at {show_point(point)} is inside a wall or off the plan, which spans {span_of(scene.plan)}"
-            )
+def _buried(scene: Scene, points: Floats) -> tuple[Floats, str]:
+    """The points at which a plan is solid, and what to say of them."""
+    if scene.plan is None:
+        return points[:0], ""
+    return points[~scene.plan.is_open(points)], f"inside a wall or off the plan, which spans {span_of(scene.plan)}"
 
 
-def warn_of_buried_listeners(scene: Scene, noun: str, points: NDArray[np.float64]) -> None:
-    if scene.plan is not None and (buried := int((~scene.plan.is_open(points)).sum())):
-        warn(f"{counted(buried, noun)} inside a wall or off the plan, which spans {span_of(scene.plan)}")
+def _sources_in(scene: Scene, noun: str, given_points: Sequence[Sequence[float]]) -> Floats:
+    points = points_in(scene, f"--{noun}", given_points)
+    buried, where = _buried(scene, points)
+    for point in buried:
+        warn(f"the {noun} at {show_point(point)} is {where}")
+    return points
+
+
+def warn_of_buried_listeners(scene: Scene, noun: str, points: Floats) -> None:
+    buried, where = _buried(scene, points)
+    if len(buried):
+        warn(f"{counted(len(buried), noun)} {where}")
 
 
 def span_of(plan: Plan) -> str:
@@ -91,33 +95,33 @@ def sense_from(args: argparse.Namespace) -> Sounds | Hearing:
     return hearing_from(args)
 
 
-def noises_from(args: argparse.Namespace, scene: Scene) -> Noises | None:
+def listening_from(args: argparse.Namespace, sense: Sounds | Hearing) -> Listening:
+    """`sense` in the level, with the noises if there are any."""
+    scene = scene_from(args)
     if not args.noise:
-        return None
-    points = points_in(scene, "--noise", args.noise)
-    _warn_of_buried_sources(scene, "noise", points)
+        return Listening(sense, scene, None)
+    points = _sources_in(scene, "noise", args.noise)
     for point in () if scene.safe_areas is None else points[np.asarray(scene.safe_areas.contains(points))]:
         warn(f"the noise at {show_point(point)} is inside a part tagged {SAFE_TAG}, so nobody hears it")
-    return Noises.create(scene.to_local(points), **given(args, "loudness"))
+    return Listening(sense, scene, Noises.create(scene.to_local(points), **given(args, "loudness")))
 
 
 def why_no_sounds(scene: Scene) -> str | None:
     """Why there is nothing to hear and what to pass, or None if there is something."""
     if scene.emitters.count:
         return None
-    add = f"add a sound with --sound {','.join(axes_of(scene)).upper()}"
+    frame = frame_of(scene)
+    add = f"add a sound with --sound {','.join(frame.axes).upper()}"
     if not scene.silenced:
-        return f"{'this level' if scene.plan is None else 'a floor plan'} has no sounds; {add}"
-    tally = Counter(str(reason) for reason in scene.silenced)
-    reasons = "; ".join(f"{reason}: {count:,}" for reason, count in tally.items())
-    can_play = any(map(_could_play, tally))
-    remedy = f"pass --all-sounds to treat them as tagged and playing, or {add}" if can_play else add
+        return f"{'this level' if frame.has_heights else 'a floor plan'} has no sounds; {add}"
+    reasons = "; ".join(f"{reason}: {count:,}" for reason, count in Counter(scene.silenced).items())
+    remedy = f"pass --all-sounds to treat them as tagged and playing, or {add}" if _count_unplayed(scene) else add
     return f"nothing can be heard of this level's {counted(len(scene.silenced), 'sound')} ({reasons}); {remedy}"
 
 
 def warn_if_walls_are_ignored(sense: Sounds | Hearing, scene: Scene) -> None:
     if scene.walls.count and sense.occlusion == 1:
-        remedy = "--occlusion 0.5" if scene.plan is None else "--occlusion 0.5 or --wall-loss-db 6"
+        remedy = "--occlusion 0.5 or --wall-loss-db 6" if frame_of(scene).has_decibels else "--occlusion 0.5"
         warn(f"Occlusion is 1, so walls are ignored; pass {remedy}, say, to let each wall halve the loudness")
     elif scene.walls.count and sense.occlusion_walls == 0:
         warn("OcclusionWalls is 0, so walls are ignored; pass --occlusion-walls 3, say")
@@ -133,9 +137,9 @@ def warn_of_unplayed_sounds(scene: Scene) -> None:
     """Says why there is nothing to hear, or how much more `--all-sounds` would bring."""
     if reason := why_no_sounds(scene):
         warn(reason)
-    elif unplayed := sum(map(_could_play, scene.silenced)):
+    elif unplayed := _count_unplayed(scene):
         warn(f"{counted(unplayed, 'sound')} left out as untagged or not playing; pass --all-sounds to hear them")
 
 
-def _could_play(reason: str | None) -> bool:
-    return reason is not None and reason.startswith(("not tagged", "not playing"))
+def _count_unplayed(scene: Scene) -> int:
+    return sum(isinstance(reason, Unplayed) for reason in scene.silenced)

@@ -2,29 +2,36 @@
 
 import argparse
 import os
+from contextlib import suppress
 from typing import Any
 
-from ..io.errors import FARTHEST, IN_REACH
-from ..io.plans import PLAN_SUFFIXES
-from ..levels.tagging import MULTIPLIER_ATTRIBUTE, TAG
-from ..scene import MODES
-from ..senses import Hearing, Sounds
-from ..senses.options import RULES
+from ...io.plans import PLAN_SUFFIXES
+from ...levels.limits import FARTHEST, IN_REACH
+from ...levels.tagging import MULTIPLIER_ATTRIBUTE, TAG
+from ...scene import MODES
+from ...senses import Hearing, Sounds
+from ...senses.options import RULES
 from . import decibels
-from .terminal import UsageError
-
-SHARED_OPTIONS = ("occlusion", "occlusion_walls", "margin", "memory", "backend")
+from .terminal import UsageError, blaming_flags
 
 
 def point(text: str) -> tuple[float, ...]:
     """The type of a flag that takes `X,Y,Z` or `X,Y`."""
-    try:
+    with suppress(ValueError):
         coordinates = tuple(map(float, text.split(",")))
-    except ValueError:
-        coordinates = ()
-    if len(coordinates) not in (2, 3) or not all(abs(each) < FARTHEST for each in coordinates):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a point: give X,Y,Z, or X,Y on a plan, each {IN_REACH}")
-    return coordinates
+        if len(coordinates) in (2, 3) and all(abs(each) < FARTHEST for each in coordinates):
+            return coordinates
+    raise argparse.ArgumentTypeError(f"{text!r} is not a point: give X,Y,Z, or X,Y on a plan, each {IN_REACH}")
+
+
+def option_values(text: str, example: str, count: int | None = None) -> tuple[str, list[float]]:
+    """The option and the numbers of a flag that takes `OPTION=A,B`."""
+    name, _, listing = text.partition("=")
+    with suppress(ValueError):
+        values = [float(value) for value in listing.split(",")]
+        if count in (None, len(values)):
+            return name, values
+    raise argparse.ArgumentTypeError(f"{text!r} is not of the form {example}")
 
 
 def amount(text: str) -> float:
@@ -112,17 +119,16 @@ def refuse_overwrite(output: str | os.PathLike[str], *inputs: str | os.PathLike[
 
 def sounds_from(args: argparse.Namespace, **defaults: Any) -> Sounds:
     """The `Sounds` sense that the flags describe."""
-    try:
-        return Sounds(**defaults | given(args, "threshold", *SHARED_OPTIONS) | decibels.sense_options(args))
-    except ValueError as error:
-        raise UsageError(str(error)) from None
+    with blaming_flags():
+        return Sounds(**defaults | _sense_options(args, "threshold"))
 
 
 def hearing_from(args: argparse.Namespace, **defaults: Any) -> Hearing:
     """The `Hearing` sense that the flags describe."""
-    try:
-        return Hearing(
-            **defaults | given(args, "range", "min_strength", *SHARED_OPTIONS) | decibels.sense_options(args)
-        )
-    except ValueError as error:
-        raise UsageError(str(error)) from None
+    with blaming_flags():
+        return Hearing(**defaults | _sense_options(args, "range", "min_strength"))
+
+
+def _sense_options(args: argparse.Namespace, *own: str) -> dict[str, Any]:
+    names = (*own, "occlusion", "occlusion_walls", "margin", "memory", "backend")
+    return given(args, *names) | decibels.sense_options(args)

@@ -1,15 +1,14 @@
 """Plans that are grids of solid and open cells."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..errors import FARTHEST, check_limit
-from .plan import Plan, Points, check_edge_count
+from .frame import Floats
+from .limits import FARTHEST, check_limit
+from .plan import Plan, check_edge_count
 
 CELLS = 1 << 26
 _FINEST = 1e-6
@@ -60,8 +59,8 @@ class _GridPlan(Plan):
         faces = shapely.get_parts(shapely.polygonize(shapely.linestrings(edges)))
         return shapely.multipolygons(faces[self.is_open(shapely.get_coordinates(shapely.point_on_surface(faces)))])
 
-    def _is_open(self, x: Points, y: Points) -> NDArray[np.bool_]:
-        def touched(coordinate: Points, count: int) -> list[NDArray[np.intp]]:
+    def _is_open(self, x: Floats, y: Floats) -> NDArray[np.bool_]:
+        def touched(coordinate: Floats, count: int) -> list[NDArray[np.intp]]:
             """The cells of the ringed grid on either side of a coordinate. They differ only on a grid line."""
             cell = np.nan_to_num(coordinate).clip(-2 * FARTHEST, 2 * FARTHEST) / self._cell_size
             line = np.round(cell)
@@ -72,7 +71,7 @@ class _GridPlan(Plan):
         return ~np.all([self._ringed[row, column] for row in rows for column in columns], axis=0)
 
 
-def _edges(ringed: NDArray[np.bool_]) -> Points:
+def _edges(ringed: NDArray[np.bool_]) -> Floats:
     """The longest straight edges between solid and open, in cells."""
     # Swapping x and y mirrors the plan, so each edge must turn round to keep the solid on its left.
     return np.concatenate([_edges_along_x(ringed), _edges_along_x(ringed.T)[:, ::-1, ::-1]]).astype(np.float64)

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from ..io import Scene
-from ..io.text import counted
-from ..senses import Verdict
+from ...io.text import counted
+from ...levels.scene import Scene
+from ...senses.explain import Reason, Verdict
 from .terminal import say, show_point
 
 
 def _best_first(verdicts: Sequence[Verdict]) -> list[Verdict]:
-    return sorted(verdicts, key=lambda verdict: (verdict.reason != "heard", -verdict.loudness, verdict.distance))
+    return sorted(verdicts, key=lambda verdict: (verdict.reason != Reason.HEARD, -verdict.loudness, verdict.distance))
 
 
 def with_edges_named(verdict: Verdict, scene: Scene) -> Verdict:
@@ -22,7 +22,7 @@ def with_edges_named(verdict: Verdict, scene: Scene) -> Verdict:
 
 
 def say_explanation(point: Iterable[float], verdicts: Sequence[Verdict], walls_ignored: bool) -> None:
-    winner = next((verdict.name for verdict in verdicts if verdict.reason == "heard"), "nothing")
+    winner = next((verdict.name for verdict in verdicts if verdict.reason == Reason.HEARD), "nothing")
     say(f"At {show_point(point)}: hears {winner}")
     for verdict in _best_first(verdicts):
         say(f"  {verdict.name}: {verdict.why}")

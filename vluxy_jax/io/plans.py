@@ -1,7 +1,5 @@
 """Reads a plan from a file, by its suffix."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from pathlib import Path
@@ -11,16 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kinds import Kind
-from ..opening import SQLITE_SUFFIXES, AnyPath, check_text, jupedsim_database, lines_of, open_text, reading
-from .areas import from_wkt, plan_from_area
-from .grids import check_cell_count, plan_from_grid
-from .plan import Plan
+from ..levels.areas import from_wkt, plan_from_area
+from ..levels.grids import check_cell_count, plan_from_grid
+from ..levels.plan import Plan
+from .kinds import Kind
+from .opening import SQLITE_SUFFIXES, AnyPath, check_text, jupedsim_database, lines_of, open_text, reading
 
 PLAN_SUFFIXES = (".map", ".npy", ".wkt", *SQLITE_SUFFIXES)
 NAME_A_PLAN = f"its name must end in the suffix of its format: {', '.join(PLAN_SUFFIXES)}"
 TEXT_BYTES = 128 << 20
-_SUFFIXES = {Kind.NPY: (".npy",), Kind.SQLITE: SQLITE_SUFFIXES}
+PLAN_KINDS = {Kind.NPY: (".npy",), Kind.SQLITE: SQLITE_SUFFIXES}  # the binary formats, and their suffixes
 
 _OPEN, _SOLID = ".GSEW", "@OT"  # water stops walkers, but not sound
 
@@ -36,7 +34,7 @@ def read_plan(path: AnyPath, open_boundary: bool = False, *, cell_size: float = 
     """
     suffix = Path(path).suffix.lower()
     most_bytes = TEXT_BYTES if suffix in (".map", ".wkt") else None
-    kinds = [kind for kind, suffixes in _SUFFIXES.items() if suffix in suffixes or suffix not in PLAN_SUFFIXES]
+    kinds = [kind for kind, suffixes in PLAN_KINDS.items() if suffix in suffixes or suffix not in PLAN_SUFFIXES]
     with reading(path, most_bytes, wanted="a floor plan", kinds=kinds) as file:
         if suffix not in PLAN_SUFFIXES:
             raise ValueError(f"not a floor plan; if it is one, {NAME_A_PLAN}")

@@ -1,7 +1,5 @@
 """Plans that are walkable areas: polygons, whose holes are solid."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from typing import Any
@@ -9,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import FARTHEST, IN_REACH, check_limit
-from ..text import counted
-from .plan import Plan, Points
+from .frame import Floats
+from .limits import FARTHEST, IN_REACH, check_limit
+from .plan import Plan
 
 DEPTH = 50
 _SRID = re.compile(r"SRID\s*=\s*(\d{1,9})\s*;", re.IGNORECASE)
@@ -37,7 +35,7 @@ def plan_from_area(area: Any, open_boundary: bool = False) -> Plan:
         raise ValueError(f"a polygon is not valid: {shapely.is_valid_reason(polygon)}; shapely.make_valid may mend it")
     floor, warnings = shapely.union_all(polygons), []
     if others := len(parts) - len(polygons):
-        warnings.append(f"{counted(others, 'shape')} left out: points and lines are not walls")
+        warnings.append(f"{others:,} shape{'s' * (others > 1)} left out: points and lines are not walls")
     if shapely.area(polygons).sum() > floor.area * (1 + 1e-6):
         warnings.append("polygons overlap, and each is floor: an obstacle must be a hole in its polygon")
     return AreaPlan(floor, open_boundary, tuple(warnings))
@@ -93,7 +91,7 @@ class AreaPlan(Plan):
     def walkable(self) -> Any:
         return self._walkable
 
-    def _is_open(self, x: Points, y: Points) -> NDArray[np.bool_]:
+    def _is_open(self, x: Floats, y: Floats) -> NDArray[np.bool_]:
         import shapely
 
         on_floor = shapely.intersects_xy(self._walkable, x, y)

@@ -1,0 +1,1 @@
+"""The flags, checks and messages that several commands use."""

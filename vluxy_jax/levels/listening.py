@@ -1,0 +1,44 @@
+"""Either sense in a scene, behind one pair of methods."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..scene import Agents, Emitters, Noises
+from ..senses import Heard, Hearing, Sounds, Verdict
+from .scene import Scene, sound_names_of
+
+
+@dataclass(frozen=True)
+class Listening:
+    """`Sounds` with the scene's sounds, or `Hearing` with noises, which the scene's safe areas mute."""
+
+    sense: Sounds | Hearing
+    scene: Scene
+    noises: Noises | None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.scene, Scene):
+            raise TypeError("scene must come from vx.io.load_level(path) or vx.io.Scene(walls, emitters)")
+        if not isinstance(self.sense, Sounds if self.noises is None else Hearing):
+            raise TypeError("sense must be vx.Sounds, or vx.Hearing together with noises=")
+
+    @property
+    def sources(self) -> Emitters | Noises:
+        return self.scene.emitters if self.noises is None else self.noises
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        if self.noises is None:
+            return sound_names_of(self.scene)
+        return tuple(f"Noise {row + 1}" for row in range(self.noises.count))
+
+    def perceive(self, agents: Agents) -> Heard:
+        return self.sense.perceive(agents, **self._surroundings())
+
+    def explain(self, agents: Agents) -> list[list[Verdict]]:
+        return self.sense.explain(agents, **self._surroundings(), names=self.names, wall_names=self.scene.wall_names)
+
+    def _surroundings(self) -> dict[str, Any]:
+        if self.noises is None:
+            return {"emitters": self.scene.emitters, "walls": self.scene.walls}
+        return {"noises": self.noises, "walls": self.scene.walls, "safe_areas": self.scene.safe_areas}

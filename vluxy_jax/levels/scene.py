@@ -1,0 +1,104 @@
+"""A level or a plan as the arrays that the senses take."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..metres import SOUND_DEFAULTS
+from ..scene import Agents, Emitters, Outline, SafeAreas, Walls
+from .frame import FLAT, WITH_HEIGHTS, Frame, Unit
+from .level import Level
+from .plan import Plan
+
+_ADDED = "Added sound "
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scene:
+    """A Roblox level or a floor plan as arrays, with the names of their rows.
+
+    Make it with `load_level`, or as `Scene(walls, emitters)` to plot arrays of your own.
+
+    Attributes:
+        walls: The parts that block sound, or a plan's outline. None has an owner.
+        emitters: The sounds that can be heard, then the added ones.
+        wall_names: A path for each row of `walls`. Empty for a plan.
+        sound_names: A path for each row of `emitters`.
+        silenced: For each of `level.sounds`, why it is not among `emitters`, or None if it is.
+        level: What was read from a Roblox file, or None.
+        plan: What was read from a floor plan, or None.
+        safe_areas: The parts tagged `AI_SAFE`, for `Hearing`, or None if there are none.
+    """
+
+    walls: Walls | Outline
+    emitters: Emitters
+    wall_names: tuple[str, ...] = ()
+    sound_names: tuple[str, ...] = ()
+    silenced: tuple[str | None, ...] = ()
+    level: Level | None = None
+    plan: Plan | None = None
+    safe_areas: SafeAreas | None = field(default=None, kw_only=True)
+
+    def __repr__(self) -> str:
+        return f"Scene(walls={self.walls.count}, sounds={self.emitters.count})"
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What was approximated or left out, with counts."""
+        source = self.level or self.plan
+        return () if source is None else source.warnings
+
+    def to_local(self, points: ArrayLike) -> NDArray[np.floating]:
+        """Points in the file's coordinates, `[N, 3]` or on a plan `[N, 2]`, in those of the arrays."""
+        points = np.asarray(points, np.float64)
+        axes = self.emitters.position.shape[1]
+        if points.size and (points.ndim != 2 or points.shape[1] != axes):
+            raise ValueError(f"points in this level must have shape [N, {axes}], not {list(points.shape)}")
+        return frame_of(self).to_local(points.reshape(-1, axes))
+
+    def agents(self, points: ArrayLike) -> Agents:
+        """Listeners at points in the file's coordinates."""
+        return Agents.create(self.to_local(points))
+
+    def add_sounds(self, points: ArrayLike, **properties: Any) -> Scene:
+        """Returns a scene with sounds at points in the file's coordinates, shaped as by `Emitters.create`.
+
+        On a plan, `volume` and `min_distance` default to 1.
+        """
+        defaults: Mapping[str, Any] = SOUND_DEFAULTS if frame_of(self).unit is Unit.METRES else {}
+        added = Emitters.create(self.to_local(points), **{**defaults, **properties})
+        names = sound_names_of(self)
+        before = sum(name.startswith(_ADDED) for name in names)
+        return replace(
+            self,
+            emitters=jax.tree.map(lambda *columns: jnp.asarray(np.concatenate(columns)), self.emitters, added),
+            sound_names=(*names, *(f"{_ADDED}{before + row + 1}" for row in range(added.count))),
+        )
+
+
+def frame_of(scene: Scene) -> Frame:
+    """Arrays of a user's own are in Roblox's frame if they have heights, and otherwise in no known unit."""
+    if scene.plan is not None:
+        return Frame(FLAT, Unit.METRES, scene.plan.origin)
+    has_flat_walls = isinstance(scene.walls, Outline) or scene.walls.position.shape[1] == 2
+    if has_flat_walls and scene.emitters.position.shape[1] == 2:
+        return Frame(FLAT, Unit.UNKNOWN)
+    return Frame(WITH_HEIGHTS, Unit.STUDS)
+
+
+def plan_of(scene: Scene) -> Plan:
+    if scene.plan is None:
+        raise ValueError("scene must be a floor plan, not a Roblox level")
+    return scene.plan
+
+
+def sound_names_of(scene: Scene) -> tuple[str, ...]:
+    """Sounds that have no names are numbered."""
+    return scene.sound_names or tuple(f"Sound {row + 1}" for row in range(scene.emitters.count))

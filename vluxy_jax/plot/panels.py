@@ -1,0 +1,162 @@
+"""A map's panels: each listens on a grid, over the part of a level that is worth showing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeAlias
+
+import jax
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from ..levels.frame import Floats
+from ..levels.limits import FARTHEST, IN_REACH
+from ..levels.listening import Listening
+from ..levels.scene import Scene, frame_of
+from ..metres import OPTIONS_IN_DB
+from ..scene import Agents, Emitters, Noises, Outline
+from ..senses import HeardNoise, Hearing, Sounds
+from .geometry import cut, ear_height, footprint
+
+Extent: TypeAlias = tuple[float, float, float, float]  # least and greatest x, then the same of the other axis
+
+_COARSE = 128
+_BATCH = _COARSE**2  # one shape for every grid, so that nothing compiles twice
+_SURROUNDINGS = 250  # a Roblox sound of volume 1 is heard for 200 studs
+
+
+class Grid(NamedTuple):
+    """What is heard in each cell of a panel. Rows run along the second axis."""
+
+    panel: Panel
+    winner: NDArray[np.int32]
+    level: NDArray[np.float32]  # a sound's loudness, or a noise's strength
+    extent: Extent
+
+
+@dataclass(frozen=True)
+class Panel(Listening):
+    """One sense listening to one scene, at one height."""
+
+    height: float
+
+    @classmethod
+    def create(cls, sense: Sounds | Hearing, scene: Scene, noises: Noises | None, height: float | None) -> Panel:
+        sources = Listening(sense, scene, noises).sources
+        if any(option.ndim for option in jax.tree.leaves(sense)):
+            raise ValueError("a map needs a sense whose options are scalars, not a row per agent")
+        if height is None:
+            height = ear_height(scene, np.asarray(sources.position)[_present(sources)])
+        elif not abs(height) < FARTHEST:
+            raise ValueError(f"height must be finite, and {IN_REACH}, not {height}")
+        return cls(sense, scene, noises, height)
+
+    @property
+    def rows(self) -> NDArray[np.intp]:
+        """The sources that are there to be drawn, loudest first."""
+        rows, sources = _present(self.sources), self.sources
+        volume = sources.loudness if isinstance(sources, Noises) else sources.volume
+        return rows[np.argsort(-np.asarray(volume)[rows], kind="stable")]
+
+    @property
+    def spots(self) -> Floats:
+        return frame_of(self.scene).from_above(self.sources.position)[self.rows]
+
+    def misses_the_walls(self) -> bool:
+        """Whether the level has walls, and this height cuts none."""
+        walls = self.scene.walls
+        return not isinstance(walls, Outline) and walls.count > 0 and not len(cut(walls, self.height)[0])
+
+    def height_with_walls(self) -> float | None:
+        """The height at which the level is most likely to be walked, whatever its sounds, if that cuts a wall."""
+        height = ear_height(self.scene, np.zeros((0, 3)))
+        return None if replace(self, height=height).misses_the_walls() else height
+
+    def listen(self, extent: Extent, resolution: int) -> Grid:
+        """`resolution` is the number of cells along the longer side."""
+        low, span = np.array(extent[::2]), np.diff(extent)[::2]
+        columns, rows = np.maximum(np.round(span / span.max() * resolution), 2).astype(int)
+        x, z = np.meshgrid((np.arange(columns) + 0.5) / columns, (np.arange(rows) + 0.5) / rows)
+        frame, plan = frame_of(self.scene), self.scene.plan
+        ground = frame.to_local(low) + np.stack([x.ravel(), z.ravel()], 1) * span
+        position = np.pad(np.insert(ground, 1, self.height, 1), ((0, -len(ground) % _BATCH), (0, 0)), mode="edge")
+        # With no id, no listener is taken for the owner of a sound or a wall.
+        batches = (self.perceive(Agents.create(batch, id=-1)) for batch in position.reshape(-1, _BATCH, 3))
+        fields = [(each.index, each.strength if isinstance(each, HeardNoise) else each.loudness) for each in batches]
+        winner, level = (np.concatenate(field)[: len(ground)] for field in zip(*fields, strict=True))
+        if plan is not None and not plan.open_boundary:  # all round it is solid, so nobody listens there
+            outside = ~shapely.intersects_xy(footprint(plan), *frame.from_above(ground).T)
+            winner[outside], level[outside] = -1, 0
+        return Grid(self, winner.reshape(rows, columns), level.reshape(rows, columns), extent)
+
+    def find_extent(self) -> Extent:
+        """All of a plan. Of a level, the part where something is heard, but not miles of empty baseplate."""
+        scene, spots = self.scene, self.spots
+        if scene.plan is not None:
+            return extent_around(np.vstack([np.reshape(scene.plan.bounds, (2, 2)), spots]), 0.03)
+        if isinstance(scene.walls, Outline):
+            built = np.asarray(scene.walls.start, np.float64)
+        elif self.misses_the_walls() and not len(spots):
+            built = frame_of(scene).from_above(scene.walls.position)
+        else:
+            built = cut(scene.walls, self.height)[0].mean(1)
+        built = built[np.isfinite(built).all(1)]
+        if len(built):  # a few parts are often parked far away
+            built = np.quantile(built, [0.02, 0.98], axis=0, method="nearest")
+        content = np.vstack([built, spots])
+        if not len(spots):
+            return extent_around(content if len(content) else np.zeros((1, 2)), 0.15, least=10)
+        extent = extent_around(content, 0.25, least=_SURROUNDINGS)
+        if isinstance(self.sense, Hearing):  # a noise's reach is known, and is what the picture is for
+            reach = float(np.max(self.sense.range)) * np.fmax.reduce(np.asarray(self.sources.loudness))  # type: ignore[union-attr]
+            extent = extent_around(content, 0.25, least=1.2 * reach) if _SURROUNDINGS < 1.2 * reach < 1e5 else extent
+        audible = spots
+        for _ in range(3):
+            winner = self.listen(extent, _COARSE).winner
+            cell = np.diff(extent)[::2] / winner.shape[::-1]
+            centers = np.vstack([extent[::2] + (np.argwhere(winner >= 0)[:, ::-1] + 0.5) * cell, spots])
+            audible = np.vstack([centers.min(0) - cell, centers.max(0) + cell]).clip(extent[::2], extent[1::2])
+            extent = extent_around(audible, 0)
+        return extent_around(audible, 0.1, least=10)
+
+
+def _present(sources: Emitters | Noises) -> NDArray[np.intp]:
+    return np.flatnonzero(np.asarray(sources.active) & np.isfinite(np.asarray(sources.position)).all(1))
+
+
+def extent_around(points: Floats, share: float, least: float = 0) -> Extent:
+    """The bounds of points, with a border that is a share of the longer side."""
+    low, high = points.min(0), points.max(0)
+    border = max(share * (high - low).max(), least, 1e-6 * np.abs(points).max() * (high == low).any())
+    return low[0] - border, high[0] + border, low[1] - border, high[1] + border
+
+
+def swept(
+    sense: Sounds | Hearing,
+    scene: Scene,
+    noises: Noises | None,
+    height: float | None,
+    option: str,
+    values: Sequence[float],
+) -> list[Panel]:
+    if not len(values):
+        raise ValueError(f"values must hold at least one value of {option}")
+    if option == "height":
+        return [Panel.create(sense, scene, noises, value) for value in values]
+    option, convert = OPTIONS_IN_DB.get(option, (option, float))
+    return [Panel.create(sense.configure(**{option: convert(value)}), scene, noises, height) for value in values]
+
+
+def grids_of(panels: Sequence[Panel], extent: Sequence[float] | None, resolution: int) -> list[Grid]:
+    """Listens over the extent that was asked for, or one that suits every panel."""
+    if not 2 <= resolution <= 4096:
+        raise ValueError(f"resolution must be from 2 to 4096, not {resolution}")
+    if extent is None:
+        extent = extent_around(np.vstack([np.reshape(panel.find_extent(), (2, 2)).T for panel in panels]), 0)
+    elif len(extent) != 4 or not np.isfinite(extent).all() or not (extent[0] < extent[1] and extent[2] < extent[3]):
+        raise ValueError(f"extent must be the least and greatest x, then those of the other axis, not {extent}")
+    elif np.abs(extent).max() >= FARTHEST:
+        raise ValueError(f"extent must lie {IN_REACH}, not {extent}")
+    return [panel.listen((extent[0], extent[1], extent[2], extent[3]), resolution) for panel in panels]
