@@ -239,7 +239,7 @@ def test_the_next_episode_starts_from_the_state_that_is_given():
 
 def test_the_adapter_for_jaxmarl_names_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "jaxmarl.environments", None)
-    monkeypatch.delitem(sys.modules, "vluxy_jax.envs.hunt.marl", raising=False)
+    monkeypatch.delitem(sys.modules, "vluxy_jax.envs.hunt.for_jaxmarl", raising=False)
     with pytest.raises(ModuleNotFoundError, match=r"vluxy-jax\[jaxmarl\]"):
         vx.envs.to_jaxmarl(ENV)
 

@@ -9,7 +9,7 @@ import pytest
 
 import vluxy_jax as vx
 from vluxy_jax.cli import decibels, main
-from vluxy_jax.tuning import Problem, fit, place, search, survey
+from vluxy_jax.tuning import Problem, fit, pairing, place, search
 from vluxy_jax.tuning.cautions import cautions
 
 RNG = np.random.default_rng(0)
@@ -111,7 +111,7 @@ def test_options_in_decibels_keep_a_narrow_margin():
 
 def test_fits_multipliers_in_batches(monkeypatch):
     monkeypatch.setattr(search, "_PAIRS_IN_A_STEP", 512)
-    monkeypatch.setattr(survey, "_PAIRS_AT_ONCE", 400)
+    monkeypatch.setattr(pairing, "_PAIRS_AT_ONCE", 400)
     sounds = vx.Emitters.create([[0, 0], [20, 20], [-20, 5], [9, 9], [1, 1]], multiplier=[1, 1, 1, 1.5, 0])
     playing = (np.arange(1500) % 3)[:, None] == np.arange(5)
     heard = labels(TRUTH, sounds.update(multiplier=[0.5, 0.8, 1.4, 1, 0]), mask=playing)

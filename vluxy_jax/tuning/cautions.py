@@ -8,8 +8,8 @@ from dataclasses import replace
 import jax.numpy as jnp
 import numpy as np
 
-from .parameters import title, to_free
-from .problem import Params, Problem
+from .parameters import Params, title, to_free
+from .problem import Problem
 from .search import evidence
 
 _TWINS = [("threshold", "multiplier"), ("threshold", "volume"), ("volume", "multiplier"), ("range", "loudness")]
@@ -20,7 +20,7 @@ _LEAST_EVIDENCE = 1e-3
 def cautions(problem: Problem, params: Params, rows: np.ndarray) -> Iterator[str]:
     """Warnings about `params`, as fitted to the labels in `rows`."""
     labels = np.asarray(problem._heard)[rows]
-    if not np.asarray(problem._survey.judged).any():
+    if not np.asarray(problem._pairing.judged).any():
         yield "No agent listens to any source, so the labels determine nothing."
         return
     if labels.all() or not labels.any():

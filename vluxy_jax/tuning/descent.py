@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -15,13 +15,15 @@ from tqdm import tqdm
 _ADAM = optax.scale_by_adam(b2=0.9, eps=1e-12)
 _STEPS_AT_ONCE = 25
 
+Tree = TypeVar("Tree")
 
-class Objective(Protocol):
+
+class Objective(Protocol[Tree]):
     """A pytree."""
 
-    def loss(self, params: Any, temperature: Array, key: Array) -> Array: ...
+    def loss(self, params: Tree, temperature: Array, key: Array, /) -> Array: ...
 
-    def constrain(self, params: Any, previous: Any) -> Any: ...
+    def constrain(self, params: Tree, previous: Tree, /) -> Tree: ...
 
 
 class Schedule(NamedTuple):
@@ -41,7 +43,7 @@ def progress_bar(name: str, steps: int, shown: bool) -> tqdm:
     return tqdm(desc=name, total=steps, unit="step", disable=not shown, leave=False)
 
 
-def check_count(name: str, value: Any) -> None:
+def check_count(name: str, value: object) -> None:
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 0:
         raise ValueError(f"{name} must be a whole number, zero or more, not {value!r:.60}")
 
@@ -51,10 +53,15 @@ def batch(rows: Array, size: int, key: Array) -> Array:
     return rows if len(rows) <= size else rows[jax.random.randint(key, (size,), 0, len(rows))]
 
 
+def equal_parts(rows: np.ndarray, most: int) -> np.ndarray:
+    """`rows` in parts of at most this size. The last wraps round, so that all have one shape and compile once."""
+    return np.resize(rows, (-(-len(rows) // most), min(len(rows), most)))
+
+
 class _State(NamedTuple):
     params: Any
-    adam: Any
-    loss: Any  # this and its slope are those before the last step
+    adam: optax.ScaleByAdamState
+    loss: Array | np.float32  # this and its slope are those before the last step
     slope: Any
 
 
@@ -63,7 +70,7 @@ def _at_rest(params: Any) -> _State:
     return _State(params, optax.ScaleByAdamState(np.int32(0), zeros, zeros), np.float32(0), zeros)
 
 
-def descend(objective: Objective, params: Any, schedule: Schedule, seed: int, bar: tqdm) -> Any:
+def descend(objective: Objective[Tree], params: Tree, schedule: Schedule, seed: int, bar: tqdm) -> Tree:
     state = _at_rest(params)
     for first in range(0, schedule.steps, _STEPS_AT_ONCE):
         stop = min(first + _STEPS_AT_ONCE, schedule.steps)
@@ -72,7 +79,7 @@ def descend(objective: Objective, params: Any, schedule: Schedule, seed: int, ba
     return state.params
 
 
-def loss_and_slope(objective: Objective, params: Any, temperature: float) -> tuple[float, Any]:
+def loss_and_slope(objective: Objective[Tree], params: Tree, temperature: float) -> tuple[float, Tree]:
     """By taking one step, since compiling the loss a second time would cost far more."""
     state = _advance(objective, _at_rest(params), Schedule(1, (temperature, temperature), (1.0, 1.0)), 0, 0, 1)
     return float(state.loss), jax.device_get(state.slope)

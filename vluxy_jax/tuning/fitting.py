@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Unpack
 
-import jax
 import numpy as np
 
 from ..scene import Agents, Emitters, Noises, Outline, Walls
@@ -15,6 +14,7 @@ from ..senses.arguments import Filters
 from ..senses.sense import Sense
 from .cautions import cautions
 from .descent import check_count
+from .parameters import value_of
 from .problem import Problem
 from .search import search
 
@@ -94,11 +94,10 @@ def fit(
     held_out, seen = (np.sort(rows) for rows in np.split(shuffled, [int(hold_out * agents.count)]))
 
     params = search(problem, seen, steps, seed, progress)
-    tuned, values = _finish(problem, params)
-    wrong = problem._wrong(params)
+    tuned, wrong = problem._tuned(params), problem._wrong(params)
     return Fit(
         **tuned._asdict(),
-        values={name: np.asarray(value) for name, value in values.items()},
+        values={name: np.asarray(value_of(name, tuned)) for name in params},
         agreement_before=float(np.mean(~problem._wrong(None))),
         agreement=float(np.mean(~wrong)),
         held_out=held_out,
@@ -106,8 +105,3 @@ def fit(
         wrong=np.flatnonzero(wrong),
         warnings=tuple(cautions(problem, params, seen)),
     )
-
-
-@jax.jit
-def _finish(problem: Problem, params: Any) -> Any:
-    return problem.apply(params), problem._values(params)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
 import jax
@@ -10,13 +11,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from ..scene import Outline, Walls
 from ..scene.rows import Values, clamp, column
 from ..senses.options import RULES
-from ..senses.sense import Sense
 
 STRIDE = 10.0  # studs in one unit of a free position, so that one learning rate suits all
 _SMALLEST = 1e-12
+
+Params = dict[str, Array]
+Bounds = dict[str, tuple[Array, Array]]
 
 
 class Tuned(NamedTuple):
@@ -27,26 +29,36 @@ class Tuned(NamedTuple):
     walls: Any
 
 
+class Holder(StrEnum):
+    """The fields of `Tuned`."""
+
+    SENSE = auto()
+    SOURCES = auto()
+    WALLS = auto()
+
+
 class Parameter(NamedTuple):
-    holder: str  # a field of `Tuned`
+    holder: Holder
     low: float
     high: float
     shift: float = 0  # it is optimised as log(value + shift), so that a shift lets it reach 0
+    is_linear: bool = False  # it is optimised in units of STRIDE instead, and may be negative
+    is_switch: bool = False  # a source that has 0 is switched off, and stays off
 
 
 PARAMETERS = {
-    "threshold": Parameter("sense", 1e-6, 1e3),
-    "range": Parameter("sense", 1e-2, 1e6),
-    "min_strength": Parameter("sense", 0, 1e3, shift=0.1),
-    "occlusion": Parameter("sense", 0.01, 1),
-    "memory": Parameter("sense", 1e-3, 1e6),
-    "volume": Parameter("sources", 1e-4, 10),
-    "multiplier": Parameter("sources", 1e-4, 1e4),
-    "min_distance": Parameter("sources", 0, 1e6, shift=0.1),
-    "max_distance": Parameter("sources", 0, 1e6, shift=0.1),
-    "loudness": Parameter("sources", 1e-4, 1e4),
-    "position": Parameter("sources", -np.inf, np.inf),
-    "weight": Parameter("walls", 0, 100, shift=0.1),
+    "threshold": Parameter(Holder.SENSE, 1e-6, 1e3),
+    "range": Parameter(Holder.SENSE, 1e-2, 1e6),
+    "min_strength": Parameter(Holder.SENSE, 0, 1e3, shift=0.1),
+    "occlusion": Parameter(Holder.SENSE, 0.01, 1),
+    "memory": Parameter(Holder.SENSE, 1e-3, 1e6),
+    "volume": Parameter(Holder.SOURCES, 1e-4, 10, is_switch=True),
+    "multiplier": Parameter(Holder.SOURCES, 1e-4, 1e4, is_switch=True),
+    "min_distance": Parameter(Holder.SOURCES, 0, 1e6, shift=0.1),
+    "max_distance": Parameter(Holder.SOURCES, 0, 1e6, shift=0.1),
+    "loudness": Parameter(Holder.SOURCES, 1e-4, 1e4, is_switch=True),
+    "position": Parameter(Holder.SOURCES, -np.inf, np.inf, is_linear=True),
+    "weight": Parameter(Holder.WALLS, 0, 100, shift=0.1),
 }
 
 
@@ -58,9 +70,7 @@ def value_of(name: str, tuned: Tuned) -> Array:
     return getattr(getattr(tuned, PARAMETERS[name].holder), name)
 
 
-def free_bounds(
-    tuned: Tuned, free: Iterable[str], bounds: Mapping[str, tuple[Values, Values]]
-) -> dict[str, tuple[Array, Array]]:
+def free_bounds(tuned: Tuned, free: Iterable[str], bounds: Mapping[str, tuple[Values, Values]]) -> Bounds:
     """The lowest and highest value of each free parameter, in its own shape."""
     known = [name for name, rule in PARAMETERS.items() if hasattr(getattr(tuned, rule.holder), name)]
     names = [free] if isinstance(free, str) else list(free)
@@ -82,31 +92,32 @@ def _bounds(name: str, start: Array, given: tuple[Values, Values] | None) -> tup
         column(f"bounds: {name}", end, start.shape or 1, jnp.float32).reshape(start.shape)
         for end in given or (rule.low, rule.high)
     )
-    least, most = -np.inf if name == "position" else 0, RULES[name].highest if name in RULES else np.inf
+    least, most = -np.inf if rule.is_linear else 0, RULES[name].highest if name in RULES else np.inf
     if not np.all((least <= np.asarray(low)) & (np.asarray(low) <= high) & (np.asarray(high) <= most)):
         raise ValueError(f"bounds: {name} needs {least:g} <= low <= high <= {most:g}, not {given!r:.60}")
     return low, high
 
 
 def to_free(name: str, value: Array) -> Array:
-    if name == "position":
+    if PARAMETERS[name].is_linear:
         return jnp.where(jnp.isnan(value), 0, value / STRIDE)
     return jnp.log(clamp(value + PARAMETERS[name].shift, _SMALLEST, 1 / _SMALLEST))
 
 
-def from_free(name: str, free: Array, start: Array, low: Array, high: Array) -> Array:
-    value = free * STRIDE if name == "position" else jnp.exp(free) - PARAMETERS[name].shift
+def _from_free(rule: Parameter, free: Array, start: Array, low: Array, high: Array) -> Array:
+    value = free * STRIDE if rule.is_linear else jnp.exp(free) - rule.shift
     # Rounding must neither carry a value past its bound nor take away its gradient there.
     value = jax.lax.stop_gradient(jnp.clip(value, low, high)) + (value - jax.lax.stop_gradient(value))
-    if name in ("volume", "multiplier", "loudness"):
-        return jnp.where(start > 0, value, start)  # what is switched off stays off
-    return value if PARAMETERS[name].holder == "sense" else jnp.where(jnp.isfinite(start), value, start)
+    if rule.holder is Holder.SENSE:
+        return value
+    return jnp.where(start > 0 if rule.is_switch else jnp.isfinite(start), value, start)
 
 
-def with_values(sense: Sense, sources: Any, walls: Walls | Outline | None, values: dict[str, Array]) -> Tuned:
-    def of(holder: str) -> dict[str, Array]:
-        return {name: value for name, value in values.items() if PARAMETERS[name].holder == holder}
-
-    if walls is not None and of("walls"):
-        walls = walls.update(**of("walls"))
-    return Tuned(sense.configure(**of("sense")), sources.update(**of("sources")), walls)
+def tuned_to(params: Params, start: Tuned, bounds: Bounds) -> Tuned:
+    """`start`, with the values that `params` stand for."""
+    changes: dict[Holder, dict[str, Array]] = {holder: {} for holder in Holder}
+    for name, ends in bounds.items():
+        rule = PARAMETERS[name]
+        changes[rule.holder][name] = _from_free(rule, params[name], value_of(name, start), *ends)
+    walls = start.walls.update(**changes[Holder.WALLS]) if changes[Holder.WALLS] else start.walls
+    return Tuned(start.sense.configure(**changes[Holder.SENSE]), start.sources.update(**changes[Holder.SOURCES]), walls)

@@ -46,7 +46,7 @@ class Placement:
 class _Coverage:
     sense: Any
     agents: Agents
-    sources: Any
+    sources: Emitters | Noises
     filters: Filters
     space: Space
     movable: Array
@@ -62,7 +62,8 @@ class _Coverage:
     def constrain(self, position: Array, previous: Array) -> Array:
         return jnp.where(self.movable[:, None], self.space.move(previous, position), previous)
 
-    def hears(self, sources: Any) -> Array:
+    @jax.jit
+    def hears(self, sources: Emitters | Noises) -> Array:
         return self.sense.perceive(self.agents, sources, self.space.walls, **self.filters).mask[self.listening]
 
 
@@ -112,7 +113,7 @@ def place(
     )
 
     nearest = np.linalg.norm(np.asarray(sources.position)[:, None] - spots, axis=2).argmin(1)
-    buried = moves & ~np.asarray(_is_open(space, sources.position))
+    buried = moves & ~np.asarray(space.is_open(sources.position))
     given = jnp.asarray(np.where(buried[:, None], spots[nearest], sources.position))
     starts = [given, _one_by_one(task, given, jnp.asarray(spots))]
     # A fortieth of the level is a stride that can leave a room, whatever the unit of length.
@@ -120,15 +121,9 @@ def place(
     schedule = Schedule(steps, (0.3, 0.01), (stride, stride / 30))
     with progress_bar("place", len(starts) * steps, progress) as bar:
         found = starts + [descend(task, start, schedule, seed, bar) for start in starts]
-    best = max(
-        (replace(freed, position=position) for position in found), key=lambda at: np.count_nonzero(_hears(task, at))
-    )
-    hears = np.asarray(_hears(task, best))
-    return Placement(best, float(np.mean(np.asarray(_hears(task, sources)))), float(hears.mean()), listening[~hears])
-
-
-_hears = jax.jit(_Coverage.hears)
-_is_open = jax.jit(Space.is_open)
+    best = max((replace(freed, position=at) for at in found), key=lambda moved: np.count_nonzero(task.hears(moved)))
+    hears = np.asarray(task.hears(best))
+    return Placement(best, float(np.mean(np.asarray(task.hears(sources)))), float(hears.mean()), listening[~hears])
 
 
 def _is_present(rows: Agents | Emitters | Noises) -> np.ndarray:
@@ -150,7 +145,7 @@ def _open_spots(space: Space, points: np.ndarray, random: np.random.Generator) -
     near = np.clip(random.permutation(points)[: 2 * _SPOTS], np.asarray(space.low), np.asarray(space.high))
     anywhere = random.uniform(space.low, space.high, (8 * _SPOTS - len(near), points.shape[1]))
     spots = np.concatenate([near, anywhere], dtype=np.float32)
-    spots = spots[np.asarray(_is_open(space, spots))]
+    spots = spots[np.asarray(space.is_open(spots))]
     if not len(spots):
         raise ValueError("found no place within the bounds that is outside the walls; give other bounds")
     return spots[np.arange(_SPOTS) % len(spots)]

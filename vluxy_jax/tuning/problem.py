@@ -19,13 +19,11 @@ from ..senses.arguments import Filters
 from ..senses.sense import Sense, expect_sense
 from . import parameters
 from .descent import blur_at
-from .parameters import Tuned
+from .pairing import Pairing, pair_labels
+from .parameters import Bounds, Params, Tuned
 from .smoothing import margins
 from .smoothing import walls as smooth_walls
 from .smoothing.pairs import ask
-from .survey import Survey, survey
-
-Params = dict[str, Array]
 
 _DOUBT = 0.05  # no label is believed more than 95%, so that a wrong one cannot pull without limit
 
@@ -40,8 +38,8 @@ class Problem:
     _heard: Array
     _age: Array | None
     _filters: Filters
-    _bounds: dict[str, tuple[Array, Array]]
-    _survey: Survey
+    _bounds: Bounds
+    _pairing: Pairing
 
     @classmethod
     def create(
@@ -74,7 +72,7 @@ class Problem:
         limits = parameters.free_bounds(start, _usual(sense, age) if free is None else free, bounds or {})
         if "memory" in limits and age is None:
             raise ValueError("to fit memory, give age: the seconds from hearing to each label")
-        found = survey(sense.backend, query, judged, walls, list(limits))
+        found = pair_labels(sense.backend, query, judged, walls, list(limits))
         filters["mask"] = query.mask
         return cls(start, agents, jnp.asarray(labels == 1), ages, filters, limits, found)
 
@@ -95,29 +93,25 @@ class Problem:
 
     def apply(self, params: Params) -> Tuned:
         """The `(sense, sources, walls)` that `params` stand for."""
-        return parameters.with_values(*self._start, self._values(params))
+        return parameters.tuned_to(params, self._start, self._bounds)
+
+    _tuned = jax.jit(apply)
 
     def loss(self, params: Params, temperature: Values = 0.1, rows: Values | None = None) -> Array:
         """The mean cross-entropy over the labels in `rows`, by default all. It forgives a few wrong labels."""
         rows = jnp.arange(len(self._heard)) if rows is None else numbers("rows", rows, jnp.int32)
         return cross_entropy(self._odds_of_labels(params, numbers("temperature", temperature, jnp.float32), rows))
 
-    def _values(self, params: Params) -> dict[str, Array]:
-        return {
-            name: parameters.from_free(name, params[name], parameters.value_of(name, self._start), *ends)
-            for name, ends in self._bounds.items()
-        }
-
     def _odds_of_labels(self, params: Params, temperature: Array, rows: Array) -> Array:
         """The log-odds that the smooth sense agrees with each label."""
         sense, sources, walls = self.apply(params)
         query, _ = ask(sense, self._agents, sources, walls, self._filters)
-        pairs, moving = self._survey.pairs(query, rows), "position" in params
-        if self._survey.walls is not None:
-            in_the_way = self._survey.walls[rows]
-        elif self._survey.crossed is not None:
+        pairs, moving = self._pairing.pairs(query, rows), "position" in params
+        if self._pairing.walls is not None:
+            in_the_way = self._pairing.walls[rows]
+        elif self._pairing.crossed is not None:
             weight = jnp.pad(clamp(walls.weight, 0, np.inf), (0, 1))
-            in_the_way = smooth_walls.capped(weight[self._survey.crossed[rows]].sum(2), pairs.listeners.limit)
+            in_the_way = smooth_walls.capped(weight[self._pairing.crossed[rows]].sum(2), pairs.listeners.limit)
         else:
             in_the_way = smooth_walls.count(sense.backend, pairs, walls, blur_at(temperature))
         margin = margins.margins(query.law, pairs, in_the_way, moving)
@@ -131,10 +125,7 @@ class Problem:
 
     def _wrong(self, params: Params | None) -> np.ndarray:
         """Whether the exact sense contradicts each label, at `params` or else as it was given."""
-        return np.asarray(_contradicts(self, self._start if params is None else _apply(self, params)))
-
-
-_apply = jax.jit(Problem.apply)
+        return np.asarray(_contradicts(self, self._start if params is None else self._tuned(params)))
 
 
 @jax.jit

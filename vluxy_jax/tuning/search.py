@@ -10,8 +10,9 @@ import numpy as np
 from jax import Array
 
 from ..kernels.laws.formulas import CERTAIN
-from .descent import Schedule, batch, descend, loss_and_slope, progress_bar
-from .problem import Params, Problem, cross_entropy
+from .descent import Schedule, batch, descend, equal_parts, loss_and_slope, progress_bar
+from .parameters import Params
+from .problem import Problem, cross_entropy
 
 _PAIRS_IN_A_STEP = 2**18
 _FEW_PAIRS = 2**12  # so few that more starts cost nothing, and that one start can miss
@@ -22,7 +23,7 @@ _SAME_MARGIN = 1e-3
 
 
 def _labels_in_a_step(problem: Problem) -> int:
-    return max(256, _PAIRS_IN_A_STEP // problem._survey.judged.shape[1])
+    return max(256, _PAIRS_IN_A_STEP // problem._pairing.judged.shape[1])
 
 
 @jax.tree_util.register_dataclass
@@ -48,11 +49,9 @@ class _Objective:
 
 def evidence(problem: Problem, params: Params, rows: np.ndarray) -> dict[str, np.ndarray]:
     """How hard the labels in `rows` pull on each free number."""
-    size, nobody = min(len(rows), _labels_in_a_step(problem)), np.zeros(len(problem._heard), bool)
-    # The last part wraps round, so that all have one shape and compile once.
-    parts = np.resize(rows, (-(-len(rows) // size), size))
+    parts, nobody = equal_parts(rows, _labels_in_a_step(problem)), np.zeros(len(problem._heard), bool)
     slopes = [loss_and_slope(_Objective(problem, *map(jnp.asarray, (part, nobody))), params, 0.1)[1] for part in parts]
-    return {name: size * np.abs([slope[name] for slope in slopes]).sum(0) for name in params}
+    return {name: parts.shape[1] * np.abs([slope[name] for slope in slopes]).sum(0) for name in params}
 
 
 def search(problem: Problem, rows: np.ndarray, steps: int, seed: int, progress: bool) -> Params:
@@ -63,7 +62,7 @@ def search(problem: Problem, rows: np.ndarray, steps: int, seed: int, progress: 
     widen = Schedule(steps, (0.3, 0.001), (0.1, 0.0005))
     centre = Schedule(steps // 4, (0.01, _SHARPEST), (0.005, 0.0001))
     slide = Schedule(steps // 2, (0.1, 0.001), (1.0, 0.0001))
-    few = len(rows) * problem._survey.judged.shape[1] <= _FEW_PAIRS
+    few = len(rows) * problem._pairing.judged.shape[1] <= _FEW_PAIRS
     starts = _MORE_STARTS if few else 0
     pinned = _at_each_occlusion(problem) if few else []
     total = anneal.steps + restart.steps + sharpen.steps + centre.steps

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -19,6 +20,7 @@ class Space(NamedTuple):
     high: Array
     walls: Walls | Outline | None
 
+    @jax.jit
     def is_open(self, position: Array) -> Array:
         within = ((position >= self.low[None]) & (position <= self.high[None])).all(1)
         walls = self.walls

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import jax.numpy as jnp
 import numpy as np
+import shapely
 from jax import Array
 from jax.typing import ArrayLike
 
@@ -22,8 +21,6 @@ class FixedPlan:
     draws = 0
 
     def __init__(self, plan: ArrayLike | Plan, scale: float) -> None:
-        import shapely
-
         if not isinstance(plan, Plan):
             if np.ndim(plan) == 0:
                 raise TypeError(f"Hunt: plan must be a grid or a Plan, not {plan!r:.60}; read a file with read_plan")
@@ -46,9 +43,7 @@ class FixedPlan:
         return self._starts[(x * len(self._starts)).astype(jnp.int32)]
 
 
-def _points_inside(area: Any) -> np.ndarray:
-    import shapely
-
+def _points_inside(area: shapely.Polygon) -> np.ndarray:
     low, high = np.reshape(area.bounds, (2, 2))
     points = np.random.default_rng(0).uniform(low, high, (_TRIES, 2)).astype(np.float32)
     shapely.prepare(area)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -73,8 +73,10 @@ class Hunt:
         self._max_steps = _count("max_steps", max_steps)
         self._k = _count("k", k)
         self._bearing_noise = _at_least("bearing_noise", bearing_noise, 0)
-        self._sounds = _drawer("sounds", Sounds, Sounds(occlusion=0.5) if sounds is None else sounds)
-        self._hearing = _drawer("hearing", Hearing, Hearing(range=80, occlusion=0.5) if hearing is None else hearing)
+        self._sounds = Sounds(occlusion=0.5) if sounds is None else sounds
+        self._hearing = Hearing(range=80, occlusion=0.5) if hearing is None else hearing
+        _expect_sense("sounds", self._sounds, Sounds)
+        _expect_sense("hearing", self._hearing, Hearing)
         counts = _count("rooms", rooms[0]), _count("rooms", rooms[1])
         self._building: Rooms | FixedPlan = (
             Rooms(counts, _at_least("room_size", room_size, SMALLEST_ROOM))
@@ -148,9 +150,7 @@ class Hunt:
         self._expect_world(state)
         return self._by_agent(state.playing[:, None] | (jnp.arange(rules.ACTIONS) == 0)[None])
 
-    def scripted_hider(self, key: Array, observation: Array) -> Array:
-        """Actions for `[..., F]` observations: stroll, and on hearing a hunter close by, drop a decoy and run."""
-        return percepts.scripted_hider(key, observation)
+    scripted_hider = staticmethod(percepts.scripted_hider)
 
     def render(self, state: HuntState, pixels: int = 400) -> np.ndarray:
         """A picture of one world, as `[height, width, 3]` bytes, whose longer side has this many pixels."""
@@ -182,7 +182,8 @@ class Hunt:
         chance = jax.random.uniform(world_key, (3 * count + hiders + self._building.draws,), jnp.float32)
         x, y, turn, phase, layout = jnp.split(chance, np.cumsum([count, count, count, hiders]))
         agents = Agents.create(self._building.places(x, y))
-        sounds, hearing = self._sounds(sounds_key), self._hearing(hearing_key)
+        sounds = self._sounds(sounds_key) if callable(self._sounds) else self._sounds
+        hearing = self._hearing(hearing_key) if callable(self._hearing) else self._hearing
         state = HuntState(
             step=jnp.int32(0),
             position=agents.position,
@@ -225,25 +226,19 @@ class Hunt:
         return percepts.listen(key, state, self._walls(state), self._k, self._bearing_noise, self._max_steps)
 
 
-def _count(name: str, value: Any) -> int:
+def _count(name: str, value: object) -> int:
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or not 1 <= value < 2**31:
         raise ValueError(f"Hunt: {name} must be a positive integer, not {value!r}")
     return int(value)
 
 
-def _at_least(name: str, value: Any, least: float) -> float:
+def _at_least(name: str, value: object, least: float) -> float:
     if not isinstance(value, int | float | np.number) or not least <= float(value) < math.inf:
         raise ValueError(f"Hunt: {name} must be a finite number, {least} or more, not {value!r}")
     return float(value)
 
 
-def _drawer(name: str, kind: type, given: Any) -> Callable[[Array], Any]:
-    """A function from a key to a sense. It can be pickled if `given` can."""
-    draw = given if callable(given) and not isinstance(given, type) else partial(_same, given)
-    if not isinstance(jax.eval_shape(draw, jax.random.key(0)) if draw is given else given, kind):
+def _expect_sense(name: str, given: object, kind: type) -> None:
+    sense = jax.eval_shape(given, jax.random.key(0)) if callable(given) and not isinstance(given, type) else given
+    if not isinstance(sense, kind):
         raise TypeError(f"Hunt: {name} must be a vx.{kind.__name__}(...), or a function from a key to one")
-    return draw
-
-
-def _same(sense: Any, key: Array) -> Any:
-    return sense

@@ -64,7 +64,7 @@ def _body(state: HuntState, max_steps: int) -> Array:
 
 
 def scripted_hider(key: Array, observation: Array) -> Array:
-    """See `Hunt.scripted_hider`."""
+    """Actions for `[..., F]` observations: stroll, and on hearing a hunter close by, drop a decoy and run."""
     strength, ahead, left = (observation[..., BODY + i] for i in range(1, _SLOT))
     chance = jax.random.uniform(key, strength.shape)
     # The digits of one draw serve as a second.

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from jax import Array
 from jaxmarl.environments import spaces
 from jaxmarl.environments.multi_agent_env import MultiAgentEnv
 
-from .game import ByAgent, Hunt, Step
-from .state import HuntState
+from .game import Hunt
 
 
 class JaxMarlHunt(MultiAgentEnv):
@@ -18,6 +16,9 @@ class JaxMarlHunt(MultiAgentEnv):
     def __init__(self, env: Hunt) -> None:
         super().__init__(env.num_agents)
         self._env, self.agents = env, env.agents
+        # The base class has methods of these names, so `__getattr__` is never asked for them.
+        self.reset, self.step, self.step_env = env.reset, env.step, env.step_env
+        self.get_obs, self.get_avail_actions = env.get_obs, env.get_avail_actions
         self.action_spaces = {agent: spaces.Discrete(space.n) for agent, space in env.action_spaces.items()}
         self.observation_spaces = {
             agent: spaces.Box(box.low, box.high, box.shape) for agent, box in env.observation_spaces.items()
@@ -35,18 +36,3 @@ class JaxMarlHunt(MultiAgentEnv):
     @property
     def agent_classes(self) -> dict[str, list[str]]:
         return self._env.agent_classes
-
-    def reset(self, key: Array) -> tuple[ByAgent, HuntState]:
-        return self._env.reset(key)
-
-    def step(self, key: Array, state: HuntState, actions: ByAgent, reset_state: HuntState | None = None) -> Step:
-        return self._env.step(key, state, actions, reset_state)
-
-    def step_env(self, key: Array, state: HuntState, actions: ByAgent) -> Step:
-        return self._env.step_env(key, state, actions)
-
-    def get_obs(self, state: HuntState) -> ByAgent:
-        return self._env.get_obs(state)
-
-    def get_avail_actions(self, state: HuntState) -> ByAgent:
-        return self._env.get_avail_actions(state)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 import gymnasium
 import jax
 import numpy as np
+from numpy.typing import ArrayLike
 from pettingzoo import ParallelEnv
 
 from .game import Hunt
@@ -47,7 +47,7 @@ class ParallelHunt(ParallelEnv):
         self.agents = list(self.possible_agents)
         return {agent: np.array(observations[agent]) for agent in self.agents}, {agent: {} for agent in self.agents}
 
-    def step(self, actions: Mapping[str, Any]) -> tuple[dict, dict, dict, dict, dict]:
+    def step(self, actions: Mapping[str, ArrayLike]) -> tuple[dict, dict, dict, dict, dict]:
         state, acting = self._world(), self.agents
         if not acting:
             return {}, {}, {}, {}, {}
@@ -83,7 +83,7 @@ class ParallelHunt(ParallelEnv):
     def _key(self) -> jax.Array:
         return jax.random.key(self._random.integers(2**31))
 
-    def _action(self, agent: str, actions: Mapping[str, Any]) -> np.int32:
+    def _action(self, agent: str, actions: Mapping[str, ArrayLike]) -> np.int32:
         if agent not in actions:
             raise ValueError(f"actions: {agent!r} is still playing, and has no action")
         action, space = np.asarray(actions[agent]), self.action_spaces[agent]

@@ -16,7 +16,7 @@ def to_pettingzoo(env: Hunt, render_mode: str | None = None) -> ParallelEnv:
     if not isinstance(env, Hunt):
         raise TypeError(f"to_pettingzoo: env must be a vx.envs.Hunt(...), not {env!r:.60}")
     try:
-        from .zoo import ParallelHunt
+        from .for_pettingzoo import ParallelHunt
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(f"to_pettingzoo needs {error.name}: pip install 'vluxy-jax[all]'") from error
     return ParallelHunt(env, render_mode)
@@ -27,7 +27,7 @@ def to_jaxmarl(env: Hunt) -> MultiAgentEnv:
     if not isinstance(env, Hunt):
         raise TypeError(f"to_jaxmarl: env must be a vx.envs.Hunt(...), not {env!r:.60}")
     try:
-        from .marl import JaxMarlHunt
+        from .for_jaxmarl import JaxMarlHunt
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(f"to_jaxmarl needs {error.name}: pip install 'vluxy-jax[jaxmarl]'") from error
     return JaxMarlHunt(env)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,13 +14,14 @@ from jax import Array
 from ..kernels.query import Query
 from ..scene import Outline, Walls
 from ..senses.crossed import Wall, crosses, rays_along, wall_rows
+from .descent import equal_parts
 from .smoothing import walls as smooth_walls
 from .smoothing.pairs import Pairs, pair_up
 
 _PAIRS_AT_ONCE = 2**19
 
 
-class Survey(NamedTuple):
+class Pairing(NamedTuple):
     """Every field has a row per label and a column per source that it is paired with."""
 
     judged: Array
@@ -31,19 +33,17 @@ class Survey(NamedTuple):
         return pair_up(query, self.judged[rows], rows, None if self.source is None else self.source[rows])
 
 
-def survey(backend: str, query: Query, judged: Array, walls: Walls | Outline | None, free: list[str]) -> Survey:
+def pair_labels(backend: str, query: Query, judged: Array, walls: Walls | Outline | None, free: list[str]) -> Pairing:
     known = np.asarray(judged)
-    found, most = Survey(judged), max(1, known.sum(1).max())
+    found, most = Pairing(judged), max(1, known.sum(1).max())
     if 2 * most <= known.shape[1]:
         source = np.argsort(~known, axis=1, kind="stable")[:, :most]
-        found = Survey(jnp.asarray(np.take_along_axis(known, source, 1)), jnp.asarray(source, jnp.int32))
+        found = Pairing(jnp.asarray(np.take_along_axis(known, source, 1)), jnp.asarray(source, jnp.int32))
     if walls is None or not walls.count or "position" in free:
         return found
 
-    def in_parts(function: Any) -> Array:
-        size = min(len(known), max(1, _PAIRS_AT_ONCE // found.judged.shape[1]))
-        # The last part wraps round, so that all have one shape and compile once.
-        parts = [np.arange(first, first + size) % len(known) for first in range(0, len(known), size)]
+    def in_parts(function: Callable[[Pairing, Query, np.ndarray], Array]) -> Array:
+        parts = equal_parts(np.arange(len(known)), max(1, _PAIRS_AT_ONCE // found.judged.shape[1]))
         return jnp.asarray(np.concatenate([function(found, query, rows) for rows in parts])[: len(known)])
 
     if "weight" not in free:
@@ -53,7 +53,7 @@ def survey(backend: str, query: Query, judged: Array, walls: Walls | Outline | N
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _count(backend: str, limited: bool, walls: Walls | Outline, found: Survey, query: Query, rows: Array) -> Array:
+def _count(backend: str, limited: bool, walls: Walls | Outline, found: Pairing, query: Query, rows: Array) -> Array:
     pairs = found.pairs(query, rows)
     if not limited:
         pairs = pairs._replace(listeners=pairs.listeners._replace(limit=jnp.full((1, 1), jnp.inf, jnp.float32)))
@@ -61,7 +61,7 @@ def _count(backend: str, limited: bool, walls: Walls | Outline, found: Survey, q
 
 
 @partial(jax.jit, static_argnums=0)
-def _list_crossed(deepest: int, walls: Walls | Outline, found: Survey, query: Query, rows: Array) -> Array:
+def _list_crossed(deepest: int, walls: Walls | Outline, found: Pairing, query: Query, rows: Array) -> Array:
     pairs = found.pairs(query, rows)
     segments = pairs.segments()
     rays = rays_along(segments)
