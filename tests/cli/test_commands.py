@@ -1,6 +1,6 @@
+import io
 import json
 import os
-import subprocess
 import sys
 from pathlib import Path
 
@@ -219,12 +219,11 @@ def test_a_small_sweep_gives_its_extent_and_warns_only_if_every_panel_ignores_wa
     assert ("walls are ignored" in err) == warns
 
 
-def test_names_are_safe_in_an_ascii_terminal(tmp_path):
+def test_names_are_safe_in_an_ascii_terminal(tmp_path, monkeypatch):
     level = write_house(tmp_path / "a.rbxl", sound(HOSTILE))
-    command = [sys.executable, "-m", "vluxy_jax", "hear", level, "--at", f"-5,{Y},0"]
-    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
-    done = subprocess.run(command, capture_output=True, cwd=ROOT, env=environment, check=True)
-    assert rb"Cabinet._\xe9\x1b[31m$\frac{$\n\u97f3  0.5" in done.stdout
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert main(["hear", str(level), "--at", f"-5,{Y},0"]) == 0
+    assert rb"Cabinet._\xe9\x1b[31m$\frac{$\n\u97f3  0.5" in sys.stdout.buffer.getvalue()
 
 
 def test_json_keeps_names_verbatim(vluxy):

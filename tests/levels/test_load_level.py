@@ -1,4 +1,6 @@
+import json
 import os
+import pickle
 import stat
 
 import numpy as np
@@ -22,6 +24,13 @@ def test_a_multiplier_of_any_type(tmp_path):
     values = [double(3), text("3"), (3, b"\0"), double(-2), double(np.nan), (17, bytes(12)), None]
     scene = vx.io.load_level(write_house(tmp_path / "a.rbxl", *(sound("S", value) for value in values)))
     assert scene.emitters.multiplier.tolist() == [3, 1, 1, 1, 1, 1, 1]
+
+
+def test_reasons_are_plain_strings_to_a_user(tmp_path):
+    path = write_house(tmp_path / "a.rbxl", sound("A", Tags=b"", Playing=False), sound("B", Volume=0.0))
+    plain = "not tagged VLUXYAI_SOUND and not playing", "its volume is 0"
+    silenced = pickle.loads(pickle.dumps(vx.io.load_level(path).silenced))
+    assert (silenced, repr(silenced), json.dumps(silenced)) == (plain, repr(plain), json.dumps(plain))
 
 
 def test_why_sounds_are_left_out(tmp_path):

@@ -47,13 +47,15 @@ def check_against_shapely(plan, solid_inside, outside):
     assert (plan.is_open(listeners) == ~shapely.contains_xy(solid, *listeners.T)).all()
 
 
-def check_grid(plan, grid):
+def check_grid(plans, grid):
     rows, columns = np.nonzero(grid)
     solid = shapely.union_all(shapely.box(columns, rows, columns + 1, rows + 1))
     frame = shapely.box(0, 0, *grid.shape[::-1])
-    check_against_shapely(plan, solid, frame.buffer(5) - frame)
-    assert plan.walkable.is_valid
-    assert plan.walkable.equals(frame - solid)
+    floor = frame - solid
+    for plan in plans:
+        check_against_shapely(plan, solid, frame.buffer(5) - frame)
+        assert plan.walkable.is_valid
+        assert plan.walkable.equals(floor)
 
 
 @pytest.mark.parametrize("name", REAL or [ABSENT])
@@ -62,8 +64,7 @@ def test_real_plans_count_walls_as_shapely_does(name):
     if name.endswith(".map"):
         grid = np.array([[cell != "." for cell in row] for row in (PLANS / name).read_text().splitlines()[4:]])
         assert grid.sum() == FACTS[name]["blocked"]
-        for plan in plans:
-            check_grid(plan, grid)
+        check_grid(plans, grid)
         return
     facts, floor = FACTS[name].get("geometry", FACTS[name]), plans[0].walkable
     assert (len(plans[0].edges), list(plans[0].bounds)) == (facts["edges"], facts["bounds"])
@@ -76,7 +77,7 @@ def test_real_plans_count_walls_as_shapely_does(name):
 @pytest.mark.parametrize("open_boundary", [False, True])
 def test_a_random_grid_counts_walls_as_shapely_does(open_boundary):
     grid = np.random.default_rng(1).random((6, 8)) < 0.45
-    check_grid(plan_from_grid(grid, open_boundary), grid)
+    check_grid([plan_from_grid(grid, open_boundary)], grid)
 
 
 def test_a_thick_wall_is_four_edges_and_one_wall():

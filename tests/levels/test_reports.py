@@ -95,7 +95,7 @@ def test_a_safe_area_mutes_a_noise_in_explanations_maps_and_fits(vluxy, monkeypa
     assert json.loads(out)[0]["explain"][0]["reason"] == "safe area"
     assert "the noise at 0,0,0 is inside a part tagged AI_SAFE" in err
     noises = vx.Noises.create([[0, 0, 0], [50, 0, 0]])
-    grid = Panel.create(vx.Hearing(), vx.io.load_level("safe_room.rbxmx"), noises, 0).listen((-20, 60, -5, 5), 8)
+    grid = Panel(vx.Hearing(), vx.io.load_level("safe_room.rbxmx"), noises, 0).listen((-20, 60, -5, 5), 8)
     assert set(grid.winner.flat) == {-1, 1}
 
     def fit(start, agents, noises, walls, **_):

@@ -10,6 +10,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, LogNorm, Normalize
 from matplotlib.patches import Patch
 
+from ..levels.listening import Listening
 from ..levels.scene import Scene, frame_of
 from ..metres import OPTIONS_IN_DB, to_db
 from ..scene import Noises, Walls
@@ -46,7 +47,7 @@ def loudness(
         extent: `(least x, greatest x, least z, greatest z)`. By default it is fitted to what is heard.
         resolution: The number of listeners along the longer side.
     """
-    panel = Panel.create(sense, scene, noises, height)
+    panel = Panel.create(Listening(sense, scene, noises), height)
     return draw(grids_of([panel], extent, resolution), [drawing.axes_or_new(ax)])[0]
 
 
@@ -61,7 +62,7 @@ def winners(
     resolution: int = _RESOLUTION,
 ) -> Axes:
     """Colours each spot by the source that wins there. The arguments are those of `loudness`."""
-    panel = Panel.create(sense, scene, noises, height)
+    panel = Panel.create(Listening(sense, scene, noises), height)
     return draw(grids_of([panel], extent, resolution), [drawing.axes_or_new(ax)], by_winner=True)[0]
 
 
@@ -83,7 +84,7 @@ def sweep(
     `"threshold_db"` and `"wall_loss_db"` take their values in dB.
     `axes` has an entry per value, and is by default a new row. The other arguments are those of `loudness`.
     """
-    panels = swept(sense, scene, noises, height, option, values)
+    panels = swept(Listening(sense, scene, noises), height, option, values)
     if axes is None:
         import matplotlib.pyplot as plt
 

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from ..levels.frame import Floats
 from ..levels.limits import FARTHEST, IN_REACH
 from ..levels.listening import Listening
-from ..levels.scene import Scene, frame_of
+from ..levels.scene import frame_of
 from ..metres import OPTIONS_IN_DB
 from ..scene import Agents, Emitters, Noises, Outline
-from ..senses import HeardNoise, Hearing, Sounds
+from ..senses import HeardNoise, Hearing
 from .geometry import cut, ear_height, footprint
 
 Extent: TypeAlias = tuple[float, float, float, float]  # least and greatest x, then the same of the other axis
@@ -43,15 +43,15 @@ class Panel(Listening):
     height: float
 
     @classmethod
-    def create(cls, sense: Sounds | Hearing, scene: Scene, noises: Noises | None, height: float | None) -> Panel:
-        sources = Listening(sense, scene, noises).sources
+    def create(cls, listening: Listening, height: float | None) -> Panel:
+        sense, scene, sources = listening.sense, listening.scene, listening.sources
         if any(option.ndim for option in jax.tree.leaves(sense)):
             raise ValueError("a map needs a sense whose options are scalars, not a row per agent")
         if height is None:
             height = ear_height(scene, np.asarray(sources.position)[_present(sources)])
         elif not abs(height) < FARTHEST:
             raise ValueError(f"height must be finite, and {IN_REACH}, not {height}")
-        return cls(sense, scene, noises, height)
+        return cls(sense, scene, listening.noises, height)
 
     @property
     def rows(self) -> NDArray[np.intp]:
@@ -133,20 +133,14 @@ def extent_around(points: Floats, share: float, least: float = 0) -> Extent:
     return low[0] - border, high[0] + border, low[1] - border, high[1] + border
 
 
-def swept(
-    sense: Sounds | Hearing,
-    scene: Scene,
-    noises: Noises | None,
-    height: float | None,
-    option: str,
-    values: Sequence[float],
-) -> list[Panel]:
+def swept(listening: Listening, height: float | None, option: str, values: Sequence[float]) -> list[Panel]:
     if not len(values):
         raise ValueError(f"values must hold at least one value of {option}")
     if option == "height":
-        return [Panel.create(sense, scene, noises, value) for value in values]
+        return [Panel.create(listening, value) for value in values]
     option, convert = OPTIONS_IN_DB.get(option, (option, float))
-    return [Panel.create(sense.configure(**{option: convert(value)}), scene, noises, height) for value in values]
+    senses = (listening.sense.configure(**{option: convert(value)}) for value in values)
+    return [Panel.create(replace(listening, sense=sense), height) for sense in senses]
 
 
 def grids_of(panels: Sequence[Panel], extent: Sequence[float] | None, resolution: int) -> list[Grid]:

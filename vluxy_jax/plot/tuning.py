@@ -1,5 +1,6 @@
 """Maps before and after a fit, with the labels on them."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,9 @@ _RESOLUTION = 500
 
 def before_and_after(name: str, start: Listening, tuned: Sounds | Hearing, agents: Agents, heard: np.ndarray) -> Figure:
     """A map for each sense, at the labels' median height. The labels that it contradicts are ringed."""
-    scene, frame = start.scene, frame_of(start.scene)
+    frame = frame_of(start.scene)
     height = round(float(np.median(agents.position[:, 1])), 1) if frame.has_heights else None
-    panels = [Panel.create(sense, scene, start.noises, height) for sense in (start.sense, tuned)]
+    panels = [Panel.create(each, height) for each in (start, replace(start, sense=tuned))]
     spots = frame.from_above(agents.position)
     extent = extent_around(np.vstack([spots, panels[0].spots]), 0.12, least=5) if frame.has_heights else None
     grids = grids_of(panels, extent, _RESOLUTION)

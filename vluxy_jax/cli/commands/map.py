@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
     files.picture_format(args.output)
     flags.refuse_overwrite(args.output, args.level)
     listening = levels.listening_from(args, levels.sense_from(args))
-    sense, scene, noises, frame = listening.sense, listening.scene, listening.noises, frame_of(listening.scene)
+    scene, noises, frame = listening.scene, listening.noises, frame_of(listening.scene)
     option = None if args.sweep is None else args.sweep[0]
     if option is not None and option not in (known := (*(_FOR_NOISES if args.noise else _FOR_SOUNDS), *_FOR_BOTH)):
         raise UsageError(f"--sweep: unknown option {option!r}; choose from {', '.join(known).replace('_', '-')}")
@@ -66,10 +66,7 @@ def run(args: argparse.Namespace) -> None:
         levels.warn_of_unplayed_sounds(scene)
     if not frame.has_decibels and option == "threshold_db":
         raise UsageError("only on a floor plan does a sound have a level in dB")
-    if args.sweep is None:
-        panels = [Panel.create(sense, scene, noises, args.height)]
-    else:
-        panels = swept(sense, scene, noises, args.height, *args.sweep)
+    panels = swept(listening, args.height, *args.sweep) if args.sweep else [Panel.create(listening, args.height)]
     heeding = max((panel.sense for panel in panels), key=lambda each: (each.occlusion < 1, each.occlusion_walls))
     levels.warn_if_walls_are_ignored(heeding, scene)
     grids = grids_of(panels, args.extent, args.resolution)

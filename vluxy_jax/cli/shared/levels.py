@@ -38,16 +38,8 @@ def scene_from(args: argparse.Namespace, quiet: bool = False) -> Scene:
     if not args.sound:
         refuse(args, (*_SHAPE, "source_db"), "shapes added sounds, but there is no --sound")
     shape = given(args, *_SHAPE) | decibels.sound_shape(args)
-    scene = load_level(
-        args.level,
-        all_sounds=args.all_sounds,
-        only_sounds=args.only_sound,
-        ignore_parts=args.ignore_part,
-        tag=args.tag,
-        multiplier_attribute=args.multiplier_attribute,
-        open_boundary=args.open_boundary,
-        **given(args, "cell_size"),
-    )
+    options = given(args, "all_sounds", "tag", "multiplier_attribute", "open_boundary", "cell_size")
+    scene = load_level(args.level, only_sounds=args.only_sound, ignore_parts=args.ignore_part, **options)
     frame = frame_of(scene)
     if not frame.has_decibels:
         refuse(args, ("source_db", "threshold_db"), "is for floor plans, since a Roblox volume has no level in dB")
