@@ -20,21 +20,14 @@ from vluxy_jax.world.traces import replay
 TEXT = b"x,y\n1,2\n"
 
 
-def written(write):
-    file = io.BytesIO()
-    write(file)
+def zipped(*names):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name in names:
+            archive.writestr(name, TEXT)
     return file.getvalue()
 
 
-def zipped(*names):
-    def write(file):
-        with zipfile.ZipFile(file, "w") as archive:
-            for name in names:
-                archive.writestr(name, TEXT)
-
-    return written(write)
-
-
+np.savez(NPZ := io.BytesIO(), grid=[1])
 KINDS = {
     "gzip": gzip.compress(TEXT),
     "bzip2": bz2.compress(TEXT),
@@ -44,7 +37,7 @@ KINDS = {
     "tar archive": tarfile.TarInfo("a.csv").tobuf(),
     "a spreadsheet,": zipped("[Content_Types].xml", "xl/workbook.xml"),
     "a spreadsheet or": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(100),
-    "NumPy arrays": written(lambda file: np.savez(file, grid=[1])),
+    "NumPy arrays": NPZ.getvalue(),
     "pickle": pickle.dumps([1]),
     "PDF": b"%PDF-1.7\n%\xe2\xe3\n",
     "a picture": (TESTS.parent / "docs" / "speed.png").read_bytes(),

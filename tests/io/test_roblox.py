@@ -112,9 +112,7 @@ def test_odd_names_are_read(read, read_bytes):
 
 
 def test_where_a_sound_is(read):
-    def sound(name):
-        return item("Sound", name)
-
+    sound = partial(item, "Sound")
     bone = item("Bone", "Bone", sound("on bone"), CFrame=cframe(2, 0, 0))
     attachment = item("Attachment", "A", sound("on attachment"), bone, CFrame=cframe(1, 0, 0, ROLL_90))
     folder = item("Folder", "F", sound("in folder"))

@@ -1,6 +1,5 @@
 """Real places and models, against the facts that a separate reader found in them."""
 
-import functools
 import json
 from collections import Counter
 
@@ -18,11 +17,6 @@ if not LEVELS.is_dir():
 
 FACTS = {entry["file"]: entry["facts"] for entry in json.loads((LEVELS / "manifest.json").read_text("utf-8"))}
 MODES = ["Inverse", "Linear", "LinearSquare", "InverseTapered"]
-
-
-@functools.cache
-def read(name):
-    return read_roblox(LEVELS / name)
 
 
 def describe_part(part):
@@ -49,8 +43,10 @@ def with_joined_paths(entries):
 
 @pytest.mark.parametrize("name", FACTS)
 def test_every_fact_of_the_manifest(name):
-    level, facts = read(name), dict(FACTS[name])
-    parts, sounds = level.parts, level.sounds
+    level, facts = read_roblox(LEVELS / name), dict(FACTS[name])
+    parts, sounds, warnings = level.parts, level.sounds, " ".join(level.warnings)
+    assert ("Terrain" in warnings) == (facts["terrain_smoothgrid_bytes"] > 2)
+    assert "attributes" not in warnings
     position, size, rotation = (np.array([getattr(p, key) for p in parts]) for key in ("position", "size", "rotation"))
     reach = np.einsum("pij,pj->pi", np.abs(rotation), size / 2)
     np.testing.assert_allclose([(position - reach).min(0), (position + reach).max(0)], facts.pop("bbox"), atol=1e-6)
@@ -88,15 +84,8 @@ def test_every_fact_of_the_manifest(name):
     }
 
 
-@pytest.mark.parametrize("name", FACTS)
-def test_terrain_is_reported_only_where_it_is_used_and_all_attributes_are_read(name):
-    warnings = " ".join(read(name).warnings)
-    assert ("Terrain" in warnings) == (FACTS[name]["terrain_smoothgrid_bytes"] > 2)
-    assert "attributes" not in warnings
-
-
 def test_one_place_saved_in_both_formats_reads_alike():
-    binary, xml = read("twin.rbxl"), read("twin.rbxlx")
+    binary, xml = read_roblox(LEVELS / "twin.rbxl"), read_roblox(LEVELS / "twin.rbxlx")
     assert [describe_part(part) for part in binary.parts] == [describe_part(part) for part in xml.parts]
     assert [(part.tags, part.attributes) for part in binary.parts] == [(p.tags, p.attributes) for p in xml.parts]
     assert binary.warnings == xml.warnings

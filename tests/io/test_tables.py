@@ -1,13 +1,18 @@
 import csv
 import math
+import random
+import re
+from unittest import mock
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from vluxy_jax.io import tables
 from vluxy_jax.io.errors import FileError
 from vluxy_jax.io.tables import read_table, write_table
+from vluxy_jax.io.trajectories import read_trajectories
 
 CLEAN = "x,y,heard\n1.5,-2,1\n1234.25,0.125,0\n"
 SAVED = {
@@ -49,11 +54,8 @@ def read(tmp_path, content):
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     table = read_table(path, ["x", "y"], ["heard", "z"])
     assert not table.has("z")
-    return (
-        table.numbers("x").tolist(),
-        table.numbers("y").tolist(),
-        table.has("heard") and table.flags("heard").tolist(),
-    )
+    x, y = table.numbers("x").tolist(), table.numbers("y").tolist()
+    return x, y, table.has("heard") and table.flags("heard").tolist()
 
 
 @pytest.mark.parametrize("form", SAVED)
@@ -130,9 +132,37 @@ def test_another_encoding_matters_only_in_cells_that_are_used(tmp_path):
         table.texts("name")
 
 
-def test_a_long_table_keeps_its_rows_in_order(tmp_path):
+def test_a_long_table_keeps_its_rows_in_order_and_is_not_read_row_by_row(tmp_path, monkeypatch):
+    monkeypatch.delattr(tables, "_rows")
     text = "x,y\n" + "".join(f"{row},0\n" for row in range(25_000))
     assert read(tmp_path, text)[0] == list(range(25_000))
+
+
+ODD_CELLS = "1,5|1.234|1.234.567|1 234|1_0|nan|inf|+nan|1e999|007|9007199254740993||-|cm|Total|id|#|# a|#N/A|*|\0|\xa0"
+ODD_LINES = ["", " \t", "1", '"1', '1"', "# a, 'b", "* a", "Total", "Grand total", "id"]
+
+
+@pytest.mark.parametrize("delimiter", [",", " , ", ";", "\t", "|", " ", " \t"])
+def test_plain_blocks_are_read_as_they_would_be_row_by_row(tmp_path, delimiter):
+    def outcome(setting, value):
+        with mock.patch.object(tables, setting, value):
+            try:
+                found = read_trajectories(path, unit="m", frame_rate=1)
+            except FileError as error:
+                return error.cause
+        return repr([np.asarray(field).tolist() for field in vars(found).values()])
+
+    rng, path = random.Random(delimiter), tmp_path / "walk.txt"
+    for _ in range(80):
+        titles = rng.choice(["id frame x y z", "no simsec coordcentx coordcenty z", ""]).split()
+        rows = [[str(row % 2), str(row // 2), f"{rng.random():.{rng.randint(1, 4)}f}", "-2", "0"] for row in range(8)]
+        for _ in range(rng.randrange(3)):
+            rng.choice(rows)[rng.choice([0, 0, 1, 2, 3, 4])] = rng.choice(ODD_CELLS.split("|"))
+        for _ in range(rng.randrange(3)):
+            rows.insert(rng.randrange(9), rng.choice([titles, ["1"] * 6, *([line] for line in ODD_LINES)]))
+        path.write_text("".join(delimiter.join(row) + "\n" for row in [titles, *rows]), "utf-8")
+        careful = outcome("_plain_block", lambda _: re.compile("(?!)"))
+        assert outcome("_BLOCK_CHARACTERS", rng.choice([1, 30, 1000])) == careful, path.read_bytes()
 
 
 @settings(max_examples=150, deadline=None, derandomize=True, database=None)

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from tests.support.folders import SHARED, TESTS
-from vluxy_jax.io import tables
 from vluxy_jax.io.errors import FileError
 from vluxy_jax.io.trajectories import Trajectories, containers, read_trajectories
 
@@ -59,11 +58,8 @@ def database(path, rows=ROWS):
 def test_real_files_have_their_recorded_facts(name):
     (facts,) = (entry["facts"] for entry in json.loads((PLANS / "manifest.json").read_text()) if entry["file"] == name)
     found = read_trajectories(PLANS / name, **REAL[name])
-    assert (len(found.frame), len(found.ids), len(np.unique(found.frame))) == (
-        facts["rows"],
-        facts["ids"],
-        facts["frames"],
-    )
+    counts = len(found.frame), len(found.ids), len(np.unique(found.frame))
+    assert counts == (facts["rows"], facts["ids"], facts["frames"])
     assert [str(found.frame_step)] == list(facts["frame_steps"])
     as_written = found.position * (100 if REAL[name].get("unit") == "cm" else 1)
     np.testing.assert_allclose([as_written.min(0), as_written.max(0)], [facts["xy_min"], facts["xy_max"]])
@@ -108,10 +104,8 @@ def test_every_spelling_gives_the_same_trajectories(tmp_path, text, arguments):
     check(read(tmp_path, text, **arguments))
 
 
-def test_files_longer_than_a_batch(tmp_path, monkeypatch):
+def test_a_database_longer_than_a_batch(tmp_path, monkeypatch):
     monkeypatch.setattr(containers, "BATCH_ROWS", 2)
-    monkeypatch.setattr(tables, "_ROWS_AT_ONCE", 2)
-    check(read(tmp_path, TEXT, **BOTH))
     check(read_trajectories(database(tmp_path / "run #1?.sqlite")))
 
 
@@ -173,6 +167,8 @@ def test_ids_stay_as_written_and_a_lost_position_is_nan(tmp_path):
     found = read(tmp_path, "id,frame,x,y\n007,1,0,0\n7,1,,\nAnn,1,NaN,1\n", **BOTH)
     assert found.ids.tolist() == ["007", "7", "Ann"]
     assert np.isnan(found.position[:, 0]).tolist() == [False, True, True]
+    found = read(tmp_path, "id frame x y\n1 1 -inf 0\n1 2 1.234 1.234.567\n", **BOTH)
+    np.testing.assert_array_equal(found.position, [[np.nan, 0], [1234, 1234567]])
     assert read(tmp_path, "id,frame,x,y\n9007199254740993,1,0,0\n", **BOTH).ids.tolist() == [9007199254740993]
 
 

@@ -1,7 +1,6 @@
 """Numbers as people write them: 1234.5, 1234,5, 1,234.5 or 1 234,5."""
 
 import re
-from collections.abc import Iterable
 
 
 def _numeral(mark: str, separator: str) -> re.Pattern[str]:
@@ -21,8 +20,3 @@ def readings(text: str) -> dict[str, float]:
         for mark, numeral in _NUMERALS.items()
         if numeral.fullmatch(text)
     }
-
-
-def decimal_marks(texts: Iterable[str]) -> set[str]:
-    """The decimal marks that some of `texts` cannot be read without."""
-    return {mark for found in map(readings, texts) if len(found) == 1 for mark in found}

@@ -30,7 +30,20 @@ def reading(
     A file of a known kind that is not among `kinds` is refused, as not being what is `wanted`.
     """
     try:
-        _check(Path(path), most_bytes, wanted, kinds)
+        status = Path(path).stat()
+        if stat.S_ISDIR(status.st_mode):
+            raise ValueError("this is a folder, not a file")
+        if not stat.S_ISREG(status.st_mode):
+            raise ValueError("not a regular file")  # a pipe or a device may never end
+        if not status.st_size:
+            raise ValueError("the file is empty")
+        head = head_of(Path(path))
+        if head.startswith(b"version https://git-lfs"):
+            raise ValueError("this is a Git LFS pointer, not the file itself; run `git lfs pull`")
+        if (kind := kind_of(head)) is not None and kind not in kinds:
+            raise ValueError(kind.instead_of(wanted))
+        if most_bytes is not None:
+            check_limit(status.st_size, most_bytes, "bytes in a file")
         yield Path(path)
     except FileError:
         raise
@@ -38,23 +51,6 @@ def reading(
         raise FileError(path, error.strerror or str(error)) from error
     except ValueError as error:
         raise FileError(path, str(error)) from error
-
-
-def _check(path: Path, most_bytes: int | None, wanted: str, kinds: Container[Kind]) -> None:
-    status = path.stat()
-    if stat.S_ISDIR(status.st_mode):
-        raise ValueError("this is a folder, not a file")
-    if not stat.S_ISREG(status.st_mode):
-        raise ValueError("not a regular file")  # a pipe or a device may never end
-    if not status.st_size:
-        raise ValueError("the file is empty")
-    head = head_of(path)
-    if head.startswith(b"version https://git-lfs"):
-        raise ValueError("this is a Git LFS pointer, not the file itself; run `git lfs pull`")
-    if (kind := kind_of(head)) is not None and kind not in kinds:
-        raise ValueError(kind.instead_of(wanted))
-    if most_bytes is not None:
-        check_limit(status.st_size, most_bytes, "bytes in a file")
 
 
 def open_text(path: Path) -> TextIO:

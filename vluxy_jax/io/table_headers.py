@@ -1,18 +1,16 @@
 """Finds a table's delimiter and columns among its first lines."""
 
-from __future__ import annotations
-
 import csv
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TextIO, TypeAlias
 
 from .numerals import readings
+from .opening import lines_of
 
 Wanted: TypeAlias = str | tuple[str, ...]  # a name, or several of which the first that is there counts
-Rename: TypeAlias = Callable[[str], str]
 
 HEADER_LINES = 100  # the header is among the first of these
 _HEADER_CHARACTERS = 1 << 18  # and starts within these, so that the search is short in a file that has none
@@ -30,9 +28,8 @@ class Header(NamedTuple):
     names: list[str]
     units: list[str]
     is_written: bool = True
-
-    def name_for(self, wanted: Wanted) -> str | None:
-        return next((name for name in _choices(wanted) if name in self.names), None)
+    comment: str = ""  # what starts one, in a format that does not use #
+    decimal_mark: str = ""  # where the format fixes it
 
 
 class NoHeaderError(ValueError):
@@ -43,13 +40,17 @@ def _choices(wanted: Wanted) -> tuple[str, ...]:
     return (wanted,) if isinstance(wanted, str) else wanted
 
 
-def top_of(lines: Iterator[str], most: int = HEADER_LINES) -> list[str]:
+def top_of(file: TextIO, most: int = HEADER_LINES) -> list[str]:
     top, length = [], 0
-    for line in itertools.islice(lines, most):
+    for line in itertools.islice(lines_of(file), most):
         top.append(line)
         if (length := length + len(line)) > _HEADER_CHARACTERS:
             break
     return top
+
+
+def blanked(lines: Iterable[str], comment: str) -> Iterable[str]:
+    return ("" if line.startswith(comment) else line for line in lines) if comment else lines
 
 
 def uncommented(line: str, anywhere: bool) -> str:
@@ -71,7 +72,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
     return []
 
 
-def _candidates(top: list[str], rename: Rename) -> Iterator[Header]:
+def _candidates(top: list[str], rename: Callable[[str], str]) -> Iterator[Header]:
     # Spaces come last, so that a title such as "Points by x y z" does not pass for the header.
     for delimiter, (number, line) in itertools.product(",;\t| ", enumerate(top, 1)):
         text = line.lstrip("#")
@@ -83,11 +84,11 @@ def _candidates(top: list[str], rename: Rename) -> Iterator[Header]:
         yield Header(number, delimiter, cells, names, [unit.strip() for _, unit in titles])
 
 
-def find_header(top: list[str], required: Sequence[Wanted], rename: Rename = str) -> Header:
+def find_header(top: list[str], required: Sequence[Wanted], rename: Callable[[str], str] = str) -> Header:
     """The first line that names every required column."""
 
     def missing(header: Header) -> list[Wanted]:
-        return [wanted for wanted in required if header.name_for(wanted) is None]
+        return [wanted for wanted in required if set(_choices(wanted)).isdisjoint(header.names)]
 
     best = min(_candidates(top, rename), key=lambda header: len(missing(header)), default=None)
     if best is None or len(missing(best)) == len(required):

@@ -1,7 +1,5 @@
 """The columns of a file with no header: the order that the user gives, or the checks on the usual one."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple

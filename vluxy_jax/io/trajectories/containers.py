@@ -1,7 +1,5 @@
 """Trajectories in files that are not tables: JuPedSim's SQLite, the Jülich archive's HDF5 and Pathfinder's JSON."""
 
-from __future__ import annotations
-
 import json
 import math
 import re
@@ -51,9 +49,8 @@ def read_hdf5(path: Path) -> Recording:
             is_own = isinstance(file.get("trajectory", getlink=True), h5py.HardLink)
             rows = file["trajectory"] if is_own else None
             if not isinstance(rows, h5py.Dataset) or rows.ndim != 1 or rows.external or rows.is_virtual:
-                raise FileError(
-                    path, "this HDF5 file has no dataset called trajectory, with a row per person and frame"
-                )
+                problem = "this HDF5 file has no dataset called trajectory, with a row per person and frame"
+                raise FileError(path, problem)
             for name in ("id", "frame", "x", "y"):
                 if name not in (rows.dtype.names or ()) or rows.dtype[name].kind not in "iuf":
                     raise FileError(path, f"the dataset trajectory has no column of numbers called {name}")

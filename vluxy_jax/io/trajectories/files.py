@@ -1,7 +1,5 @@
 """Reads trajectories from a file, in whichever format it has."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -46,13 +44,12 @@ def read_trajectories(
         found.columns[2] /= per_metre
         if found.is_timed or frame_rate is None:
             frame_rate = to_frames(found.columns, frame_rate, found.is_unbroken)
-        if not found.is_order_assumed:
-            return from_columns(found.columns, frame_rate)
         try:
-            refuse_unlikely_order(found.columns, frame_rate, found.fifth_column, per_metre)
+            if found.is_order_assumed:
+                refuse_unlikely_order(found.columns, frame_rate, found.fifth_column, per_metre)
             return from_columns(found.columns, frame_rate)
         except ValueError as error:
-            raise ValueError(f"{error}. {SUGGEST_COLUMNS}") from error
+            raise ValueError(f"{error}. {SUGGEST_COLUMNS}" if found.is_order_assumed else error) from error
 
 
 def _read(path: Path, names: list[str] | None) -> Recording:

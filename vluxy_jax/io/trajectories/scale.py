@@ -1,7 +1,5 @@
 """The unit and the frame rate of a file. They come from the file or from the user, and are never guessed."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable, Iterable

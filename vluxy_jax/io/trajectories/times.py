@@ -1,7 +1,5 @@
 """Turns times into frames."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -87,9 +85,7 @@ def _resampled(frame: NDArray[np.float64], position: NDArray[np.float64], is_joi
     if not counts.sum() <= RESAMPLED_ROWS:
         raise ValueError(f"resampling would pass the limit of {RESAMPLED_ROWS:,} rows; pass a lower --frame-rate")
     frames, positions = [], []
-    for start, stop, begin, count in zip(starts, stops, first, counts, strict=True):
+    for run, begin, count in zip(map(slice, starts, stops), first, counts, strict=True):
         frames.append(begin + np.arange(count))
-        positions.append(
-            np.stack([np.interp(frames[-1], frame[start:stop], axis) for axis in position[start:stop].T], 1)
-        )
+        positions.append(np.stack([np.interp(frames[-1], frame[run], axis) for axis in position[run].T], 1))
     return [np.repeat(starts, counts.astype(np.intp)), np.concatenate(frames), np.concatenate(positions)]
