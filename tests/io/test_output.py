@@ -70,9 +70,9 @@ def test_a_command_exits_with_1_when_a_file_or_its_output_cannot_be_written(tmp_
 # The package's own start-up would import JAX, which this does not need.
 KILLED = f"""
 import sys, types
-sys.modules["vluxy_jax"] = types.ModuleType("vluxy_jax")
-sys.modules["vluxy_jax.io"] = types.ModuleType("vluxy_jax.io")
-sys.modules["vluxy_jax.io"].__path__ = [{os.path.dirname(output.__file__)!r}]
+for name, path in {[(package.__name__, list(package.__path__)) for package in (vx, vx.io, vx.levels)]}:
+    sys.modules[name] = types.ModuleType(name)
+    sys.modules[name].__path__ = path
 from vluxy_jax.io.output import atomic_write
 with atomic_write(sys.argv[1]) as draft:
     draft.write_text("half")

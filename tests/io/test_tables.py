@@ -159,7 +159,7 @@ def test_plain_blocks_are_read_as_they_would_be_row_by_row(tmp_path, delimiter):
         for _ in range(rng.randrange(3)):
             rng.choice(rows)[rng.choice([0, 0, 1, 2, 3, 4])] = rng.choice(ODD_CELLS.split("|"))
         for _ in range(rng.randrange(3)):
-            rows.insert(rng.randrange(9), rng.choice([titles, ["1"] * 6, *([line] for line in ODD_LINES)]))
+            rows.insert(rng.randrange(9), rng.choice([titles, ["1"] * 6, ["*"] * 5, *([line] for line in ODD_LINES)]))
         path.write_text("".join(delimiter.join(row) + "\n" for row in [titles, *rows]), "utf-8")
         careful = outcome("_plain_block", lambda _: re.compile("(?!)"))
         assert outcome("_BLOCK_CHARACTERS", rng.choice([1, 30, 1000])) == careful, path.read_bytes()
