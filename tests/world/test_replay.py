@@ -67,12 +67,14 @@ def test_a_name_that_spells_a_number_stays_a_name(run):
         ('{"name": "cut', "line 1 is not a whole case"),
         ("[" * 100_000, "line 1 is not a whole case"),
         ("\n[]", "line 2 is not a case"),
-        ({"senses": []}, "'steps' is missing"),
+        ({"senses": []}, "set-up: Object missing required field `steps`"),
         ({"senses": [{"type": "Sight"}], "steps": []}, "Sounds or Hearing"),
         ({"senses": [{"type": "Sounds", "options": {"Range": 1}}], "steps": []}, "unknown option 'Range'"),
         ({"name": "n", "senses": [], "steps": [{"op": "fly"}]}, "line 1 (n), step 0: unknown op 'fly'"),
-        ({"senses": [], "steps": [{"op": "move", "agent": "a"}]}, "step 0: 'position' is missing"),
+        ({"senses": [], "steps": [{"op": "move", "agent": "a"}]}, "step 0: Object missing required field `position`"),
         ({"senses": [], "steps": [{"op": "tick", "time": 0, "agents": ["a"]}]}, "there is no agent 'a'"),
+        ({"senses": [], "steps": [{"op": "tick", "time": 0, "agents": [[]]}]}, "got `array` - at `agents[0]`"),
+        ({"senses": [], "steps": [{"op": "play"}]}, "unknown op 'play'; the ops are move, sound,"),
         ({"senses": [], "steps": [{"op": "destroy", "sense": -1}]}, "there is no sense -1"),
     ],
     ids=lambda value: str(value)[:20],
@@ -90,6 +92,19 @@ def test_an_unknown_key_and_a_dropped_noise_are_warned_of_with_their_place(run):
     assert status == 0
     assert "cases.jsonl: line 1 (n), set-up: ignored the unknown key 'wall'" in err
     assert "step 0: noise dropped" in err and "step 1: ignored the unknown key 'expected'" in err
+
+
+@pytest.mark.filterwarnings("default")
+def test_an_empty_table_is_a_list_or_an_object_and_a_key_may_be_any_text(run):
+    steps = [
+        {"op": "move", "agent": "\udc80", "position": [0, 0, 0], "\udc80": 1},
+        {"op": "configure", "sense": 0, "patch": []},
+        {"op": "configure", "sense": 0, "patch": {"Accept": {"deny": {}}}},
+        {"op": "tick", "time": 0, "agents": {}, "expect": []},
+        {"op": "tick", "time": 1, "agents": ["\udc80"], "expect": {"\udc80": []}},
+    ]
+    status, out, err = run({"senses": [{"type": "Hearing", "options": []}], "walls": {}, "steps": steps})
+    assert status == 0 and "compared 1 blackboard" in out and "step 0: ignored the unknown key" in err
 
 
 @pytest.mark.filterwarnings("ignore:.*unknown key")
@@ -116,7 +131,9 @@ def test_a_value_of_the_wrong_type_is_named(tmp_path):
             try:
                 list(replay(tmp_path / "case.jsonl"))
             except FileError as error:
-                assert re.search("must|is missing|unknown op|there is no", error.cause), error.cause
+                assert re.search("must|Expected .*, got|missing required field|unknown op|there is no", error.cause), (
+                    error.cause
+                )
                 assert "indices" not in error.cause
                 refused += 1
     assert refused > 100

@@ -2,6 +2,7 @@
 
 import enum
 import gc
+import inspect
 import math
 import weakref
 
@@ -44,6 +45,20 @@ def test_a_record_shows_what_was_given_and_cannot_be_changed_in_place(world):
         bell.volume = 2
     with pytest.raises(TypeError):
         bell.attributes["Room"] = 5
+
+
+def test_fields_keep_their_order_and_reach_the_arrays_with_the_scenes_defaults_and_types(world):
+    world.sounds.add("bell", ORIGIN)
+    for table in (world.walls, world.safe_areas):
+        table.add("box", ORIGIN, size=(1, 2, 3))
+    assert " ".join(world.sounds["bell"]._fields) == (
+        "id position volume min_distance max_distance mode playing tags attributes owner part channels"
+    )
+    boxes = (kind.create([ORIGIN], (1, 2, 3)) for kind in (vx.Walls, vx.SafeAreas))
+    created = vx.Agents.create([ORIGIN]), vx.Emitters.create([ORIGIN]), *boxes
+    for packed, made in zip(world.arrays(), created, strict=True):
+        for name in inspect.signature(made.create).parameters:
+            np.testing.assert_array_equal(getattr(packed, name)[:1], getattr(made, name), name, strict=True)
 
 
 def test_bulk_fields_have_a_row_per_id_or_one_value_for_all(world):
@@ -403,7 +418,7 @@ def test_a_callers_array_is_copied(world):
     world.agents.move_many(None, positions)
     positions[:] = 2
     assert world.agents[5].position == (1, 1, 1)
-    assert not np.shares_memory(packing.narrowed(flags := np.ones(64, bool)), flags)
+    assert not np.shares_memory(packing.device_copy(flags := np.ones(64, bool)), flags)
 
 
 def test_load_fills_a_world_from_a_roblox_file(tmp_path):

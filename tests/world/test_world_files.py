@@ -82,6 +82,13 @@ def test_the_file_is_strict_json_and_is_still_written_as_version_1_was(tmp_path)
     assert written | {"blackboards": None} == kept | {"blackboards": None}
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_opens_whole_in_other_encodings_and_with_what_strict_json_lacks(tmp_path, encoding):
+    text = VERSION_1.read_text().replace('{"float":"-inf"}', "-Infinity").replace('"signal"', '"\\udc80":NaN,"signal"')
+    (tmp_path / "world.json").write_text(text, encoding)
+    assert vx.World.restore(tmp_path / "world.json").blackboards["guard"]["Notes"] == VALUES
+
+
 def test_a_callback_must_be_given_again():
     world = vx.World.restore(VERSION_1)
     with pytest.raises(RuntimeError, match=r"configure\(accept=\.\.\.\)"):
@@ -147,12 +154,13 @@ def test_an_object_that_was_in_many_places_comes_back_as_one(tmp_path):
         (lambda text: "version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
         (lambda text: text.replace('"version":1', '"version":2'), "version 2.*upgrade"),
         (lambda text: text.replace('"version":1', '"version":"1"'), "damaged: version must be the number 1"),
-        (lambda text: text.replace('"volume":[2.0,0.5],', ""), "sounds: 'volume' is missing"),
-        (lambda text: text.replace('"volume":[2.0,0.5]', '"volume":2'), "volume must be a list of 2"),
+        (lambda text: text.replace('"volume":[2.0,0.5],', ""), "sounds: Object missing required field `volume`"),
+        (lambda text: text.replace('"volume":[2.0,0.5]', '"volume":2'), "sounds: .*`array`, got `int` - at `volume`"),
+        (lambda text: text.replace('"volume":[2.0,0.5]', '"volume":[2]'), "volume must be a list of 2"),
         (lambda text: text.replace('"occlusion":0.5,', ""), "'occlusion' is missing"),
-        (lambda text: text.replace('"destroyed":false', '"destroyed":"no"'), "destroyed must be true or false"),
+        (lambda text: text.replace('"destroyed":false', '"destroyed":"no"'), "`bool`, got `str` - at `destroyed`"),
         (lambda text: text.replace('4.0,"Safe"', '-4.0,"Safe"'), "loudness must be zero or more"),
-        (lambda text: text.replace('"walls":', '"wall":'), "'walls' is missing"),
+        (lambda text: text.replace('"walls":', '"wall":'), "missing required field `walls`"),
         (lambda text: text.replace('"waiting":[', '"waiting":[9,'), "waiting must"),
         (lambda text: text.replace('"noise_buffer":2', '"noise_buffer":1'), "do not add up"),
         (lambda text: text.replace('{"bytes":"ff"}', '{"array":["O",[1],[1]]}'), "unknown type"),

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .fields import REQUIRED, Field, Numbers, Objects, objects
-from .rows import Rows, Where
+from .fields import Field, Numbers, Objects, object_array
+from .row_store import RowStore, Where
 
 _OWN = "own keys"
 
@@ -25,7 +25,7 @@ _ANYTHING = Objects(None, _unchecked)
 class Blackboards(Mapping[Hashable, "Blackboard"]):
     """Each agent's blackboard, by its id."""
 
-    def __init__(self, agents: Rows) -> None:
+    def __init__(self, agents: RowStore) -> None:
         self._rows = agents
         self._fields: dict[str, Field] = {}
         self._own_keys: set[str] = set()  # all that were ever written, which tells an absent key from a slip
@@ -76,7 +76,7 @@ class Blackboards(Mapping[Hashable, "Blackboard"]):
     def _field(self, key: str) -> Field:
         if key.endswith(("Sound", "Kind", "Source")):
             return _ANYTHING
-        return Numbers(REQUIRED, self._rows["position"].shape[1:] if key.endswith("Position") else ())
+        return Numbers(shape=self._rows["position"].shape[1:] if key.endswith("Position") else ())
 
     def _set(self, key: str, where: Where, values: Any) -> None:
         column = self._rows["value", key]
@@ -110,7 +110,7 @@ def _as_column(values: list[Any]) -> np.ma.MaskedArray:
             column = np.zeros((len(values), *present.shape[1:]), present.dtype)
             column[has] = present
             return _mask_rows(column, has)
-    return _mask_rows(objects(values), has)
+    return _mask_rows(object_array(values), has)
 
 
 class Blackboard(MutableMapping[Any, Any]):

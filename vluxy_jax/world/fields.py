@@ -11,25 +11,24 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from ..scene.rows import ALL_CHANNELS
-from ..scene.sources import mode_numbers
+from ..levels.tagging import TAG
 
 REQUIRED: Any = ...  # which a copy or a pickle gives back as itself
 
 
-def objects(values: Iterable[Any]) -> NDArray[Any]:
+def object_array(values: Iterable[Any]) -> NDArray[Any]:
     """An array with an element for each value, even if the values are sequences."""
     return np.fromiter(values, object)
 
 
-def listed(values: Any) -> list[Any]:
+def as_list(values: Any) -> list[Any]:
     """NumPy's and JAX's numbers become Python's."""
     return values.tolist() if hasattr(values, "tolist") else list(values)
 
 
-def text(value: str) -> str:
+def plain_str(value: str) -> str:
     """The characters of a string of any class. For a member of a `(str, Enum)`, `str` would give its name."""
     return str.__str__(value)
 
@@ -38,13 +37,15 @@ def text(value: str) -> str:
 class Numbers:
     """Numbers or flags, `shape` of them for each object."""
 
-    default: Any
+    default: Any = REQUIRED
     shape: tuple[int, ...] = ()
     dtype: Any = np.float64
     check: Callable[[str, Any], None] | None = None
     prepare: Callable[[Any], Any] | None = None
+    for_none: ArrayLike | None = None
 
     def read(self, name: str, value: Any, count: int | None) -> NDArray[Any]:
+        value = self.for_none if value is None else value
         try:
             array = np.asarray(value if self.prepare is None else self.prepare(value))
         except ValueError:
@@ -73,7 +74,7 @@ class Numbers:
         return tuple(stored.tolist()) if self.shape else stored.item()
 
 
-class Place(Numbers):
+class OptionalPosition(Numbers):
     """A position that may be None, as that of a sound which plays from nowhere."""
 
     def read(self, name: str, value: Any, count: int | None) -> NDArray[Any]:
@@ -103,11 +104,11 @@ class Objects:
 
     def read(self, name: str, value: Any, count: int | None) -> NDArray[Any]:
         if count is None or not self.is_many(value):
-            return objects([self.convert(name, value)]).reshape(())
-        values = listed(value)
+            return object_array([self.convert(name, value)]).reshape(())
+        values = as_list(value)
         if len(values) != count:
             raise ValueError(f"{name} must be one value or a list of {count}, not of {len(values)}")
-        return objects(self.convert(name, each) for each in values)
+        return object_array(self.convert(name, each) for each in values)
 
     def show(self, stored: Any) -> Any:
         return stored
@@ -133,7 +134,7 @@ def _tags(name: str, value: Any) -> frozenset[str]:
     tags = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
     if not all(isinstance(tag, str) for tag in tags):
         raise TypeError(f"{name} must be strings, not {value!r:.60}")
-    return frozenset(map(text, tags))
+    return frozenset(map(plain_str, tags))
 
 
 def _attributes(name: str, value: Any) -> Mapping[str, Any]:
@@ -146,13 +147,8 @@ def _lists_tags(value: Any) -> bool:
     return isinstance(value, list | tuple | np.ndarray) and not all(isinstance(each, str) for each in value)
 
 
-def _modes(value: Any) -> Any:
-    return mode_numbers(value.tolist() if isinstance(value, np.ndarray) and value.dtype.kind in "UO" else value)
-
-
-CHANNELS = Numbers(ALL_CHANNELS, dtype=np.uint32)
+CHANNELS = Numbers(dtype=np.uint32)
 SWITCH = Numbers(True, dtype=np.bool_)
-MODE = Numbers(0, dtype=np.int32, prepare=_modes)
 REFERENCE = Objects(None, _reference)
-TAGS = Objects((), _tags, _lists_tags)
+TAGS = Objects((TAG,), _tags, _lists_tags)
 ATTRIBUTES = _Mappings({}, _attributes)

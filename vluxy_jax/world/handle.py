@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..scene import Agents
 from .blackboards import Blackboards
-from .luau import to_luau
+from .luau import LuauTable, to_luau
 from .options import Options, Sense
 from .packing import Packer
 
@@ -29,12 +29,17 @@ class Handle(ABC, Generic[Sense]):
     """A sense in a world. `World.add_sense` returns it."""
 
     _MEMORY: ClassVar[tuple[str, ...]]  # the first holds the time
-    _PASSING: ClassVar[tuple[str, ...]] = ()
+    _TRANSIENT: ClassVar[tuple[str, ...]] = ()
 
-    def __init__(self, sense: Sense, packer: Packer, boards: Blackboards) -> None:
+    def __init__(
+        self, sense: Sense, packer: Packer, boards: Blackboards, table: LuauTable, options: dict[str, Any]
+    ) -> None:
         self._packer, self._boards, self._agents = packer, boards, packer.tables.agents._rows
         self._options: Options[Sense] = Options(sense, self._agents)
         self._destroyed = False
+        read, count = self._options.read, len(self._agents.row_of)
+        numbers = {name: getattr(sense, name) for name in self._options.numbers}
+        self._apply(read(None, numbers, count) | read(table, options, count))
 
     @property
     def sense(self) -> Sense:
@@ -46,14 +51,14 @@ class Handle(ABC, Generic[Sense]):
         """The options that agents share, by their Python names."""
         return MappingProxyType(self._options.numbers | {"backend": self._options.sense.backend} | self._options.others)
 
-    def configure(self, table: Mapping[str, Any] | None = None, **options: Any) -> None:
+    def configure(self, table: LuauTable = None, **options: Any) -> None:
         """Changes the named options for every agent: `configure(threshold=0.1)` or `configure({"Threshold": 0.1})`.
 
         A numeric option may have a row per agent, in the order of creation. A refused change changes nothing.
         """
         self._apply(self._options.read(table, options, len(self._agents.row_of)))
 
-    def configure_agents(self, ids: Iterable[Hashable], table: Mapping[str, Any] | None = None, **options: Any) -> None:
+    def configure_agents(self, ids: Iterable[Hashable], table: LuauTable = None, **options: Any) -> None:
         """Changes numeric options for some agents alone. Each is a scalar or has a row per id."""
         where, count = self._agents.find(ids)
         self._options.set_for(where, self._options.read(table, options, count))
@@ -71,14 +76,9 @@ class Handle(ABC, Generic[Sense]):
     def __repr__(self) -> str:
         return f"<handle of {self._options.sense!r}>"
 
-    def _start(self, sense: Sense, table: Mapping[str, Any] | None, options: dict[str, Any]) -> None:
-        read, count = self._options.read, len(self._agents.row_of)
-        numbers = {name: getattr(sense, name) for name in self._options.numbers}
-        self._apply(read(None, numbers, count) | read(table, options, count))
-
     def _apply(self, changes: dict[str, Any]) -> None:
         prefix = changes.get("prefix", self._options.others["prefix"])
-        self._boards._claim(prefix + key for key in (*self._PASSING, *self._MEMORY))
+        self._boards._claim(prefix + key for key in (*self._TRANSIENT, *self._MEMORY))
         self._options.set_for_all(changes)
 
     def _refuse_if_unready(self) -> None:

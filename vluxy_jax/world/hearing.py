@@ -15,10 +15,11 @@ from ..scene import Agents
 from ..senses import Hearing
 from ..senses.scale import warn_of_wide_margin
 from .blackboards import Blackboards
-from .fields import objects
+from .fields import object_array
 from .handle import Handle
+from .luau import LuauTable
 from .packing import Packer
-from .rows import Where, doubled
+from .row_store import Where, grown_capacity
 from .signal import Noise, Signal
 
 UNREGISTERED = -1
@@ -35,12 +36,14 @@ class HearingHandle(Handle[Hearing]):
 
     _MEMORY = ("HeardAt", "HeardPosition", "HeardLoudness", "HeardStrength", "HeardKind", "HeardSource")
 
-    def __init__(self, sense: Hearing, packer: Packer, boards: Blackboards) -> None:
-        super().__init__(sense, packer, boards)
+    def __init__(
+        self, sense: Hearing, packer: Packer, boards: Blackboards, table: LuauTable, options: dict[str, Any]
+    ) -> None:
         self._signal = Signal()
         self._noises: deque[Noise] = deque()
         self._oldest = 0  # the serial number of `_noises[0]`
         self._capacity = 64
+        super().__init__(sense, packer, boards, table, options)
         self._next, self._lost = (self, "next"), (self, "lost")
         self._agents.add_column(self._next, UNREGISTERED, np.int64)
         self._agents.add_column(self._lost, 0, np.int64)
@@ -120,7 +123,7 @@ class HearingHandle(Handle[Hearing]):
 
     def _judge(self, agents: Agents, noises: list[Noise], first: NDArray[np.int32], now: float) -> None:
         packer = self._packer
-        self._capacity = doubled(self._capacity, len(noises))
+        self._capacity = grown_capacity(self._capacity, len(noises))
         mask = self._accepted(noises, first)
         packed = packer.noises(noises, self._capacity)
         warn_of_wide_margin(self.sense, packer.agents(), packed, packer.walls())
@@ -138,7 +141,7 @@ class HearingHandle(Handle[Hearing]):
         winners = index.take(hearers)
         position, _, kind, source, _ = zip(*noises, strict=True)
         measures = (np.asarray(values).take(hearers) for values in (heard.loudness, heard.strength))
-        names = (objects(values).take(winners) for values in (kind, source))
+        names = (object_array(values).take(winners) for values in (kind, source))
         self._remember(now, hearers, np.array(position).take(winners, 0), *measures, *names)
         for key, values in (("HeardKind", kind), ("HeardSource", source)):
             absent = np.array([value is None for value in values]).take(winners)

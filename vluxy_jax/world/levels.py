@@ -1,4 +1,4 @@
-"""Fills a `World` from a Roblox level."""
+"""Fills a world's tables from a Roblox level."""
 
 from __future__ import annotations
 
@@ -13,12 +13,10 @@ from ..io.roblox import read_roblox
 from ..io.scene import SAFE_TAG, safe_areas_of, walls_of
 from ..levels.level import Level, Sound
 from ..levels.tagging import TAG
-from .world import World
+from .schema import Tables
 
 
-def fill(world: World, source: str | os.PathLike[str] | Level, all_sounds: bool) -> None:
-    if world.dimensions != 3:
-        raise ValueError("load: a Roblox level needs a world of three dimensions")
+def load_into(tables: Tables, source: str | os.PathLike[str] | Level, all_sounds: bool) -> None:
     if not isinstance(source, str | os.PathLike | Level):
         raise TypeError(f"load: level must be a path, or the Level from read_roblox, not {source!r:.60}")
     level = source if isinstance(source, Level) else read_roblox(source)
@@ -28,20 +26,20 @@ def fill(world: World, source: str | os.PathLike[str] | Level, all_sounds: bool)
 
     # Each list ends in None, which is what row -1 means.
     carriers = [*_unique(level.carriers, ()), None]
-    parts = [*_unique((part.path for part in level.parts), {*world.walls, *world.safe_areas}), None]
+    parts = [*_unique((part.path for part in level.parts), {*tables.walls, *tables.safe_areas}), None]
     boxes = walls_of(list(level.parts))
     shape = {name: np.asarray(getattr(boxes, name)) for name in ("position", "size", "rotation", "active")}
 
     rows = [row for row, part in enumerate(level.parts) if part.blocks]
     owners = [carriers[level.parts[row].carrier] for row in rows]
-    world.walls.add_many([parts[row] for row in rows], owner=owners, **{key: shape[key][rows] for key in shape})
+    tables.walls.add_many([parts[row] for row in rows], owner=owners, **{key: shape[key][rows] for key in shape})
 
     if (areas := safe_areas_of(level.parts)) is not None:
         ids = [parts[row] for row, part in enumerate(level.parts) if SAFE_TAG in part.tags]
-        world.safe_areas.add_many(ids, **{name: np.asarray(getattr(areas, name)) for name in shape})
+        tables.safe_areas.add_many(ids, **{name: np.asarray(getattr(areas, name)) for name in shape})
 
-    world.sounds.add_many(
-        _unique((sound.path for sound in sounds), world.sounds),
+    tables.sounds.add_many(
+        _unique((sound.path for sound in sounds), tables.sounds),
         [sound.position for sound in sounds],
         playing=[sound.playing or all_sounds for sound in sounds],
         tags=[(*sound.tags, TAG) if all_sounds else sound.tags for sound in sounds],

@@ -10,6 +10,8 @@ import numpy as np
 from ..senses import Hearing, Sounds
 from ..senses.options import RULES
 
+LuauTable = Mapping[str, Any] | None  # options under their Luau names
+
 _SHARED = {"Memory": "memory", "Occlusion": "occlusion", "OcclusionWalls": "occlusion_walls", "Prefix": "prefix"}
 _SOUNDS = {"Threshold": "threshold", "Tag": "tag", "MultiplierAttribute": "multiplier_attribute", "Filter": "filter"}
 _HEARING = {"Range": "range", "MinStrength": "min_strength", "Accept": "accept"}

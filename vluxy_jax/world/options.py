@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from .._checks import amount
 from ..levels.tagging import MULTIPLIER_ATTRIBUTE, TAG
 from ..senses import Hearing, Sounds
-from .fields import text
-from .luau import spellings
-from .packing import narrowed
-from .rows import Rows, Where
+from .fields import plain_str
+from .luau import LuauTable, spellings
+from .packing import device_copy
+from .row_store import RowStore, Where
 from .signal import Signal
 
 Sense = TypeVar("Sense", Sounds, Hearing)
@@ -25,6 +25,14 @@ _DEFAULTS: dict[type, dict[str, Any]] = {
     Sounds: {"tag": TAG, "multiplier_attribute": MULTIPLIER_ATTRIBUTE, "filter": None, "prefix": ""},
     Hearing: {"accept": None, "noise_buffer": 64, "prefix": ""},
 }
+
+
+def sense_called(name: object) -> type[Sounds | Hearing]:
+    """The class that a saved world or a trace names."""
+    for kind in _DEFAULTS:
+        if kind.__name__ == name:
+            return kind
+    raise ValueError(f"type must be Sounds or Hearing, not {name!r:.60}")
 
 
 def _is_count(value: Any) -> bool:
@@ -43,7 +51,7 @@ _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
 }
 
 
-def _as_typed(value: Any) -> NDArray[np.float64]:
+def _as_decimal(value: Any) -> NDArray[np.float64]:
     """A float32 as the decimal that it was made from, so that a Memory of 0.7 does not end at 0.699999988."""
     array = np.asarray(value)
     return (array.astype(str) if array.dtype == np.float32 else array).astype(np.float64)
@@ -52,15 +60,15 @@ def _as_typed(value: Any) -> NDArray[np.float64]:
 class Options(Generic[Sense]):
     """An option that differs between agents is a column of the agents' table, in which NaN means the shared value."""
 
-    def __init__(self, sense: Sense, agents: Rows) -> None:
+    def __init__(self, sense: Sense, agents: RowStore) -> None:
         self._spellings = spellings(sense)
         self._agents = agents
         self._packed: tuple[Any, Sense] | None = None
         self.sense: Sense = type(sense)(backend=sense.backend)
-        self.numbers = {name: float(_as_typed(getattr(self.sense, name))) for name in sense._numeric_options()}
+        self.numbers = {name: float(_as_decimal(getattr(self.sense, name))) for name in sense._numeric_options()}
         self.others = dict(_DEFAULTS[type(self.sense)])
 
-    def read(self, table: Mapping[str, Any] | None, keywords: dict[str, Any], count: int) -> dict[str, Any]:
+    def read(self, table: LuauTable, keywords: dict[str, Any], count: int) -> dict[str, Any]:
         """Checks a change to `count` agents, in either spelling, and returns it in Python's."""
         kind = type(self.sense).__name__
         if not isinstance(table, Mapping | None):
@@ -78,12 +86,12 @@ class Options(Generic[Sense]):
                 raise ValueError(f"{kind}: the option {name} is given twice")
             if name in _RULES and not _RULES[name][1](value):
                 raise ValueError(f"{kind}: {_RULES[name][0]}, not {value!r:.60}")
-            changes[name] = text(value) if isinstance(value, str) else value
+            changes[name] = plain_str(value) if isinstance(value, str) else value
         self.sense.configure(**{name: value for name, value in changes.items() if name not in _RULES})
         if "margin" in changes:
             changes.setdefault("outline_margin", changes["margin"])
         for name in changes.keys() & self.numbers.keys():
-            changes[name] = _as_typed(changes[name])
+            changes[name] = _as_decimal(changes[name])
             if changes[name].shape not in ((), (count,)):
                 raise ValueError(f"{kind}: {name} must be a scalar or have a row for each of the {count} agents")
         return changes
@@ -124,6 +132,6 @@ class Options(Generic[Sense]):
         stamp = [(name, self._agents.stamps[self, name]) for name in self.own()]
         if self._packed is None or self._packed[0] != stamp:
             with jax.ensure_compile_time_eval():
-                columns = {name: jax.device_put(narrowed(self.value(name))) for name, _ in stamp}
+                columns = {name: jax.device_put(device_copy(self.value(name))) for name, _ in stamp}
             self._packed = stamp, self.sense._unchecked(vars(self.sense) | columns)
         return self._packed[1]

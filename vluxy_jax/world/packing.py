@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from ..levels.tagging import multiplier_of
 from ..scene import Agents, Emitters, Noises, Outline, SafeAreas, Walls
 from ..scene.rows import NOBODY
-from .objects import Tables
+from .fields import Numbers
+from .schema import Tables
 from .signal import Noise
 from .table import Table
 
@@ -32,7 +33,7 @@ class Arrays(NamedTuple):
     safe_areas: SafeAreas
 
 
-def narrowed(values: NDArray[Any]) -> NDArray[Any]:
+def device_copy(values: NDArray[Any]) -> NDArray[Any]:
     """A copy for the device, which may go on reading the memory that it is given."""
     with np.errstate(over="ignore"):
         return values.astype(np.float32 if values.dtype == np.float64 else values.dtype)
@@ -51,22 +52,23 @@ class Packer:
 
     def agents(self) -> Agents:
         table = self.tables.agents
+        count = table._rows.capacity
         return Agents(
-            id=self._cached("rows", table._rows.capacity, lambda: jax.device_put(self._counting())),
-            active=self._all(table, "alive", "active"),
-            focus=self._references(table, "focus", *self._names()),
-            **self._columns(table, "position", "channels"),
+            id=self._cached("rows", count, lambda: jax.device_put(np.arange(count, dtype=np.int32))),
+            focus=self._references(table, "focus", *self._id_numbers()),
+            **self._numeric_columns(table),
         )
 
     def emitters(self, tag: str, attribute: str) -> Emitters:
         table, walls = self.tables.sounds, self.tables.walls._rows
-        tagged, multiplier = self._sound_columns(tag, attribute)
+        rows, (tagged, multiplier) = table._rows, self._sound_columns(tag, attribute)
+        stamp = rows.stamps[tagged], rows.stamps["playing"]
         return Emitters(
-            active=self._all(table, tagged, "playing"),
+            active=self._cached(tagged, stamp, lambda: jax.device_put(rows[tagged] & rows["playing"])),
             multiplier=self._column(table, multiplier),
-            owner=self._references(table, "owner", *self._names()),
+            owner=self._references(table, "owner", *self._id_numbers()),
             part=self._references(table, "part", walls.stamps["id"], walls.row_of.get),
-            **self._columns(table, "position", "volume", "min_distance", "max_distance", "mode", "channels"),
+            **self._numeric_columns(table, but="playing"),
         )
 
     def candidates(self, tag: str, attribute: str) -> NDArray[np.intp]:
@@ -82,9 +84,8 @@ class Packer:
             if len(table):
                 raise ValueError("a world has either an outline or walls, not both; remove one of them")
             return self.outline
-        columns = self._columns(table, "position", "size", "rotation", "weight")
+        columns = self._numeric_columns(table)
         columns["owner"] = self._references(table, "owner", agents.stamps["id"], agents.row_of.get)
-        columns["active"] = self._all(table, "alive", "active")
         if self._walls is None or self._walls[1].count != table._rows.capacity:
             self._walls = list(columns.values()), _create_walls(**columns)
         elif any(old is not new for old, new in zip(self._walls[0], columns.values(), strict=True)):
@@ -92,14 +93,11 @@ class Packer:
         return self._walls[1]
 
     def safe_areas(self) -> SafeAreas:
-        table = self.tables.safe_areas
-        return SafeAreas(
-            active=self._all(table, "alive", "active"), **self._columns(table, "position", "size", "rotation")
-        )
+        return SafeAreas(**self._numeric_columns(self.tables.safe_areas))
 
     def noises(self, noises: Sequence[Noise], capacity: int) -> Noises:
         """There is at least one noise. Its kind stays on the host."""
-        number_of = self._names()[1]
+        number_of = self._id_numbers()[1]
 
         def source(noise: Noise) -> int:
             try:
@@ -110,7 +108,7 @@ class Packer:
         def padded(values: list[Any], dtype: Any) -> Any:
             column = np.zeros((capacity, *np.shape(values[0])), dtype)
             column[: len(values)] = values
-            return narrowed(column)
+            return device_copy(column)
 
         return Noises(
             position=padded([noise.position for noise in noises], np.float64),
@@ -122,9 +120,6 @@ class Packer:
             serial=None,
         )
 
-    def _counting(self) -> NDArray[np.int32]:
-        return np.arange(self.tables.agents._rows.capacity, dtype=np.int32)
-
     def _sound_columns(self, tag: str, attribute: str) -> tuple[Hashable, Hashable]:
         derive = self.tables.sounds._derive
         return (
@@ -132,17 +127,17 @@ class Packer:
             derive(("multiplier", attribute), "attributes", np.float64, lambda given: multiplier_of(given, attribute)),
         )
 
-    def _names(self) -> tuple[Any, Callable[[Any, int], int]]:
+    def _id_numbers(self) -> tuple[Any, Callable[[Any, int], int]]:
         """A stamp, and the number of each id that an agent has or focuses on. No other id can match anything."""
         table = self.tables.agents
         rows = table._rows
         stamp = rows.stamps["id"], rows.stamps["focus"]
 
-        def strangers() -> Mapping[Hashable, int]:
+        def other_ids() -> Mapping[Hashable, int]:
             names = dict.fromkeys(rows["focus"][self._referring(table, "focus")])
             return {name: rows.capacity + place for place, name in enumerate(names) if name not in rows.row_of}
 
-        others = self._cached("strangers", stamp, strangers)
+        others = self._cached("other_ids", stamp, other_ids)
         return stamp, lambda name, default: rows.row_of.get(name, others.get(name, default))
 
     def _referring(self, table: Table, name: str) -> NDArray[np.intp]:
@@ -160,19 +155,14 @@ class Packer:
 
         return self._cached(key, (stamp, rows.stamps[name]), resolve)
 
-    def _columns(self, table: Table, *names: str) -> dict[str, Array]:
+    def _numeric_columns(self, table: Table, but: str | None = None) -> dict[str, Array]:
+        """An empty row holds zeros, and so is inactive."""
+        names = [name for name, field in table._fields.items() if isinstance(field, Numbers) and name != but]
         return {name: self._column(table, name) for name in names}
 
     def _column(self, table: Table, name: Hashable) -> Array:
         rows = table._rows
-        return self._cached((table._rows.noun, name), rows.stamps[name], lambda: jax.device_put(narrowed(rows[name])))
-
-    def _all(self, table: Table, first: Hashable, second: Hashable) -> Array:
-        rows = table._rows
-        stamp = rows.stamps[first], rows.stamps[second]
-        return self._cached(
-            (table._rows.noun, first, second), stamp, lambda: jax.device_put(rows[first] & rows[second])
-        )
+        return self._cached((rows.noun, name), rows.stamps[name], lambda: jax.device_put(device_copy(rows[name])))
 
     def _cached(self, key: Hashable, stamp: Any, build: Callable[[], Value]) -> Value:
         if key not in self._cache or self._cache[key][0] != stamp:

@@ -11,25 +11,18 @@ import jax
 import numpy as np
 
 from . import plain_arrays as arrays
+from .records import as_type
 
 Hook = Callable[[Any], Any] | None
 
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
-_JSON = {dict: "a JSON object", list: "a list", bool: "true or false", int: "a whole number", str: "a string"}
-
-
-def of_type(name: str, value: Any, kind: type, count: int | None = None) -> Any:
-    """A value from a JSON file, which must be of this type, and of this length if one is given."""
-    if not isinstance(value, kind) or (count is not None and len(value) != count):  # type: ignore[arg-type]
-        raise ValueError(f"{name} must be {_JSON[kind]}{'' if count is None else f' of {count}'}, not {value!r:.60}")
-    return value
 
 
 class DecodeError(ValueError):
     """The data is sound, but a user's object in it could not be made again."""
 
 
-class Writer:
+class PlainWriter:
     """Numbers the objects that it gives to `encode`, so that one which is in many places comes back as one."""
 
     def __init__(self, encode: Hook, remedy: str = "pass encode=, to turn it into plain data") -> None:
@@ -62,13 +55,13 @@ class Writer:
         if self._encode is None:
             raise TypeError(f"save: cannot write {value!r:.60}, a {type(value).__name__}; {self._remedy}")
         if id(value) not in self._written:
-            content = Writer(None, "encode must return plain data")(self._encode(value))
+            content = PlainWriter(None, "encode must return plain data")(self._encode(value))
             self._written[id(value)] = [len(self._written), content]
         return self._written[id(value)]
 
 
-class Reader:
-    """Undoes a `Writer`, and calls `decode` once for each object."""
+class PlainReader:
+    """Undoes a `PlainWriter`, and calls `decode` once for each object."""
 
     def __init__(self, decode: Hook) -> None:
         self._decode = decode
@@ -85,17 +78,14 @@ class Reader:
             case [(kind, list(items))] if kind in _COLLECTIONS:
                 return _COLLECTIONS[kind](items if kind == "tuple" else map(_key, items))
             case [("dict", list(pairs))]:
-                checked = (of_type("each item of a dict", pair, list, 2) for pair in pairs)
-                return {_key(key): each for key, each in checked}
+                return {_key(key): each for key, each in as_type(list[tuple[Any, Any]], pairs, "a dict's items")}
             case [("bytes", str(digits))]:
                 return bytes.fromhex(digits)
             case [("array", [str(dtype), list(shape), list(flat)])]:
-                return arrays.rebuild(dtype, shape, flat)
-            case [("masked", [np.ndarray() as data, np.ndarray() as mask])] if (mask.shape, mask.dtype) == (
-                data.shape,
-                bool,
-            ):
-                return np.ma.MaskedArray(data, mask)
+                return arrays.unflatten(dtype, shape, flat)
+            case [("masked", [np.ndarray() as data, np.ndarray() as mask])]:
+                if mask.shape == data.shape and mask.dtype == bool:
+                    return np.ma.MaskedArray(data, mask)
             case [("object", [int(number), content])]:
                 return self._object(number, content)
         raise ValueError(f"unknown type of value {value!r:.60}")

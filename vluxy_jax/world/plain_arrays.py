@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
-from .fields import objects
+from .fields import object_array
 
 # Text is saved with no width, so that a file cannot ask for more room than it fills.
 _NAMES = {"U": "str", "T": "str", "S": "bytes", "O": "object"}
@@ -35,12 +35,12 @@ def flatten(array: NDArray[Any]) -> list[Any]:
     return [_NAMES.get(array.dtype.kind, array.dtype.name), list(array.shape), flat.tolist()]
 
 
-def rebuild(name: str, shape: list[Any], flat: list[Any]) -> NDArray[Any]:
+def unflatten(name: str, shape: list[Any], flat: list[Any]) -> NDArray[Any]:
     if not (name in _NAMES.values() or _NUMBER.fullmatch(name) or _TIME.fullmatch(name)):
         raise ValueError(f"unknown type of value: an array of {name!r:.60}")
     try:
         if name == "object":
-            return objects(flat).reshape(shape)
+            return object_array(flat).reshape(shape)
         if name.startswith("complex"):
             flat = [complex(real, imaginary) for real, imaginary in flat]
         return np.array(flat, jnp.dtype(name)).reshape(shape)

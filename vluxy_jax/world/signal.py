@@ -29,12 +29,12 @@ class Receiver(Protocol):
     def _receive(self, noise: Noise) -> None: ...
 
 
-_FARTHEST = float(np.finfo(np.float32).max)
+_FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
-def is_somewhere(place: Iterable[float]) -> bool:
+def is_finite_in_float32(place: Iterable[float]) -> bool:
     """Whether every coordinate is finite, in float32 too."""
-    return all(abs(coordinate) <= _FARTHEST for coordinate in place)
+    return all(abs(coordinate) <= _FLOAT32_MAX for coordinate in place)
 
 
 def _place(position: Any) -> tuple[float, ...] | None:
@@ -90,7 +90,7 @@ class Signal:
             channels: A 32-bit mask. Agents hear the noise if theirs shares a bit with it.
         """
         place, gain = _place(position), amount(1 if loudness is None else loudness)
-        if place is None or not is_somewhere(place):
+        if place is None or not is_finite_in_float32(place):
             problem = f"its position must be 3 or 2 {'numbers' if place is None else 'finite numbers'}"
             warnings.warn(f"noise dropped: {problem}, not {position!r:.60}", stacklevel=2)
             return

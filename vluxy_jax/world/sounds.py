@@ -17,7 +17,7 @@ _perceive = jax.jit(Sounds.perceive)
 class SoundsHandle(Handle[Sounds]):
     """What `World.add_sense` returns for `Sounds`."""
 
-    _PASSING = ("HeardSound", "HeardSoundDistance")
+    _TRANSIENT = ("HeardSound", "HeardSoundDistance")
     _MEMORY = ("HeardSoundAt", "HeardSoundPosition", "HeardSoundLoudness")
 
     def _tick(self, now: float, due: NDArray[np.bool_], agents: Agents) -> None:
@@ -30,7 +30,7 @@ class SoundsHandle(Handle[Sounds]):
             warn_of_wide_margin(self.sense, self._packer.agents(), *scene[1:])
             heard = _perceive(self.sense, *scene, mask=mask)
 
-        sound, distance = map(self._key, self._PASSING)
+        sound, distance = map(self._key, self._TRANSIENT)
         index = np.full(len(due), -1) if heard is None else np.asarray(heard.index)
         silent = np.flatnonzero(due & (index < 0))
         boards._clear(sound, silent)

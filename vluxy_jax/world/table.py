@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ..scene.rows import Values
 from ..senses.keywords import also_called
 from .fields import REQUIRED, Field
-from .rows import Rows, Where
+from .row_store import RowStore, Where
 
 
 @functools.cache
@@ -43,7 +43,7 @@ class Table(Mapping[Hashable, Any]):
     def __init__(self, record: str, noun: str, fields: dict[str, Field], capacity: int) -> None:
         self._fields = fields
         self._record = record
-        self._rows = Rows(noun, capacity)
+        self._rows = RowStore(noun, capacity)
         self._derived: dict[Hashable, tuple[str, Callable[[Any], Any]]] = {}
         self._frozen = False
         for name, field in fields.items():

@@ -4,27 +4,30 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Self, overload
+from typing import Any, Self, overload
 
 import jax
 import numpy as np
 
+from ..kernels.backends import check_backend
+from ..levels.level import Level
 from ..levels.tagging import MULTIPLIER_ATTRIBUTE, TAG
 from ..scene import Outline
 from ..senses import Hearing, Sounds
 from ..senses.arguments import expect
 from .blackboards import Blackboards
+from .files import reading_world, write_world
 from .hearing import HearingHandle
-from .objects import make_tables
+from .levels import load_into
+from .luau import LuauTable
 from .packing import Arrays, Packer
+from .schema import make_tables
+from .snapshot import describe, rebuild
 from .sounds import SoundsHandle
 from .table import Table
-
-if TYPE_CHECKING:
-    from ..levels.level import Level
 
 
 class World:
@@ -75,7 +78,7 @@ class World:
 
     @property
     def dimensions(self) -> int:
-        return self.agents._rows["position"].shape[1]
+        return self._tables.dimensions
 
     @property
     def outline(self) -> Outline | None:
@@ -89,12 +92,12 @@ class World:
         self._packer.outline = outline
 
     @overload
-    def add_sense(self, sense: Sounds, table: Mapping[str, Any] | None = None, **options: Any) -> SoundsHandle: ...
+    def add_sense(self, sense: Sounds, table: LuauTable = None, **options: Any) -> SoundsHandle: ...
 
     @overload
-    def add_sense(self, sense: Hearing, table: Mapping[str, Any] | None = None, **options: Any) -> HearingHandle: ...
+    def add_sense(self, sense: Hearing, table: LuauTable = None, **options: Any) -> HearingHandle: ...
 
-    def add_sense(self, sense: Any, table: Mapping[str, Any] | None = None, **options: Any) -> Any:
+    def add_sense(self, sense: Any, table: LuauTable = None, **options: Any) -> Any:
         """Gives every agent a sense, which ticks after those added before it, and returns its handle.
 
         Args:
@@ -103,12 +106,9 @@ class World:
             **options: Any of the sense's own, and `prefix`. For `Sounds` also `tag`, `multiplier_attribute` and
                 `filter(sound, agent)`. For `Hearing` also `signal`, `noise_buffer` and `accept(source, agent)`.
         """
-        handle: Any = (HearingHandle if isinstance(sense, Hearing) else SoundsHandle)(
-            sense, self._packer, self.blackboards
-        )
-        handle._start(sense, table, options)
-        self.senses += (handle,)
-        return handle
+        make: Any = HearingHandle if isinstance(sense, Hearing) else SoundsHandle
+        self.senses += (make(sense, self._packer, self.blackboards, table, options),)
+        return self.senses[-1]
 
     def tick(self, now: float, agents: Iterable[Hashable] | None = None) -> None:
         """Runs each sense for the named agents, or for all. `now` is in seconds, on any clock."""
@@ -146,16 +146,14 @@ class World:
             emitters = packer.emitters(tag, multiplier_attribute)
             return Arrays(packer.agents(), emitters, packer.walls(), packer.safe_areas())
 
-    # These three are the doors to the layer of files, which is built on this one and so is imported late.
-
     def load(self, level: str | os.PathLike[str] | Level, *, all_sounds: bool = False) -> Self:
         """Adds the walls, sounds and safe areas of a Roblox file, under their paths. Returns this world.
 
         `all_sounds` treats every 3D sound in Workspace as tagged and playing.
         """
-        from .levels import fill
-
-        fill(self, level, all_sounds)
+        if self.dimensions != 3:
+            raise ValueError("load: a Roblox level needs a world of three dimensions")
+        load_into(self._tables, level, all_sounds)
         return self
 
     def save(self, path: str | os.PathLike[str], *, encode: Callable[[Any], Any] | None = None) -> None:
@@ -163,9 +161,7 @@ class World:
 
         `encode` turns an object of your own class, as an id, a source or a blackboard's value, into plain data.
         """
-        from .files import write_world
-
-        write_world(self, path, encode)
+        write_world(path, describe(self._packer, self.blackboards, self.senses, self.time, encode))
 
     @staticmethod
     def restore(
@@ -175,9 +171,12 @@ class World:
 
         Code is not saved: give each Filter and Accept again, with `world.senses[i].configure`, before the next tick.
         """
-        from .files import read_world
-
-        return read_world(path, decode, backend)
+        check_backend(backend)
+        with reading_world(path) as saved:
+            world = World(dimensions=saved.dimensions)
+            world.time = None if saved.time is None else float(saved.time)
+            rebuild(saved, world._packer, world.blackboards, world.add_sense, decode, backend)
+        return world
 
     def _freeze(self, frozen: bool) -> None:
         for table in self._tables:

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .fields import listed, objects
+from .fields import as_list, object_array
 
 Where = slice | NDArray[np.intp]
 
 
-class Rows:
+class RowStore:
     """New rows go last, and a removed row stays empty until the arrays are full. So no two rows ever swap.
 
     `stamps[name]` rises whenever a column changes, which tells what must be sent to the device again.
@@ -62,7 +62,7 @@ class Rows:
         """A collection of ids as a list."""
         if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
             raise TypeError(f"{self.noun} ids must be a list or an array, not {ids!r:.60}")
-        return listed(ids)
+        return as_list(ids)
 
     def find(self, ids: Iterable[Hashable] | None) -> tuple[Where, int]:
         """The rows of some ids, or of all, and how many those are."""
@@ -85,7 +85,7 @@ class Rows:
         where = slice(self._used, self._used + len(ids))
         self.row_of.update(zip(ids, range(where.start, where.stop), strict=True))
         self._used = where.stop
-        self.write("id", where, objects(ids))
+        self.write("id", where, object_array(ids))
         self.write("alive", where, True)
         return where
 
@@ -100,7 +100,7 @@ class Rows:
         """Closes the gaps, and doubles unless that frees enough rows to last a while."""
         kept = np.flatnonzero(self["alive"])
         crowded = len(kept) > self.capacity * 3 // 4
-        self.capacity = doubled(self.capacity * 2 if crowded else self.capacity, count)
+        self.capacity = grown_capacity(self.capacity * 2 if crowded else self.capacity, count)
         for name, old in self._columns.items():
             self.add_column(name, self._blanks[name], old.dtype, old.shape[1:])
             self._columns[name][: len(kept)] = old[kept]
@@ -108,7 +108,7 @@ class Rows:
         self._used, self._found = len(kept), None
 
 
-def doubled(capacity: int, count: int) -> int:
+def grown_capacity(capacity: int, count: int) -> int:
     """`capacity`, doubled until it holds `count`."""
     while capacity < count:
         capacity *= 2
