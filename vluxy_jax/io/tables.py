@@ -49,8 +49,8 @@ class TextTable:
     units: Mapping[str, str]  # by column, as in "x (cm)"; empty where none is given
     preamble: tuple[str, ...]  # the lines above the header
     _lines: Sequence[Sequence[int]]  # by block, where in the file each row is
-    # By column and block. What 1.234 means can rest on any other cell, so the text is kept, but compressed.
-    _cells: Mapping[str, Sequence[bytes]]
+    _cells: Mapping[str, Sequence[slice]]  # by column and block, where in `_packed` the cells are
+    _packed: bytearray  # compressed text, since what 1.234 means rests on other cells; in one piece, to be freed whole
 
     def __len__(self) -> int:
         return sum(map(len, self._lines))
@@ -110,7 +110,7 @@ class TextTable:
         return values
 
     def _unpacked(self, *names: str) -> Iterator[str]:
-        return (zlib.decompress(part).decode() for name in names for part in self._cells[name])
+        return (zlib.decompress(self._packed[part]).decode() for name in names for part in self._cells[name])
 
     @cached_property
     def _plainly_written(self) -> bool:
@@ -173,7 +173,7 @@ def table_of(path: AnyPath, file: TextIO, header: Header, names: Sequence[str], 
         file.readline()
     units = {name: header.units[place] for name, place in places.items()}
     numbers: list[Sequence[int]] = []
-    cells: dict[str, list[bytes]] = {name: [] for name in places}
+    cells, packed = {name: list[slice]() for name in places}, bytearray()
     for block, (lines, columns) in enumerate(_blocks(file, header, list(places.values()), last)):
         first = {name: column[0] for name, column in zip(places, columns, strict=True)}
         if block == 0 and (given := _row_of_units(first, units)):
@@ -182,10 +182,11 @@ def table_of(path: AnyPath, file: TextIO, header: Header, names: Sequence[str], 
             span = range(lines[0], lines[-1] + 1)  # which takes no room
             numbers.append(span if len(span) == len(lines) else array.array("q", lines))
             for parts, column in zip(cells.values(), columns, strict=True):
-                parts.append(zlib.compress(_JOINT.join(column).encode(), level=1))
+                packed += (part := zlib.compress(_JOINT.join(column).encode(), level=1))
+                parts.append(slice(len(packed) - len(part), len(packed)))
     if not numbers:
         raise ValueError("there are no rows below the header")
-    return TextTable(path, header, units, preamble, numbers, cells)
+    return TextTable(path, header, units, preamble, numbers, cells, packed)
 
 
 def _row_of_units(cells: dict[str, str], units: dict[str, str]) -> dict[str, str] | None:
