@@ -105,7 +105,8 @@ class Options(Generic[Sense]):
             elif name in self.numbers:
                 self.numbers[name] = float(value)
                 self._agents.drop_column((self, name))
-        self.sense = self.sense.configure(**self.numbers, backend=changes.get("backend", self.sense.backend))
+        changed = {name: value for name, value in self.numbers.items() if name in changes}
+        self.sense = self.sense.configure(**changed, backend=changes.get("backend", self.sense.backend))
         self._packed = None
 
     def set_for(self, where: Where, changes: dict[str, Any]) -> None:
