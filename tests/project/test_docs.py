@@ -5,10 +5,7 @@ import re
 import matplotlib.pyplot as plt
 import pytest
 
-from tests.support.folders import ROOT
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RELEASED_PAGES = sorted(ROOT.glob("tests/released/*/manual/*.md"))
+from tests.support.folders import PAGES, RELEASED_PAGES, ROOT
 
 
 def examples(page):
