@@ -8,9 +8,9 @@ import jax.extend
 import numpy as np
 from jax import lax
 
-from tests.support import optimiser
-
 _INEXACT = re.compile(r"stablehlo\.(divide|sqrt) ((?:%[\w#]+(?:, )?)+) : (tensor<((?:\d+x)*)f32>)")
+# Inlined, a power's long chain of roots would take XLA's CPU compiler minutes to fuse.
+_NOT_INLINED = '{mhlo.frontend_attributes = {inlineable = "false"}}'
 _OPERATIONS = {"divide": (lax.div, 2), "sqrt": (lax.sqrt, 1)}
 
 
@@ -40,7 +40,8 @@ def _roughened(module):
     def call(found):
         name, operands, kind, sizes = found.groups()
         functions[name, sizes] = _rough_function(name, sizes)
-        return f"func.call @rough_{name}_{sizes}({operands}) : ({', '.join([kind] * _OPERATIONS[name][1])}) -> {kind}"
+        kinds = ", ".join([kind] * _OPERATIONS[name][1])
+        return f"func.call @rough_{name}_{sizes}({operands}) {_NOT_INLINED} : ({kinds}) -> {kind}"
 
     module = _INEXACT.sub(call, module)
     assert not re.search(r"stablehlo\.(divide|sqrt).*f32", module)
@@ -50,10 +51,7 @@ def _roughened(module):
 def as_on_a_card(function):
     """Like `jax.jit`, but the results are NumPy's."""
     cpu, programs = jax.local_devices(backend="cpu")[0], {}
-    # Fusing takes XLA's CPU compiler minutes on the long chain of roots in a power. With no fusing, its older
-    # emitters scramble transposed arrays, so the default ones are used.
-    unoptimised = optimiser.defaults() | {"xla_backend_optimization_level": 0, "xla_disable_hlo_passes": "fusion"}
-    options = jax.extend.backend.get_compile_options(1, 1, env_options_overrides=unoptimised)
+    options = jax.extend.backend.get_compile_options(1, 1, env_options_overrides={"xla_backend_optimization_level": 0})
 
     def run(*arguments):
         leaves, structure = jax.tree.flatten(jax.device_put(arguments, cpu))
