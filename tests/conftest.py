@@ -27,3 +27,13 @@ def backend(request):
 @pytest.fixture(params=[name for name in BACKENDS if name != "xla"])
 def native_backend(request):
     return request.param
+
+
+@pytest.fixture(scope="session")
+def quick_descents():
+    """For tests that fit or place, whose descents would otherwise take five times as long."""
+    from vluxy_jax.tuning import descent
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(descent, "_advance", optimiser.lightly_optimised(descent._advance))
+        yield

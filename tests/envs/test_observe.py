@@ -5,7 +5,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import vluxy_jax as vx
-from vluxy_jax.envs import observe, observe_memory
+from vluxy_jax import envs
+
+# Outside `jit`, each operation is compiled alone for each shape. So only a few tests call them that way.
+observe = jax.jit(envs.observe, static_argnames=("distance", "kinds"))
+observe_memory = jax.jit(envs.observe_memory, static_argnames=("distance", "kinds"))
 
 AGENT = vx.Agents.create([[1.0, 1.0]])
 RADIOS = vx.Emitters.create([[13.0, 17.0], [1.0, 6.0], [900.0, 0.0]])
@@ -13,7 +17,7 @@ SOUNDS = vx.Sounds()
 
 
 def test_slots_hold_the_loudest_in_order_then_zeros():
-    rows = observe(SOUNDS.loudest(AGENT, RADIOS, k=3), AGENT, RADIOS, distance=True, kinds=2, kind=[0, 1, 1])
+    rows = envs.observe(SOUNDS.loudest(AGENT, RADIOS, k=3), AGENT, RADIOS, distance=True, kinds=2, kind=[0, 1, 1])
     assert rows.dtype == jnp.float32
     assert_allclose(rows, [[1, 0.5, 0, 1, 5, 0, 1, 1, 0.25, 0.6, 0.8, 20, 1, 0, *[0] * 7]], atol=1e-6)
 
@@ -29,12 +33,12 @@ def test_turning_and_moving_a_3d_world_with_its_agents_changes_nothing():
     ears, places = random.normal(size=(2, 5, 3)) * 20
     turn = np.linalg.qr(random.normal(size=(3, 3)))[0]
 
-    def seen(turn, shift):
+    def rows(turn, shift):
         agents, radios = vx.Agents.create(ears @ turn.T + shift), vx.Emitters.create(places @ turn.T + shift)
         return observe(SOUNDS.perceive(agents, radios), agents, radios, rotation=turn, distance=True)
 
-    assert seen(turn, 7)[:, 0].all()
-    assert_allclose(seen(turn, 7), seen(np.eye(3), 0), atol=1e-4)
+    assert rows(turn, 7)[:, 0].all()
+    assert_allclose(rows(turn, 7), rows(np.eye(3), 0), atol=1e-4)
 
 
 def test_memory_points_at_the_old_place_from_the_new_one_and_then_fades():
@@ -51,16 +55,18 @@ def test_memory_points_at_the_old_place_from_the_new_one_and_then_fades():
 
 def test_a_remembered_sound_has_the_kind_of_its_row():
     memory, _ = SOUNDS.tick(SOUNDS.init(AGENT), AGENT, RADIOS)
-    assert_array_equal(observe_memory(memory, AGENT, kinds=2, kind=[0, 1, 0]), [[1, 0.5, 0, 1, 0, 1, 0]])
+    assert_array_equal(envs.observe_memory(memory, AGENT, kinds=2, kind=[0, 1, 0]), [[1, 0.5, 0, 1, 0, 1, 0]])
+
+
+@jax.jit
+def seen(others):
+    radios = RADIOS.update(position=jnp.stack([others, jnp.array([1.0, 6.0]), others]))
+    heard = SOUNDS.loudest(AGENT, radios, k=3)
+    return observe(heard, AGENT, radios, distance=True, kinds=2, kind=1, bearing_noise=0.3, key=jax.random.key(0))
 
 
 @pytest.mark.parametrize("unheard", [[-700.0, 3.0], [np.nan, 0.0], [np.inf, -np.inf]])
 def test_nothing_leaks_about_unheard_sources_in_values_or_gradients(unheard):
-    def seen(others):
-        radios = RADIOS.update(position=jnp.stack([others, jnp.array([1.0, 6.0]), others]))
-        heard = SOUNDS.loudest(AGENT, radios, k=3)
-        return observe(heard, AGENT, radios, distance=True, kinds=2, kind=1, bearing_noise=0.3, key=jax.random.key(0))
-
     assert_array_equal(seen(jnp.array(unheard)), seen(jnp.array([900.0, 0.0])))
     assert not seen(jnp.array(unheard))[0, 7:].any()
     assert_array_equal(jax.grad(lambda others: seen(others).sum())(jnp.array(unheard)), [0, 0])
@@ -104,4 +110,4 @@ def test_bearing_noise_turns_directions_by_the_spread_asked_for():
 )
 def test_mistakes_are_named(change, message):
     with pytest.raises((TypeError, ValueError), match=message):
-        observe(**{"heard": SOUNDS.perceive(AGENT, RADIOS), "agents": AGENT, "sources": RADIOS} | change)
+        envs.observe(**{"heard": SOUNDS.perceive(AGENT, RADIOS), "agents": AGENT, "sources": RADIOS} | change)

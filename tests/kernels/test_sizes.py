@@ -1,5 +1,7 @@
 """Every back end finishes, and is right, at sizes on both sides of its batches, tiles and trees."""
 
+from functools import cache
+
 import jax
 import numpy as np
 import pytest
@@ -25,6 +27,7 @@ RANDOM = [tuple(sizes) for sizes in np.random.default_rng(0).integers(1, (1500, 
 perceive = jax.jit(lambda sense, *scene: sense.perceive(*scene))
 
 
+@cache
 def scene_of(seed, agents, sources, walls):
     rng = np.random.default_rng(seed)
     side = np.array([1, 0, 1]) * 25 * max(sources, walls) ** 0.5 + [0, 5, 0]
@@ -35,12 +38,16 @@ def scene_of(seed, agents, sources, walls):
     )
 
 
+@cache
+def oracle_of(seed, *sizes):
+    rows = np.unique(np.linspace(0, sizes[0] - 1, 5, dtype=int))
+    return Oracle(vx.Sounds(occlusion=0.5), *scene_of(seed, *sizes), rows=rows)
+
+
 def assert_right(backend, sizes, seeds):
     sense = vx.Sounds(occlusion=0.5, backend=backend)
     for seed in seeds:
-        scene = scene_of(seed, *sizes)
-        heard = jax.device_get(perceive(sense, *scene))
-        Oracle(sense, *scene, rows=np.unique(np.linspace(0, sizes[0] - 1, 5, dtype=int))).check(heard)
+        oracle_of(seed, *sizes).check(jax.device_get(perceive(sense, *scene_of(seed, *sizes))))
 
 
 @pytest.mark.parametrize("sizes", BATCHES + CHUNKS + RANDOM[:2], ids=str)

@@ -12,9 +12,12 @@ def examples(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES + RELEASED_PAGES if examples(page)], ids=lambda page: str(page.relative_to(ROOT))
-)
+# A released page whose examples are still today's need not run twice.
+DISTINCT = {tuple(examples(page)): page for page in RELEASED_PAGES + PAGES if examples(page)}
+
+
+@pytest.mark.usefixtures("quick_descents")
+@pytest.mark.parametrize("page", DISTINCT.values(), ids=lambda page: str(page.relative_to(ROOT)))
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}

@@ -30,7 +30,7 @@ def on(backend, scene):
 
 
 def stack(trees):
-    return jax.tree.map(lambda *leaves: jnp.stack(leaves), *trees)
+    return jax.tree.map(lambda *leaves: jnp.asarray(np.stack(leaves)), *trees)
 
 
 def assert_same(got, expected):
@@ -95,11 +95,10 @@ def test_options_and_movement_compile_nothing_anew(backend):
 
 def test_calls_outside_jit_compile_nothing_anew(caplog):
     def tick(step):
-        sense, agents, emitters, walls = world(step)
+        sense, agents, emitters, walls = world(step, agents=11)  # No other test has compiled for this many.
         sense = sense.configure(memory=step)
         return sense.tick(sense.init(agents), agents, emitters, walls.update(weight=step), dt=step / 2)
 
-    jax.clear_caches()
     with jax.log_compiles():
         tick(1)
         assert "Compiling" in caplog.text
@@ -139,17 +138,20 @@ def one_wall():
     return vx.Walls.create([[10, 0, 0]], (1, 10, 10))
 
 
+@partial(jax.jit, static_argnums=0)
+@partial(jax.grad, argnums=(1, 2, 3, 4))
+def slopes_of_loudness(call, sense, listener, source, volume):
+    heard = getattr(sense, call)(vx.Agents.create(listener), vx.Emitters.create(source, volume), one_wall())
+    return heard.loudness.sum()
+
+
 @both_backends
 @pytest.mark.parametrize("call", ["perceive", "loudest", "pairwise"])
 @pytest.mark.parametrize("occlusion", [0.5, 1.0])
 def test_gradients_are_those_of_the_law_at_the_winner(backend, call, occlusion):
-    def loudness(sense, listener, source, volume):
-        heard = getattr(sense, call)(vx.Agents.create(listener), vx.Emitters.create(source, volume), one_wall())
-        return heard.loudness.sum()
-
     sense = vx.Sounds(occlusion=occlusion, backend=backend)
     operands = sense, jnp.zeros((1, 3)), jnp.array([[20.0, 0, 0], [5000, 0, 0]]), jnp.ones(2)
-    by_sense, by_listener, by_source, by_volume = jax.grad(loudness, (0, 1, 2, 3))(*operands)
+    by_sense, by_listener, by_source, by_volume = slopes_of_loudness(call, *operands)
     # loudness = volume * 10 / distance * occlusion
     slope = 10 / 20**2 * occlusion
     np.testing.assert_allclose(by_sense.occlusion, 0.5, rtol=1e-6)

@@ -36,3 +36,9 @@ def defaults():
 def optimised(function, **options):
     """Like `jax.jit`, with the optimiser on. It cannot be nested in another `jit`."""
     return jax.jit(function, compiler_options=defaults(), **options)
+
+
+def lightly_optimised(function):
+    """For a jitted loop that, with the optimiser off, would run for far longer than it takes to compile."""
+    level = "xla_backend_optimization_level"
+    return jax.jit(function, compiler_options={level: 1}) if level in defaults() else function

@@ -237,7 +237,8 @@ class Oracle:
         return self._check(heard, k=None)
 
     def _rank(self, heard):
-        return replace(heard, index=self.turn[heard.index]).rank()
+        *merit, index = heard.rank()
+        return *merit, self.turn[index]
 
     def _is_offered(self, row, index):
         in_range = self.serials is None or self.serials[0][row] <= self.serial[index] < self.serials[1][row]

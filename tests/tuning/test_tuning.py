@@ -12,6 +12,8 @@ from vluxy_jax.cli import decibels, main
 from vluxy_jax.tuning import Problem, fit, pairing, place, search
 from vluxy_jax.tuning.cautions import cautions
 
+pytestmark = pytest.mark.usefixtures("quick_descents")
+
 RNG = np.random.default_rng(0)
 AGENTS = vx.Agents.create(RNG.uniform(-60, 60, (1500, 2)))
 WALLS = vx.Walls.create([[12, 0], [0, -15]], [[1, 70], [60, 1]])

@@ -63,7 +63,8 @@ for mesh, count in [(explicit, 40), (explicit, 37), (grid, 3)]:
     assert single.mask.any()
     assert_same(spread, single)
 
-for backend in ("auto", "xla"):
+# How many processes there are has no bearing on what each device runs.
+for backend in ("auto",) if sys.argv[1:] else ("auto", "xla"):
     sense = vx.Sounds(occlusion=0.5, backend=backend)
     agents, emitters = jax.vmap(vx.Agents.create)(points(6, 5)), jax.vmap(vx.Emitters.create)(points(6, 6))
     expected = jax.vmap(lambda *world, sense=sense: sense.loudest(*world, walls, k=2))(agents, emitters)
