@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.folders import PAGES, RELEASED_PAGES, ROOT, TESTS
+from tests.support.folders import PAGES, RELEASED_PAGES, ROOT
 from tests.support.roblox_writer import binary, cframe, item, vector
 from vluxy_jax.cli import main
 
@@ -54,6 +54,11 @@ def walk(row):
     return "".join(row.format(frame=frame, id=who, x=3 + frame / 20, y=2 + who) + "\n" for frame, who in steps)
 
 
+def first_traces(name):
+    """The tests of `World` replay them all."""
+    return b"".join((ROOT / name).read_bytes().splitlines(keepends=True)[:2])
+
+
 HALL = "POLYGON ((0 0, 30 0, 30 10, 0 10, 0 0), (10 1, 11 1, 11 9, 10 9, 10 1))"
 FILES = {
     "town.rbxl": town(),
@@ -63,6 +68,7 @@ FILES = {
     "walk.txt": "# framerate: 25\n# id frame x/m y/m\n" + walk("{id} {frame} {x} {y}"),
     "biwi_eth.txt": walk("{frame} {id} {x} {y}"),
     "obsmat.txt": walk("{frame} {id} {x} 0 {y} 1.25 0 0"),
+    **{name: first_traces(name) for name in ["tests/traces/directed.jsonl", "tests/traces/random.jsonl"]},
 }
 
 
@@ -70,7 +76,7 @@ FILES = {
 @pytest.mark.parametrize("words", OURS, ids=" ".join)
 def test_our_commands_run(words, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("tests").symlink_to(TESTS)
+    Path("tests/traces").mkdir(parents=True)
     for name, content in FILES.items():
         Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
     assert main(words[1:]) == 0

@@ -78,8 +78,9 @@ class _Shapes:
                 self.centre = size = np.zeros((0, 3))
             else:
                 self.centre, size = _points(shapes.position), _points(shapes.size)
-        self.radius = np.linalg.norm(size, axis=-1) / 2
+        self.radius = 1.01 * np.linalg.norm(size, axis=-1) / 2
         self.is_flat = self.is_outline or (shapes is not None and np.shape(shapes.size)[-1] == 2)
+        self.axes = np.array([1.0, not self.is_flat, 1.0])
 
     def __len__(self):
         return len(self.centre)
@@ -99,12 +100,11 @@ class _Shapes:
 
     def near(self, listener, source):
         """All but those whose bounding sphere is well clear of the segment. This only saves the reference time."""
-        axes = np.array([1.0, not self.is_flat, 1.0])
         with np.errstate(invalid="ignore"):
-            offset, step = (self.centre - listener) * axes, np.subtract(source, listener) * axes
-            along = np.clip(offset @ step / (step @ step or 1), 0, 1)
-            gap = np.linalg.norm(offset - along[:, None] * step, axis=-1)
-        clear = gap > 1.01 * self.radius + 10 * TOLERANCE * math.dist(listener, source)
+            offset, step = (self.centre - listener) * self.axes, np.subtract(source, listener) * self.axes
+            along = np.minimum(np.maximum(offset @ step / (step @ step or 1), 0), 1)
+            gap = np.sqrt(np.square(offset - along[:, None] * step) @ self.axes)
+        clear = gap > self.radius + 10 * TOLERANCE * math.dist(listener, source)
         return [self[row] for row in np.flatnonzero(~clear).tolist()]
 
     def count_range(self, listener, source, limit, **options):
