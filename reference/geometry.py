@@ -68,6 +68,7 @@ class Edge:
     end: Point
     weight: float = 1.0
     active: bool = True
+    id: Hashable = None
 
     def entry(self, listener: Point, source: Point) -> float | None:
         """Where the ray from `listener` through `source` passes this edge from open into solid, or None."""
@@ -116,14 +117,14 @@ def count_walls(
 ) -> float:
     """The summed weight, up to `limit`, of the walls that the segment enters short of its last `margin` studs.
 
-    Boxes that belong to `owner`, the listener, do not count; nor does `part`, the box that the source is parented to.
+    Boxes that belong to `owner`, the listener, do not count; nor does `part`, the wall that the source is parented to.
     """
     distance = math.dist(listener, source)
     if not finite(listener, source) or distance == 0:
         return 0.0
     total = 0.0
     for wall in walls:
-        if isinstance(wall, Box) and (same(wall.owner, owner) or same(wall.id, part)):
+        if same(wall.id, part) or (isinstance(wall, Box) and same(wall.owner, owner)):
             continue
         free = margin if isinstance(wall, Box) else outline_margin
         entry = wall.entry(listener, source)

@@ -1,7 +1,7 @@
 """The compiled kernels under threads, hostile values and long use. CI runs this file under sanitizers too."""
 
-import dataclasses
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -17,12 +17,33 @@ import vluxy_jax as vx
 from tests.conftest import BACKENDS
 from tests.support.folders import TESTS
 from tests.support.oracle import Oracle
+from vluxy_jax.kernels import columns, laws, native
+from vluxy_jax.senses.arguments import MOST_TABLES
+from vluxy_jax.shapes import SHAPES
 
 pytestmark = pytest.mark.skipif("native" not in vx.available_backends(), reason="the native kernel was not built")
 native_builds = pytest.mark.parametrize("backend", [name for name in BACKENDS if name != "xla"])
 
 FLOATS = np.array([np.nan, np.inf, -np.inf, 3e38, -3e38, 1e19, 1e-44, 0, -1], np.float32)
 INTEGERS = np.array([-(2**31), 2**31 - 1, -1, 0, 10**6])
+
+
+def header(path):
+    return (Path(native.__file__).parent / path).read_text("utf-8")
+
+
+@pytest.mark.parametrize("table", [columns.Listeners, columns.Sources, columns.Segments])
+def test_the_columns_are_the_same_in_both_languages(table):
+    listed = re.search(rf"define VLUXY_{table.__name__[:-1].upper()}_COLUMNS(.*?)\n\n", header("call/columns.h"), re.S)
+    in_python = [name for name in table._fields if name not in ("position", "start", "end")]
+    assert re.findall(r"X\(\w+, (\w+)\)", listed[1]) == in_python
+
+
+def test_the_shapes_and_laws_are_in_the_same_order_in_both_languages():
+    shapes = ", ".join(f"{type(shape).__name__}Shape" for shape in SHAPES)
+    assert f"using Shapes = TableOfShapes<{shapes}>;" in header("shapes/table.h")
+    assert re.findall(r"work\((\w+)\{", header("search/laws.h")) == [type(law).__name__ for law in laws.LAWS]
+    assert f"kMostIndexes = {MOST_TABLES};" in header("call/views.h")
 
 
 def town(seed, agents=600, sources=400, walls=300):
@@ -53,7 +74,7 @@ def test_hostile_values_in_every_operand(backend, share, sizes):
     noises = vx.Noises.create(emitters.position, emitters.volume)
     outline = vx.Outline.create(walls.position[:, ::2], walls.position[:, ::2] + 9)
     occlusion = np.full(agents.count, 0.5)
-    calls = [(vx.Sounds, emitters, walls), (vx.Hearing, noises, outline)]
+    calls = [(vx.Sounds, emitters, walls), (vx.Hearing, noises, outline), (vx.Sounds, emitters, (outline, walls))]
     for seed in range(4):
         for sense, sources, blockers in calls:
             rng = np.random.default_rng(seed)
@@ -79,12 +100,10 @@ def test_hostile_walls_that_are_made_inside_jit_block_nothing_else(backend):
     chex.assert_trees_all_equal(sense.perceive(agents, emitters, hostile), expected)
 
 
-def test_an_index_from_another_scene_is_safe_and_one_of_the_wrong_shape_is_refused():
+def test_an_index_of_the_wrong_shape_is_refused():
     (agents, emitters, walls), other = town(0), town(1, walls=90)[2]
     sense = vx.Sounds(occlusion=0.5, backend="native")
-    swapped = sense.perceive(agents, emitters, dataclasses.replace(walls, index=other.index))
-    chex.assert_trees_all_equal(swapped, sense.perceive(agents, emitters, other))
-    mixed = dataclasses.replace(walls, index=dataclasses.replace(walls.index, bounds=other.index.bounds))
+    mixed = jax.tree.map(lambda leaf: other.index.bounds if leaf is walls.index.bounds else leaf, walls)
     with pytest.raises(Exception, match="the wall index is damaged"):
         jax.block_until_ready(sense.perceive(agents, emitters, mixed))
 

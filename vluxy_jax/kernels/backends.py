@@ -100,17 +100,17 @@ def _search_on(platform: str, _like: Hits, query: Query, *, backend: str, k: int
     return native.search(build, query, k) if build else xla.search(platform, query, k)
 
 
-def _count_on(platform: str, _like: Array, segments: Segments, index: WallIndex, *, backend: str) -> Array:
+def _count_on(platform: str, _like: Array, segments: Segments, walls: tuple[WallIndex, ...], *, backend: str) -> Array:
     build = build_for(backend, platform)
-    return native.count(build, segments, index) if build else xla.count(platform, segments, index)
+    return native.count(build, segments, walls) if build else xla.count(platform, segments, walls)
 
 
-def count(backend: str, segments: Segments, index: WallIndex | None) -> Array:
+def count(backend: str, segments: Segments, walls: tuple[WallIndex, ...]) -> Array:
     """The summed weight of the walls on each segment. It has no gradient."""
     zeros = jnp.zeros(len(segments.start), jnp.float32)
-    if not len(segments.start) or index is None or not len(index.leaves):
+    if not len(segments.start) or not walls:
         return zeros
-    return targets.at_lowering(_count_on, zeros, *jax.lax.stop_gradient((segments, index)), backend=backend)
+    return targets.at_lowering(_count_on, zeros, *jax.lax.stop_gradient((segments, walls)), backend=backend)
 
 
 def judge(backend: str, k: int | None, query: Query) -> Hits:
@@ -136,7 +136,7 @@ def _judge_jvp(backend: str, k: int | None, primals: tuple[Query], tangents: tup
     heard, row = hits.row >= 0, jnp.maximum(hits.row, 0)
     agent = jnp.arange(len(row), dtype=jnp.int32)[:, None]
     walls = jax.lax.stop_gradient(hits.walls)
-    if query.walls is not None:
+    if query.walls:
         # At Occlusion 1 the search looks at no walls, but the slope there depends on them.
         listeners, sources = take_all(query.listeners, agent), take_all(query.sources, row)
         uncounted = segments_between(listeners, sources, heard & (listeners.occlusion == 1))

@@ -1,4 +1,7 @@
-"""The columns that a back end is given, and those that it returns."""
+"""The columns that a back end is given, and those that it returns.
+
+native/call/columns.h lists the same ones in the same order, and a test holds the two together.
+"""
 
 from __future__ import annotations
 
@@ -23,6 +26,7 @@ class Listeners(NamedTuple):
     occlusion: Array
     limit: Array
     margin: Array
+    outline_margin: Array
 
 
 class Sources(NamedTuple):
@@ -62,12 +66,13 @@ class Segments(NamedTuple):
     start: Array  # [N, 3]
     end: Array
     margin: Array
+    outline_margin: Array
     limit: Array  # 0 skips the row
     body: Array
     part: Array
 
 
-Table = TypeVar("Table", Listeners, Sources, Segments)
+Columns = TypeVar("Columns", Listeners, Sources, Segments)
 
 
 def take(column: Array, rows: Array) -> Array:
@@ -77,5 +82,5 @@ def take(column: Array, rows: Array) -> Array:
     return column.at[rows].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
-def take_all(table: Table, rows: Array) -> Table:
+def take_all(table: Columns, rows: Array) -> Columns:
     return type(table)(*(take(column, rows) for column in table))

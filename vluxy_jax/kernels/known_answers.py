@@ -53,7 +53,7 @@ def _in_rooms(rng: np.random.Generator, rooms: np.ndarray) -> np.ndarray:
 def _ask(build: str, ears: Array, places: Array, gain: Array) -> list[dict[str, Hits | Array]]:
     whole, real = partial(jnp.full, 1, dtype=jnp.int32), partial(jnp.full, 1, dtype=jnp.float32)
     nobody, margin = whole(NOBODY), real(1)
-    index = Walls.create(np.outer(np.arange(_WALLS), [_ROOM, 0, 0]), (1, 32, 32)).index
+    index = (Walls.create(np.outer(np.arange(_WALLS), [_ROOM, 0, 0]), (1, 32, 32)).index,)
     listeners = Listeners(
         position=ears,
         channels=whole(1),
@@ -67,9 +67,10 @@ def _ask(build: str, ears: Array, places: Array, gain: Array) -> list[dict[str, 
         occlusion=real(_OCCLUSION),
         limit=real(_MOST_WALLS),
         margin=margin,
+        outline_margin=margin,
     )
     sources = Sources(places, whole(1), nobody, nobody, gain, real(_NEAR), real(_FAR), whole(laws.INVERSE))
-    segments = Segments(ears, places[:_LISTENERS], margin, real(np.inf), nobody, nobody)
+    segments = Segments(ears, places[:_LISTENERS], margin, margin, real(np.inf), nobody, nobody)
     return [
         {
             "sounds": native.search(build, Query(listeners, sources, index, None, laws.SOUNDS), _RANKS, rows),

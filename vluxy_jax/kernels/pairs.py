@@ -27,7 +27,7 @@ def judge_pairs(query: Query, agent: Array, row: Array, count: Counter) -> Hits:
         wanted = judged & clear.audible & (listeners.occlusion < 1)
         return count(segments_between(listeners, sources, wanted), clear.loudness).reshape(wanted.shape)
 
-    arrival = arrive(query.law, listeners, sources, None if query.walls is None else walls_on)
+    arrival = arrive(query.law, listeners, sources, walls_on if query.walls else None)
     return Hits(row, arrival.loudness, arrival.distance, arrival.walls).where(judged & arrival.audible)
 
 

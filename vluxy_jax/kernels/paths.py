@@ -8,6 +8,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from ..shapes import Rays, Shape
 from .columns import Listeners, Segments, Sources
 from .laws import Law, length, muffle
 
@@ -35,6 +36,15 @@ def distance_between(listener: Array, source: Array) -> Array:
     return length([source[..., i] - listener[..., i] for i in range(3)])
 
 
+def rays_along(segments: Segments, shape: Shape) -> Rays:
+    """Finite segments as a shape is asked about them. Those that lie within its margin have nothing `counted`."""
+    origin = [segments.start[:, i] for i in range(3)]
+    step = [segments.end[:, i] - origin[i] for i in range(3)]
+    distance = length(step)
+    counted = distance - getattr(segments, shape.margin)
+    return Rays(origin, step, distance, jnp.where(counted > 0, counted, 0))
+
+
 def segments_between(listeners: Listeners, sources: Sources, wanted: Array) -> Segments:
     """The lines from listeners to sources of the shape of `wanted`, flattened."""
 
@@ -45,6 +55,7 @@ def segments_between(listeners: Listeners, sources: Sources, wanted: Array) -> S
         start=flat(listeners.position, 3),
         end=flat(sources.position, 3),
         margin=flat(listeners.margin),
+        outline_margin=flat(listeners.outline_margin),
         limit=flat(jnp.where(wanted, listeners.limit, 0)),
         body=flat(listeners.body),
         part=flat(sources.part),

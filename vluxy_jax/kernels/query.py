@@ -18,7 +18,7 @@ from .laws import Law
 class Query:
     listeners: Listeners
     sources: Sources
-    walls: WallIndex | None
+    walls: tuple[WallIndex, ...]  # one for each table of walls, and none of them empty
     mask: Array | None  # [A, S]
     law: Law = field(metadata={"static": True})
 

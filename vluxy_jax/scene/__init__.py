@@ -5,6 +5,18 @@ from .index import WallIndex
 from .outline import Outline
 from .safe_areas import SafeAreas
 from .sources import MODES, Emitters, Noises
+from .wall_rows import AnyWalls, WallRows
 from .walls import Walls
 
-__all__ = ["MODES", "Agents", "Emitters", "Noises", "Outline", "SafeAreas", "WallIndex", "Walls"]
+__all__ = [
+    "MODES",
+    "Agents",
+    "AnyWalls",
+    "Emitters",
+    "Noises",
+    "Outline",
+    "SafeAreas",
+    "WallIndex",
+    "WallRows",
+    "Walls",
+]

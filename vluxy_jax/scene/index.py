@@ -2,32 +2,31 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from .._geometry import EMPTY, VAST, clamp
+from ..shapes import SHAPES, Shape
 from .kd import kd_order
-from .rows import NOBODY, VAST, clamp
+from .rows import NOBODY
 
 WIDTH = 16  # walls in a leaf, and children of a node
 FEW_LEAVES = 4  # testing this many is quicker than any tree
-EMPTY = 1e30  # an empty box runs from EMPTY to -EMPTY
 _HEAVIEST = 2.0**24
 _RESORT_GROWTH = 1.25
 
 
 class Pieces(NamedTuple):
-    """Walls of either kind, as columns with a row per wall."""
+    """Walls of one shape, as columns with a row per wall."""
 
-    shape: list[Array]  # a box's centre, axes and half sizes, or an edge's two ends
-    low: list[Array]
-    high: list[Array]
+    fields: list[Array]  # as their `Shape` takes them
+    real: Array
     weight: Array
     owner: Array
-    real: Array
 
 
 @jax.tree_util.register_dataclass
@@ -39,15 +38,24 @@ class WallIndex:
     floors, which would swell each box above them.
     """
 
-    leaves: Array  # [L, 2 + shape, 16]: coarse weight, fine weight, then `Pieces.shape`
+    leaves: Array  # [L, 2 + fields, 16]: coarse weight, fine weight, then `Pieces.fields`
     tags: Array  # [L, 2, 16]: owner and row
     bounds: Array  # [N, 6, 16]: low and high corners of the walls, then of each level of the tree up to its root
     sorted_girth: Array  # how large the leaves were when last sorted
-    edges: bool = field(metadata={"static": True})
+    kind: int = field(metadata={"static": True})  # a place in SHAPES
+    count: int = field(metadata={"static": True})  # of walls
+
+    @property
+    def shape_of_walls(self) -> Shape:
+        return SHAPES[self.kind]
 
     @property
     def loose(self) -> int:
         return _loose_leaves(self.leaves.shape[-3])
+
+    def numbered_from(self, first: int) -> WallIndex:
+        """The same index, for walls that follow `first` others."""
+        return replace(self, tags=jnp.asarray(self.tags).at[:, 1].add(first)) if first else self
 
     def levels(self) -> list[Array]:
         """The blocks of bounds of each level of the tree, from the root down to the one whose lanes are leaves."""
@@ -64,10 +72,10 @@ def _loose_leaves(leaves: int) -> int:
     return leaves if leaves <= FEW_LEAVES else 1
 
 
-def build_index(pieces: Pieces, previous: WallIndex | None, edges: bool) -> WallIndex:
+def build_index(shape: Shape, pieces: Pieces, previous: WallIndex | None) -> WallIndex:
     """Indexes walls. The order of `previous` is kept for as long as it stays tight, since sorting is the slow part."""
-    pieces = _pad(jax.lax.stop_gradient(pieces))
-    corners = _corners(pieces)
+    count, pieces = len(pieces.real), _pad(jax.lax.stop_gradient(pieces))
+    corners = _corners(shape, pieces)
     leaves = len(corners) // WIDTH
     in_tree = (leaves - _loose_leaves(leaves)) * WIDTH
 
@@ -99,11 +107,12 @@ def build_index(pieces: Pieces, previous: WallIndex | None, edges: bool) -> Wall
     weights = _fixed_point(jnp.where(pieces.real, pieces.weight, 0))
     row = jnp.arange(len(corners), dtype=jnp.int32)
     return WallIndex(
-        leaves=in_leaves(jnp.stack([*weights, *pieces.shape], 1)),
+        leaves=in_leaves(jnp.stack([*weights, *pieces.fields], 1)),
         tags=in_leaves(jnp.stack([pieces.owner, row], 1)),
         bounds=_levels(in_leaves(corners), in_tree // WIDTH),
         sorted_girth=sorted_girth,
-        edges=edges,
+        kind=SHAPES.index(shape),
+        count=count,
     )
 
 
@@ -113,9 +122,9 @@ def _pad(pieces: Pieces) -> Pieces:
     return padded._replace(owner=jnp.where(padded.real & (padded.owner >= 0), padded.owner, NOBODY))
 
 
-def _corners(pieces: Pieces) -> Array:
+def _corners(shape: Shape, pieces: Pieces) -> Array:
     """`[W, 6]` bounds, grown by a few roundings so that they never hide a wall that a ray touches."""
-    low, high = jnp.stack(pieces.low, 1), jnp.stack(pieces.high, 1)
+    low, high = (jnp.stack(corner, 1) for corner in shape.bounds(pieces.fields))
     slack = 1e-6 * jnp.maximum(jnp.abs(low), jnp.abs(high))
     real = pieces.real[:, None]
     return jnp.concatenate([jnp.where(real, low - slack, EMPTY), jnp.where(real, high + slack, -EMPTY)], 1)

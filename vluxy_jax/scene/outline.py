@@ -4,21 +4,25 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
-from .index import Pieces, WallIndex, build_index
-from .rows import NOBODY, VAST, Rows, Values, column, numbers, refuse_negative
+from .._checks import Values, column, numbers, refuse_negative
+from ..shapes import EDGE
+from .index import Pieces, WallIndex
+from .rows import NOBODY
+from .wall_rows import WallRows, register
 
 
-@jax.tree_util.register_dataclass
+@register
 @dataclass(frozen=True)
-class Outline(Rows):
+class Outline(WallRows):
     """The edges of a plan's solid parts. A wall is counted each time that a ray passes from open into solid.
 
-    Pass it wherever `Walls` go. Make it with `create`, and change it only with `update`.
+    Pass it wherever `Walls` go. Make it with `create`, and change it with `update`.
     """
+
+    _shape = EDGE
 
     start: Array
     end: Array
@@ -36,37 +40,20 @@ class Outline(Rows):
             weight: How many walls an edge counts as; a scalar or `[E]`.
             active: An inactive edge is not there.
         """
-        return _indexed(None, start, end, weight, active)
+        return cls(start, end, weight, active, None)  # type: ignore[arg-type]
 
-    def update(self, **changes: Values | None) -> Outline:
-        """Returns a copy with the named fields replaced, and its index brought up to date."""
-        return _indexed(self.index, **self._merged(changes))
+    @staticmethod
+    def _checked(start: Values, end: Values, weight: Values, active: Values) -> tuple[Array, ...]:
+        start = numbers("Outline: start", start, jnp.float32)
+        if start.shape[1:] != (2,) and start.shape != (0,):
+            raise ValueError(f"Outline: start must have shape [E, 2], not {list(start.shape)}")
+        start = start.reshape(-1, 2)
+        end = column("Outline: end", end, start.shape, jnp.float32)
+        weights = column("Outline: weight", weight, len(start), jnp.float32)
+        refuse_negative("Outline: weight", weight)
+        return start, end, weights, column("Outline: active", active, len(start), bool)
 
-
-def _indexed(previous: WallIndex | None, start: Values, end: Values, weight: Values, active: Values) -> Outline:
-    start = numbers("Outline: start", start, jnp.float32)
-    if start.shape[1:] != (2,) and start.shape != (0,):
-        raise ValueError(f"Outline: start must have shape [E, 2], not {list(start.shape)}")
-    start = start.reshape(-1, 2)
-    end = column("Outline: end", end, start.shape, jnp.float32)
-    weights = column("Outline: weight", weight, len(start), jnp.float32)
-    refuse_negative("Outline: weight", weight)
-    fields = start, end, weights, column("Outline: active", active, len(start), bool)
-    return Outline(*fields, _index(*jax.lax.stop_gradient(fields), previous))
-
-
-@jax.jit
-def _index(start: Array, end: Array, weight: Array, active: Array, previous: WallIndex | None) -> WallIndex:
-    ends = jnp.concatenate([start, end], 1)
-    real = active & jnp.isfinite(ends).all(1)
-    x0, z0, x1, z1 = jnp.where(real[:, None], ends, 0).T
-    height = jnp.full_like(x0, VAST / 2)
-    pieces = Pieces(
-        shape=[x0, z0, x1, z1],
-        low=[jnp.minimum(x0, x1), -height, jnp.minimum(z0, z1)],
-        high=[jnp.maximum(x0, x1), height, jnp.maximum(z0, z1)],
-        weight=weight,
-        owner=jnp.full(len(real), NOBODY, jnp.int32),
-        real=real,
-    )
-    return build_index(pieces, previous, edges=True)
+    def _pieces(self) -> Pieces:
+        return Pieces(
+            *EDGE.pack(self.start, self.end, self.active), self.weight, jnp.full(self.count, NOBODY, jnp.int32)
+        )

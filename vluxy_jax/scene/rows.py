@@ -1,23 +1,17 @@
-"""Turns what users pass into arrays of a fixed shape and type, or says what is wrong with it."""
+"""What all the scene's tables have in common."""
 
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
-import jax
-import jax.numpy as jnp
-import numpy as np
 from jax import Array
-from jax.typing import ArrayLike, DTypeLike
 
-Values: TypeAlias = ArrayLike | Sequence[Any]
+from .._checks import Values, column, is_readable, is_traced, numbers, points, refuse_negative, regular  # noqa  TEMP
+from .._geometry import VAST, clamp, in_space, is_finite  # noqa  TEMP
 
 ALL_CHANNELS = 0xFFFFFFFF
 NOBODY = -1
-# Stands in for an infinite length. Its square still fits in float32.
-VAST = 1e18
 
 
 class Rows:
@@ -39,91 +33,3 @@ class Rows:
         for name in changes.keys() - names:
             raise TypeError(f"{type(self).__name__}.update: unknown field {name!r}; the fields are {', '.join(names)}")
         return {name: getattr(self, name) for name in names} | changes
-
-
-def is_traced(value: Any) -> bool:
-    """Whether any part of `value` is unknown until compiled code runs."""
-    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
-
-
-def is_readable(value: Any) -> bool:
-    """Whether `value` can be checked now: no part of it is traced, or held by another process."""
-    return not is_traced(value) and getattr(value, "is_fully_addressable", True)
-
-
-def regular(name: str, value: Values) -> Array | np.ndarray:
-    """`value` as an array of its own type. It stays on the host if it is there."""
-    if isinstance(value, Array):
-        return value
-    try:
-        return jnp.asarray(value) if is_traced(value) else np.asarray(value)
-    except ValueError as error:
-        raise ValueError(f"{name} must be a regular array of numbers: {error}") from None
-
-
-def numbers(name: str, value: Values, dtype: DTypeLike) -> Array:
-    """`value` as a strongly typed array."""
-    array = regular(name, value)
-    if array.dtype.kind not in "biuf" and not jnp.issubdtype(array.dtype, jnp.floating):
-        raise TypeError(f"{name} must hold numbers, not {value!r:.60}")
-    if jnp.issubdtype(dtype, jnp.integer) and array.size:
-        if jnp.issubdtype(array.dtype, jnp.floating):
-            raise TypeError(f"{name} must hold integers, not {array.dtype}")
-        if isinstance(array, np.ndarray) or (array.itemsize > 4 and is_readable(array)):
-            low, high = np.min(np.asarray(array)), np.max(np.asarray(array))
-            # A bit mask may be written signed (-1, ~4) or unsigned.
-            if low < -(2**31) or high > np.iinfo(dtype).max:
-                raise ValueError(f"{name} must fit in 32 bits, but runs from {low} to {high}")
-    if dtype is bool and isinstance(array, np.ndarray) and array.dtype != bool:
-        for odd in array[(array != 0) & (array != 1)][:1]:
-            raise ValueError(f"{name} must be a mask of true and false, not {odd}")
-    with np.errstate(over="ignore"):
-        return jnp.asarray(array.astype(dtype), dtype)
-
-
-def points(name: str, value: Values) -> Array:
-    """Positions `[N, 3]`, or `[N, 2]` on the ground plane."""
-    array = numbers(name, value, jnp.float32)
-    if array.shape == (0,):
-        return array.reshape(0, 3)
-    if array.ndim != 2 or array.shape[1] not in (2, 3):
-        remedy = "; use jax.vmap for a batch of worlds" if array.ndim > 2 else ""
-        raise ValueError(f"{name} must have shape [N, 3] or [N, 2], not {list(array.shape)}{remedy}")
-    return array
-
-
-def column(name: str, value: Values, shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
-    """`value` with a row per object. A scalar, or one row, serves them all."""
-    shape = (shape,) if isinstance(shape, int) else shape
-    array = numbers(name, value, dtype)
-    if array.size == 0 == shape[0]:
-        return array.reshape(shape)
-    if array.shape not in ((), shape[1:], (1, *shape[1:]), shape):
-        single = f"have shape {list(shape[1:])}" if shape[1:] else "be a scalar"
-        raise ValueError(f"{name} must {single} or have shape {list(shape)}, not {list(array.shape)}")
-    return jnp.broadcast_to(array, shape)
-
-
-def refuse_negative(name: str, value: Values, *, or_nan: bool = False) -> None:
-    """Checks values that are known now. The kernels clamp the others."""
-    if is_readable(value):
-        known = np.asarray(value)
-        for bad in known[~(known >= 0) if or_nan else known < 0][:1]:
-            raise ValueError(f"{name} must be zero or more, not {bad:g}")
-
-
-def clamp(value: Array, low: float, high: float) -> Array:
-    """Like `clip`, but NaN becomes `low`, and a value on a bound keeps its whole gradient."""
-    return jnp.where(value > high, high, jnp.where(value >= low, value, low))
-
-
-def in_space(position: Array) -> Array:
-    """Positions as x, y, z. Two coordinates are x and z on the ground."""
-    if position.shape[-1] == 3:
-        return position
-    return jnp.stack([position[..., 0], jnp.zeros_like(position[..., 0]), position[..., 1]], -1)
-
-
-def is_finite(position: Array) -> Array:
-    """Whether each `[..., 3]` position is a real place."""
-    return jnp.isfinite(position[..., 0]) & jnp.isfinite(position[..., 1]) & jnp.isfinite(position[..., 2])

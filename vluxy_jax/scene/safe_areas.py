@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import jax
-import jax.numpy as jnp
 from jax import Array
 
-from .boxes import Boxes, as_boxes, box_fields, dot
+from ..shapes import BOX
+from .boxes import box_fields
 from .rows import Rows, Values, column, in_space, points
 
 
@@ -31,13 +31,5 @@ class SafeAreas(Rows):
     def contains(self, position: Values) -> Array:
         """Whether each of `[N, 3]` or `[N, 2]` positions is inside an active area, or on its surface."""
         places = jax.lax.stop_gradient(in_space(points("SafeAreas.contains: position", position)))
-
-        def add_area(found: Array, area: Boxes) -> tuple[Array, None]:
-            offset = [places[:, i] - area.center[i] for i in range(3)]
-            inside = area.real
-            for axis, half in zip(area.axes, area.half, strict=True):
-                inside &= jnp.abs(dot(offset, axis)) <= half
-            return found | inside, None
-
-        areas = as_boxes(*jax.lax.stop_gradient((self.position, self.size, self.rotation)), self.active)
-        return jax.lax.scan(add_area, jnp.zeros(len(places), bool), areas)[0]
+        areas = BOX.pack(*jax.lax.stop_gradient((self.position, self.size, self.rotation)), self.active)
+        return BOX.contains(places, *areas)

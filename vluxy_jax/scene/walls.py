@@ -4,19 +4,23 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
-from .boxes import as_boxes, box_fields, extents
-from .index import Pieces, WallIndex, build_index
-from .rows import NOBODY, Rows, Values, column, refuse_negative
+from .._checks import Values, column, refuse_negative
+from ..shapes import BOX
+from .boxes import box_fields
+from .index import Pieces, WallIndex
+from .rows import NOBODY
+from .wall_rows import WallRows, register
 
 
-@jax.tree_util.register_dataclass
+@register
 @dataclass(frozen=True)
-class Walls(Rows):
-    """Boxes that muffle what passes through them. Make them with `create`, and change them only with `update`."""
+class Walls(WallRows):
+    """Boxes that muffle what passes through them. Make them with `create`, and change them with `update`."""
+
+    _shape = BOX
 
     position: Array
     size: Array
@@ -46,49 +50,17 @@ class Walls(Rows):
             owner: The id of the agent whose body this is, and whom it never blocks, or -1.
             active: An inactive wall is not there.
         """
-        return _indexed(None, position, size, rotation, weight, owner, active)
+        return cls(position, size, rotation, weight, owner, active, None)  # type: ignore[arg-type]
 
-    def update(self, **changes: Values | None) -> Walls:
-        """Returns a copy with the named fields replaced, and its index brought up to date."""
-        return _indexed(self.index, **self._merged(changes))
+    @staticmethod
+    def _checked(
+        position: Values, size: Values, rotation: Values | None, weight: Values, owner: Values, active: Values
+    ) -> tuple[Array, ...]:
+        position, size, rotation = box_fields("Walls", position, size, rotation)
+        weights = column("Walls: weight", weight, len(position), jnp.float32)
+        refuse_negative("Walls: weight", weight)
+        owner = column("Walls: owner", owner, len(position), jnp.int32)
+        return position, size, rotation, weights, owner, column("Walls: active", active, len(position), bool)
 
-
-def _indexed(
-    previous: WallIndex | None,
-    position: Values,
-    size: Values,
-    rotation: Values | None,
-    weight: Values,
-    owner: Values,
-    active: Values,
-) -> Walls:
-    position, size, rotation = box_fields("Walls", position, size, rotation)
-    weights = column("Walls: weight", weight, len(position), jnp.float32)
-    refuse_negative("Walls: weight", weight)
-    owner = column("Walls: owner", owner, len(position), jnp.int32)
-    active = column("Walls: active", active, len(position), bool)
-    fields = position, size, rotation, weights, owner, active
-    return Walls(*fields, _index(*jax.lax.stop_gradient(fields), previous))
-
-
-@jax.jit
-def _index(
-    position: Array,
-    size: Array,
-    rotation: Array,
-    weight: Array,
-    owner: Array,
-    active: Array,
-    previous: WallIndex | None,
-) -> WallIndex:
-    boxes = as_boxes(position, size, rotation, active)
-    reach = extents(boxes)
-    pieces = Pieces(
-        shape=[*boxes.center, *(component for axis in boxes.axes for component in axis), *boxes.half],
-        low=[center - extent for center, extent in zip(boxes.center, reach, strict=True)],
-        high=[center + extent for center, extent in zip(boxes.center, reach, strict=True)],
-        weight=weight,
-        owner=owner,
-        real=boxes.real,
-    )
-    return build_index(pieces, previous, edges=False)
+    def _pieces(self) -> Pieces:
+        return Pieces(*BOX.pack(self.position, self.size, self.rotation, self.active), self.weight, self.owner)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from itertools import accumulate
 from typing import NamedTuple, TypedDict
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from ..scene import Agents, Emitters, Noises, Outline, SafeAreas, WallIndex, Walls
+from ..scene import Agents, AnyWalls, Emitters, Noises, SafeAreas, WallIndex, WallRows, Walls
 from ..scene.rows import Rows, Values, column, numbers, refuse_negative
+
+MOST_TABLES = 4  # of walls in one call: `kMostIndexes` in the C++
 
 
 class Filters(TypedDict, total=False):
@@ -25,7 +28,7 @@ class Inputs(NamedTuple):
 
     agents: Agents
     sources: Emitters | Noises
-    walls: WallIndex | None
+    walls: tuple[WallIndex, ...]
     mask: Array | None
     safe_areas: SafeAreas | None
     serials: tuple[Array, ...] | None
@@ -40,11 +43,26 @@ def expect(name: str, value: object, *kinds: type[Rows]) -> None:
         raise ValueError(f"{name} holds a batch of worlds, of shape {list(value.active.shape)}; use jax.vmap")
 
 
-def index_of(walls: Walls | Outline | None) -> WallIndex | None:
-    if walls is None:
-        return None
-    expect("walls", walls, Walls, Outline)
-    return walls.index if walls.count else None
+def tables_of(walls: AnyWalls | None) -> tuple[WallRows, ...]:
+    """The `walls` of a call, which are one table, several or none."""
+    tables = () if walls is None else tuple(walls) if isinstance(walls, tuple | list) else (walls,)
+    for table in tables:
+        expect("walls", table, Walls, WallRows)
+        if table.active.dtype != bool or table.index.count != table.count:
+            raise ValueError("walls no longer match their index; change them with update(), or make new ones")
+    if len(tables) > MOST_TABLES:
+        raise ValueError(f"walls may be up to {MOST_TABLES} tables, not {len(tables)}; join some into one")
+    return tables  # type: ignore[return-value]
+
+
+def numbered(walls: AnyWalls | None) -> list[tuple[int, WallRows]]:
+    """Each table that has walls, with the row of its first. Rows run on from one table to the next."""
+    tables = [table for table in tables_of(walls) if table.count]
+    return list(zip(accumulate((table.count for table in tables), initial=0), tables, strict=False))
+
+
+def indexes_of(walls: AnyWalls | None) -> tuple[WallIndex, ...]:
+    return tuple(table.index.numbered_from(first) for first, table in numbered(walls))
 
 
 def pair_mask(mask: Values | None) -> Array | None:

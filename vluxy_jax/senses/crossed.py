@@ -2,102 +2,75 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from ..kernels import laws
+from .._geometry import REMOTEST, clamp
 from ..kernels.columns import Segments, take_all
-from ..kernels.paths import segments_between
+from ..kernels.paths import rays_along, segments_between
 from ..kernels.query import Query
-from ..kernels.xla.crossing import Rays, enters_box, enters_solid
-from ..scene import Outline, Walls
-from ..scene.boxes import as_boxes
-from ..scene.rows import NOBODY, clamp
-
-FARTHEST = 1e15  # coordinates stop here, so that products of two stay finite
+from ..scene import AnyWalls
+from ..shapes import Rays, Shape
+from .arguments import numbered
 
 
-class Wall(NamedTuple):
-    shape: list[Array]  # as `enters_box` or `enters_solid` takes it
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Wall:
+    """One wall, or columns of them to scan over. It is free of NaN."""
+
+    fields: list[Array]
+    real: Array
     weight: Array
     owner: Array
     row: Array
-    real: Array
+    shape: Shape = field(metadata={"static": True})
+
+    def can_block(self, segments: Segments, rays: Rays) -> Array:
+        """Whether it would count for each segment, if it were in the way."""
+        is_body = (segments.body >= 0) & (segments.body == self.owner)
+        return self.real & (rays.counted > 0) & ~is_body & (segments.part != self.row)
+
+    def is_crossed(self, segments: Segments, rays: Rays) -> Array:
+        return self.can_block(segments, rays) & self.shape.enters(rays, self.fields)
 
 
-def wall_rows(walls: Walls | Outline) -> Wall:
-    """Walls as columns to scan over, free of NaN."""
-    row = jnp.arange(walls.count, dtype=jnp.int32)
-    if isinstance(walls, Outline):
-        ends = jnp.concatenate([walls.start, walls.end], 1)
-        shape, owner = list(ends.T), jnp.full_like(row, NOBODY)
-        real = walls.active & jnp.isfinite(ends).all(1)
-    else:
-        real = as_boxes(walls.position, walls.size, walls.rotation, walls.active).real
-        # The cosine of a NaN angle would spoil the gradient even though the wall is not there.
-        boxes = as_boxes(walls.position, walls.size, jnp.where(jnp.isfinite(walls.rotation), walls.rotation, 0), real)
-        shape, owner = [*boxes.center, *(part for axis in boxes.axes for part in axis), *boxes.half], walls.owner
-    return Wall([clamp(values, -FARTHEST, FARTHEST) for values in shape], walls.weight, owner, row, real)
-
-
-def rays_along(segments: Segments) -> Rays:
-    origin = [segments.start[:, i] for i in range(3)]
-    step = [segments.end[:, i] - origin[i] for i in range(3)]
-    length = laws.length(step)
-    counted = length - segments.margin
-    return Rays(origin, step, length, jnp.where(counted > 0, counted, 0))
-
-
-def can_block(segments: Segments, rays: Rays, wall: Wall) -> Array:
-    """Whether one wall would count for each segment, if it were in the way."""
-    is_body = (segments.body >= 0) & (segments.body == wall.owner)
-    return wall.real & (rays.counted > 0) & ~is_body & (segments.part != wall.row)
-
-
-def crosses(segments: Segments, rays: Rays, wall: Wall, edges: bool) -> Array:
-    """Whether each segment crosses one wall."""
-    return can_block(segments, rays, wall) & (enters_solid if edges else enters_box)(rays, wall.shape)
+def wall_columns(walls: AnyWalls | None) -> list[Wall]:
+    """The columns of each table that has walls."""
+    columns = []
+    for first, table in numbered(walls):
+        fields, real, weight, owner = table._pieces()
+        fields = [clamp(values, -REMOTEST, REMOTEST) for values in fields]
+        row = first + jnp.arange(table.count, dtype=jnp.int32)
+        columns.append(Wall(fields, real, weight, owner, row, table._shape))
+    return columns
 
 
 @jax.jit
-def _crossings(query: Query, agent: Array, walls: Walls | Outline) -> tuple[Array, Array]:
-    """`[S, W]`: whether each wall is between the agent and each source; and `[W, ...]`, the walls' shapes."""
+def _crossings(query: Query, agent: Array, walls: AnyWalls | None) -> list[tuple[Array, Wall]]:
+    """For each table, `[S, W]` flags of the walls between the agent and each source, and its columns."""
     listener = take_all(query.listeners, agent[None])
     segments = segments_between(listener, query.sources, jnp.ones(len(query.sources.position), bool))
-    rays, rows = rays_along(segments), wall_rows(walls)
 
     def is_crossed(wall: Wall) -> Array:
-        return crosses(segments, rays, wall, isinstance(walls, Outline)) & (wall.weight > 0) & jnp.isfinite(rays.length)
+        rays = rays_along(segments, wall.shape)
+        return wall.is_crossed(segments, rays) & (wall.weight > 0) & jnp.isfinite(rays.length)
 
-    return jax.vmap(is_crossed, out_axes=1)(rows), jnp.stack(rows.shape, 1)
+    return [(jax.vmap(is_crossed, out_axes=1)(table), table) for table in wall_columns(walls)]
 
 
-def crossed_walls(query: Query, agent: int, walls: Walls | Outline | None) -> list[tuple[int, ...]]:
+def crossed_walls(query: Query, agent: int, walls: AnyWalls | None) -> list[tuple[int, ...]]:
     """For each source, the rows of the walls between it and the agent, nearest first."""
     listener, sources = np.asarray(query.listeners.position)[agent], np.asarray(query.sources.position)
-    if walls is None or not walls.count:
-        return [() for _ in sources]
-    crossings, shapes = jax.device_get(_crossings(query, np.int32(agent), walls))
-    entry = _into_edges if isinstance(walls, Outline) else _into_boxes
-    with np.errstate(all="ignore"):
-        return [
-            tuple(rows[np.argsort(entry(shapes[rows], listener, source), kind="stable")].tolist())
-            for source, rows in zip(sources, map(np.flatnonzero, crossings), strict=True)
-        ]
-
-
-def _into_edges(edges: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
-    """How far along a segment it meets edges that it is known to cross."""
-    normal = (edges[:, 2:] - edges[:, :2])[:, ::-1] * [1, -1]
-    return (normal * (edges[:, :2] - start[::2])).sum(1) / (normal @ (end - start)[::2])
-
-
-def _into_boxes(boxes: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
-    """How far along a segment it enters boxes that it is known to cross."""
-    center, axes, half = boxes[:, :3], boxes[:, 3:12].reshape(-1, 3, 3), boxes[:, 12:]
-    ahead, speed = np.einsum("wki,wi->wk", axes, center - start), axes @ (end - start)
-    return np.where(speed == 0, -np.inf, ahead / speed - half / np.abs(speed)).max(1)
+    met: list[list[tuple[float, int]]] = [[] for _ in sources]
+    for crossings, table in jax.device_get(_crossings(query, np.int32(agent), walls)):
+        fields = np.stack(table.fields, 1)
+        for found, source, crossed in zip(met, sources, crossings, strict=True):
+            with np.errstate(all="ignore"):
+                entries = np.nan_to_num(table.shape.entry(fields[crossed], listener, source), nan=np.inf)
+            found += zip(entries.tolist(), table.row[crossed].tolist(), strict=True)
+    return [tuple(row for _, row in sorted(found)) for found in met]

@@ -18,8 +18,9 @@ from ..kernels.columns import take_all
 from ..kernels.laws import Law
 from ..kernels.paths import arrive, segments_between
 from ..kernels.query import Query, is_judged
-from ..scene import Outline, Walls
+from ..scene import AnyWalls
 from ..scene.rows import in_space, is_finite, is_traced
+from .arguments import tables_of
 from .crossed import crossed_walls
 from .results import Heard
 
@@ -177,11 +178,12 @@ def _reason(pair: _Pair, winner: _Pair | None, winner_name: str, law: Law) -> tu
     return Reason.LATER, f"as loud and as near as {winner_name}, which comes first"
 
 
-def _names(argument: str, names: Sequence[str] | None, count: int, noun: str) -> Sequence[str]:
+def _names(argument: str, names: Sequence[str] | None, nouns: list[str], noun: str) -> Sequence[str]:
+    """`nouns` has what each row is, and `noun` what they all are."""
     if names is None or not len(names):
-        return [f"{noun} {row}" for row in range(count)]
-    if len(names) != count:
-        raise ValueError(f"explain: {argument} must have {count} entries, one per {noun}, not {len(names)}")
+        return [f"{each} {row}" for row, each in enumerate(nouns)]
+    if len(names) != len(nouns):
+        raise ValueError(f"explain: {argument} must have {len(nouns)} entries, one per {noun}, not {len(names)}")
     return names
 
 
@@ -190,7 +192,7 @@ def verdicts(
     query: Query,
     facts: Facts,
     heard: Heard,
-    walls: Walls | Outline | None,
+    walls: AnyWalls | None,
     names: Sequence[str] | None,
     wall_names: Sequence[str] | None,
 ) -> list[list[Verdict]]:
@@ -198,9 +200,9 @@ def verdicts(
     if is_traced((query, heard)):
         raise TypeError("explain returns Python objects, so it cannot run under jit, vmap or grad; use pairwise there")
     count = len(query.sources.position)
-    names = _names("names", names, count, query.law.noun)
-    wall_noun = "edge" if isinstance(walls, Outline) else "wall"
-    wall_names = _names("wall_names", wall_names, 0 if walls is None else walls.count, wall_noun)
+    names = _names("names", names, [query.law.noun] * count, query.law.noun)
+    nouns = [table._shape.noun for table in tables_of(walls) for _ in range(table.count)]
+    wall_names = _names("wall_names", wall_names, nouns, nouns[0] if len(set(nouns)) == 1 else "wall")
     if not count or not len(heard.index):
         return [[] for _ in range(len(heard.index))]
     table, facts = jax.device_get((_measure(backend, query, facts), facts))

@@ -12,10 +12,10 @@ from jax import Array
 
 from ..kernels import backends, laws
 from ..kernels.columns import Segments
-from ..scene import Outline, WallIndex, Walls
+from ..scene import AnyWalls, WallIndex
 from ..scene.rows import NOBODY, Values, clamp, in_space, numbers, refuse_negative
 from ..scene.sources import mode_numbers
-from .arguments import expect
+from .arguments import indexes_of
 from .options import OUTLINE_MARGIN
 from .sounds import MARGIN
 
@@ -71,7 +71,7 @@ def _strength(loudness: Array, distance: Array, hearing_range: Array) -> Array:
 def count_walls(
     listener: Values,
     source: Values,
-    walls: Walls | Outline,
+    walls: AnyWalls,
     margin: Values | None = None,
     limit: Values = math.inf,
     *,
@@ -84,27 +84,26 @@ def count_walls(
     Args:
         listener: `[..., 3]` or `[..., 2]`.
         source: Likewise.
-        walls: `Walls` or an `Outline`.
+        walls: `Walls`, an `Outline`, or a tuple of them.
         margin: Walls this near the source are not counted. By default 1, and 0.001 on an `Outline`.
         limit: The sum stops here.
         owner: The listener's id. Walls that it owns are not counted.
         part: The row of a wall that is not counted.
         backend: As for the senses.
     """
-    expect("walls", walls, Walls, Outline)
-    if margin is None:
-        margin = OUTLINE_MARGIN if isinstance(walls, Outline) else MARGIN
+    indexes = indexes_of([walls] if walls is None else walls)  # None is refused.
     segments = Segments(
         start=_ends("listener", listener),
         end=_ends("source", source),
-        margin=numbers("count_walls: margin", margin, jnp.float32),
+        margin=(given := numbers("count_walls: margin", MARGIN if margin is None else margin, jnp.float32)),
+        outline_margin=np.float32(OUTLINE_MARGIN) if margin is None else given,  # type: ignore[arg-type]
         limit=numbers("count_walls: limit", limit, jnp.float32),
         body=numbers("count_walls: owner", owner, jnp.int32),
         part=numbers("count_walls: part", part, jnp.int32),
     )
-    refuse_negative("count_walls: margin", margin, or_nan=True)
+    refuse_negative("count_walls: margin", 0 if margin is None else margin, or_nan=True)
     refuse_negative("count_walls: limit", limit, or_nan=True)
-    return _count_walls(backends.check_backend(backend), segments, walls.index)
+    return _count_walls(backends.check_backend(backend), segments, indexes)
 
 
 def _ends(name: str, value: Values) -> Array:
@@ -115,13 +114,13 @@ def _ends(name: str, value: Values) -> Array:
 
 
 @partial(jax.jit, static_argnames="backend")
-def _count_walls(backend: str, segments: Segments, index: WallIndex) -> Array:
-    start, end, margin, limit, owner, part = segments
+def _count_walls(backend: str, segments: Segments, walls: tuple[WallIndex, ...]) -> Array:
+    start, end, margin, outline_margin, limit, owner, part = segments
     shapes = {"listener": start.shape[:-1], "source": end.shape[:-1], "margin": margin.shape, "limit": limit.shape}
     shape = _common_shape("count_walls", shapes | {"owner": owner.shape, "part": part.shape})
     ends = (jnp.broadcast_to(position, (*shape, 3)).reshape(-1, 3) for position in (start, end))
     columns = (
         values.reshape(1) if values.size == 1 else jnp.broadcast_to(values, shape).reshape(-1)
-        for values in (clamp(margin, 0, math.inf), clamp(limit, 0, math.inf), owner, part)
+        for values in (*(clamp(length, 0, math.inf) for length in (margin, outline_margin, limit)), owner, part)
     )
-    return backends.count(backend, Segments(*ends, *columns), index).reshape(shape)
+    return backends.count(backend, Segments(*ends, *columns), walls).reshape(shape)

@@ -11,7 +11,7 @@ from jax import Array
 
 from ..kernels import laws
 from ..kernels.columns import Hits, Listeners, Sources
-from ..scene import Agents, Noises, Outline, SafeAreas, Walls
+from ..scene import Agents, AnyWalls, Noises, SafeAreas
 from ..scene.rows import NOBODY, Values, clamp, in_space, is_finite
 from . import perception
 from .arguments import check_k, clock
@@ -78,7 +78,7 @@ class Hearing(Sense):
         self,
         agents: Agents,
         noises: Noises,
-        walls: Walls | Outline | None = None,
+        walls: AnyWalls | None = None,
         *,
         mask: Values | None = None,
         safe_areas: SafeAreas | None = None,
@@ -99,7 +99,7 @@ class Hearing(Sense):
         self,
         agents: Agents,
         noises: Noises,
-        walls: Walls | Outline | None = None,
+        walls: AnyWalls | None = None,
         k: int = 4,
         *,
         mask: Values | None = None,
@@ -115,7 +115,7 @@ class Hearing(Sense):
         self,
         agents: Agents,
         noises: Noises,
-        walls: Walls | Outline | None = None,
+        walls: AnyWalls | None = None,
         *,
         mask: Values | None = None,
         safe_areas: SafeAreas | None = None,
@@ -130,7 +130,7 @@ class Hearing(Sense):
         self,
         agents: Agents,
         noises: Noises,
-        walls: Walls | Outline | None = None,
+        walls: AnyWalls | None = None,
         *,
         mask: Values | None = None,
         safe_areas: SafeAreas | None = None,
@@ -152,7 +152,7 @@ class Hearing(Sense):
         state: NoiseMemory,
         agents: Agents,
         noises: Noises,
-        walls: Walls | Outline | None = None,
+        walls: AnyWalls | None = None,
         dt: Values = 1 / 60,
         *,
         due: Values | None = None,

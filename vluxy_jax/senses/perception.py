@@ -15,9 +15,9 @@ from jax import Array
 from ..kernels import backends
 from ..kernels.columns import Listeners, take_all
 from ..kernels.query import Query
-from ..scene import Agents, Emitters, Noises, Outline, SafeAreas, Walls
+from ..scene import Agents, AnyWalls, Emitters, Noises, SafeAreas
 from ..scene.rows import ALL_CHANNELS, NOBODY, VAST, clamp, in_space
-from .arguments import Filters, Inputs, check_pair_mask, expect, index_of, pair_mask, serial_range
+from .arguments import Filters, Inputs, check_pair_mask, expect, indexes_of, pair_mask, serial_range
 from .explain import Facts, Verdict, at_true_positions, verdicts
 from .options import per_agent
 from .results import Heard, Memory, at_winner
@@ -28,7 +28,7 @@ State = TypeVar("State", bound=Memory)
 
 
 def inputs_of(
-    sense: Sense, agents: Agents, sources: Emitters | Noises, walls: Walls | Outline | None, **filters: Unpack[Filters]
+    sense: Sense, agents: Agents, sources: Emitters | Noises, walls: AnyWalls | None, **filters: Unpack[Filters]
 ) -> Inputs:
     traits, safe_areas = sense._traits, filters.get("safe_areas")
     for name in filters.keys() - traits.filters:
@@ -38,10 +38,10 @@ def inputs_of(
     expect(traits.sources.__name__.lower(), sources, traits.sources)
     if safe_areas is not None:
         expect("safe_areas", safe_areas, SafeAreas)
-    index = index_of(walls)
+    indexes = indexes_of(walls)
     warn_of_wide_margin(sense, agents, sources, walls)
     mask, serials = pair_mask(filters.get("mask")), serial_range(filters.get("serials"))
-    return Inputs(agents, sources, index, mask, safe_areas, serials)
+    return Inputs(agents, sources, indexes, mask, safe_areas, serials)
 
 
 def query_of(sense: Sense, inputs: Inputs) -> Query:
@@ -49,6 +49,7 @@ def query_of(sense: Sense, inputs: Inputs) -> Query:
     agents, walls = inputs.agents, inputs.walls
     check_pair_mask(inputs.mask, agents, inputs.sources)
     first, stop = inputs.serials or (jnp.int32(0), jnp.int32(np.iinfo(np.int32).max))
+    margins, unused = {index.shape_of_walls.margin for index in walls}, jnp.zeros(1, jnp.float32)
     listeners = Listeners(
         position=in_space(agents.position),
         channels=jnp.where(agents.active, agents.channels, 0),
@@ -57,11 +58,11 @@ def query_of(sense: Sense, inputs: Inputs) -> Query:
         focus=agents.focus,
         first=per_agent("serials", first, agents.count),
         stop=per_agent("serials", stop, agents.count),
-        threshold=jnp.zeros(1, jnp.float32),
-        range=jnp.zeros(1, jnp.float32),
+        threshold=unused,
+        range=unused,
         occlusion=sense._option("occlusion", agents),
         limit=sense._option("occlusion_walls", agents),
-        margin=sense._option("outline_margin" if walls is not None and walls.edges else "margin", agents),
+        **{name: sense._option(name, agents) if name in margins else unused for name in ("margin", "outline_margin")},
     )
     sources = sense._sources(inputs.sources, inputs.safe_areas)
     return Query(sense._hear_with(listeners, agents), sources, walls, inputs.mask, sense._traits.law)
@@ -133,7 +134,7 @@ def tick(sense: Sense, state: State, dt: Array, due: Array | None, inputs: Input
 def explain(
     sense: Sense,
     inputs: Inputs,
-    walls: Walls | Outline | None,
+    walls: AnyWalls | None,
     names: Sequence[str] | None,
     wall_names: Sequence[str] | None,
 ) -> list[list[Verdict]]:

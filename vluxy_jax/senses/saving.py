@@ -13,6 +13,8 @@ from typing import Any
 import jax
 import jax.export
 
+from ..scene.wall_rows import Origin
+
 _FLAX = "flax.serialization"
 
 
@@ -21,7 +23,7 @@ def make_saveable(*kinds: type) -> None:
         jax.export.register_pytree_node_serialization(
             kind,
             serialized_name=f"vluxy_jax.{kind.__name__}",
-            serialize_auxdata=lambda static: json.dumps(static).encode(),
+            serialize_auxdata=lambda static: json.dumps(static, default=lambda _origin: {}).encode(),
             deserialize_auxdata=_static_fields,
         )
 
@@ -38,7 +40,7 @@ def make_saveable(*kinds: type) -> None:
 
 
 def _static_fields(data: bytes) -> Any:
-    static = json.loads(data)
+    static = json.loads(data, object_hook=lambda _: Origin())
     return tuple(static) if isinstance(static, list) else static
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-from ..scene import Agents, Emitters, Noises, Outline, Walls
+from ..scene import Agents, AnyWalls, Emitters, Noises, Walls
 from ..scene.rows import Rows, is_readable
 from .sense import Sense
 
@@ -23,9 +23,7 @@ _MOST_WALLS = 4096  # a world with more is not worth reading to find that it is 
 _judged: WeakValueDictionary[tuple[int, float], Walls] = WeakValueDictionary()
 
 
-def warn_of_wide_margin(
-    sense: Sense, agents: Agents, sources: Emitters | Noises, walls: Walls | Outline | None
-) -> None:
+def warn_of_wide_margin(sense: Sense, agents: Agents, sources: Emitters | Noises, walls: AnyWalls | None) -> None:
     """Under `jit` the scale is not known, and nothing is said."""
     default = sense._traits.margin
     if not isinstance(walls, Walls) or walls.count > _MOST_WALLS or (id(walls), default) in _judged:

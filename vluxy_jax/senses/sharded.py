@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec, reshard
 
-from ..scene import Agents, Emitters, Noises, Outline, Walls
+from ..scene import Agents, AnyWalls, Emitters, Noises
 from ..scene.rows import Rows, Values, numbers
 from .arguments import Filters, check_k, pair_mask, seconds, serial_range
 from .results import Heard, Memory
@@ -49,7 +49,7 @@ class ShardedSense:
         self,
         agents: Agents,
         sources: Emitters | Noises,
-        walls: Walls | Outline | None = None,
+        walls: AnyWalls | None = None,
         **options: Unpack[Filters],
     ) -> Heard:
         return self._call("perceive", agents=agents, sources=sources, walls=walls, **options)
@@ -58,7 +58,7 @@ class ShardedSense:
         self,
         agents: Agents,
         sources: Emitters | Noises,
-        walls: Walls | Outline | None = None,
+        walls: AnyWalls | None = None,
         k: int = 4,
         **options: Unpack[Filters],
     ) -> Heard:
@@ -68,7 +68,7 @@ class ShardedSense:
         self,
         agents: Agents,
         sources: Emitters | Noises,
-        walls: Walls | Outline | None = None,
+        walls: AnyWalls | None = None,
         **options: Unpack[Filters],
     ) -> Heard:
         return self._call("pairwise", agents=agents, sources=sources, walls=walls, **options)
@@ -78,7 +78,7 @@ class ShardedSense:
         state: Memory,
         agents: Agents,
         sources: Emitters | Noises,
-        walls: Walls | Outline | None = None,
+        walls: AnyWalls | None = None,
         dt: Values = 1 / 60,
         *,
         due: Values | None = None,
@@ -106,6 +106,8 @@ _LOOSE_ARGUMENTS: dict[str, Callable[[Any], Any]] = {
 
 def _split_axes(name: str, value: Any, shape: tuple[int, ...]) -> list[int | None]:
     """For each leaf, 0 if it has a row for each of the agents, or of the worlds, that are split. Otherwise None."""
+    if name == "walls" and isinstance(value, tuple | list):
+        return [axis for table in value for axis in _split_axes(name, table, shape)]
     leaves = jax.tree.leaves(value)
     if isinstance(value, Rows) and name != "agents":
         return [0 if value.active.ndim > 1 else None] * len(leaves)

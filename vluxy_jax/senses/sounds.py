@@ -11,7 +11,7 @@ from jax import Array
 
 from ..kernels import laws
 from ..kernels.columns import Listeners, Sources
-from ..scene import Agents, Emitters, Outline, SafeAreas, Walls
+from ..scene import Agents, AnyWalls, Emitters, SafeAreas
 from ..scene.rows import Values, clamp, in_space, is_finite
 from . import perception
 from .arguments import check_k, clock
@@ -68,7 +68,7 @@ class Sounds(Sense):
 
     @also_called("emitters", "sources")
     def perceive(
-        self, agents: Agents, emitters: Emitters, walls: Walls | Outline | None = None, *, mask: Values | None = None
+        self, agents: Agents, emitters: Emitters, walls: AnyWalls | None = None, *, mask: Values | None = None
     ) -> Heard:
         """The loudest sound for each agent; of equals the nearer, then the lower row.
 
@@ -81,7 +81,7 @@ class Sounds(Sense):
         self,
         agents: Agents,
         emitters: Emitters,
-        walls: Walls | Outline | None = None,
+        walls: AnyWalls | None = None,
         k: int = 4,
         *,
         mask: Values | None = None,
@@ -91,7 +91,7 @@ class Sounds(Sense):
 
     @also_called("emitters", "sources")
     def pairwise(
-        self, agents: Agents, emitters: Emitters, walls: Walls | Outline | None = None, *, mask: Values | None = None
+        self, agents: Agents, emitters: Emitters, walls: AnyWalls | None = None, *, mask: Values | None = None
     ) -> Heard:
         """How each agent hears each sound: `[A, S]`. For small worlds."""
         return perception.judge(self, None, inputs_of(self, agents, emitters, walls, mask=mask))
@@ -101,7 +101,7 @@ class Sounds(Sense):
         self,
         agents: Agents,
         emitters: Emitters,
-        walls: Walls | Outline | None = None,
+        walls: AnyWalls | None = None,
         *,
         mask: Values | None = None,
         names: Sequence[str] | None = None,
@@ -120,7 +120,7 @@ class Sounds(Sense):
         state: Memory,
         agents: Agents,
         emitters: Emitters,
-        walls: Walls | Outline | None = None,
+        walls: AnyWalls | None = None,
         dt: Values = 1 / 60,
         *,
         due: Values | None = None,

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from ..scene import Agents, Emitters, Noises, Outline, Walls
+from ..scene import Agents, AnyWalls, Emitters, Noises
 from ..scene.rows import Values
 from ..senses.arguments import Filters
 from ..senses.sense import Sense
@@ -54,7 +54,7 @@ def fit(
     sense: Sense,
     agents: Agents,
     sources: Emitters | Noises,
-    walls: Walls | Outline | None = None,
+    walls: AnyWalls | None = None,
     *,
     heard: Values,
     free: Iterable[str] | None = None,

@@ -11,9 +11,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from ..kernels.paths import rays_along
 from ..kernels.query import Query
-from ..scene import Outline, Walls
-from ..senses.crossed import Wall, crosses, rays_along, wall_rows
+from ..scene import AnyWalls, WallRows
+from ..senses.arguments import numbered
+from ..senses.crossed import Wall, wall_columns
 from .descent import equal_parts
 from .smoothing import walls as smooth_walls
 from .smoothing.pairs import Pairs, pair_up
@@ -33,13 +35,13 @@ class Pairing(NamedTuple):
         return pair_up(query, self.judged[rows], rows, None if self.source is None else self.source[rows])
 
 
-def pair_labels(backend: str, query: Query, judged: Array, walls: Walls | Outline | None, free: list[str]) -> Pairing:
+def pair_labels(backend: str, query: Query, judged: Array, walls: AnyWalls | None, free: list[str]) -> Pairing:
     known = np.asarray(judged)
     found, most = Pairing(judged), max(1, known.sum(1).max())
     if 2 * most <= known.shape[1]:
         source = np.argsort(~known, axis=1, kind="stable")[:, :most]
         found = Pairing(jnp.asarray(np.take_along_axis(known, source, 1)), jnp.asarray(source, jnp.int32))
-    if walls is None or not walls.count or "position" in free:
+    if not numbered(walls) or "position" in free:
         return found
 
     def in_parts(function: Callable[[Pairing, Query, np.ndarray], Array]) -> Array:
@@ -48,12 +50,13 @@ def pair_labels(backend: str, query: Query, judged: Array, walls: Walls | Outlin
 
     if "weight" not in free:
         return found._replace(walls=in_parts(partial(_count, backend, True, walls)))
+    assert isinstance(walls, WallRows)  # Only a lone table has a `weight` to free.
     deepest = int(in_parts(partial(_count, backend, False, walls.update(weight=1))).max())
     return found._replace(crossed=in_parts(partial(_list_crossed, max(deepest, 1), walls)))
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _count(backend: str, limited: bool, walls: Walls | Outline, found: Pairing, query: Query, rows: Array) -> Array:
+def _count(backend: str, limited: bool, walls: AnyWalls | None, found: Pairing, query: Query, rows: Array) -> Array:
     pairs = found.pairs(query, rows)
     if not limited:
         pairs = pairs._replace(listeners=pairs.listeners._replace(limit=jnp.full((1, 1), jnp.inf, jnp.float32)))
@@ -61,14 +64,15 @@ def _count(backend: str, limited: bool, walls: Walls | Outline, found: Pairing, 
 
 
 @partial(jax.jit, static_argnums=0)
-def _list_crossed(deepest: int, walls: Walls | Outline, found: Pairing, query: Query, rows: Array) -> Array:
+def _list_crossed(deepest: int, walls: WallRows, found: Pairing, query: Query, rows: Array) -> Array:
     pairs = found.pairs(query, rows)
     segments = pairs.segments()
-    rays = rays_along(segments)
+    (table,) = wall_columns(walls)
+    rays = rays_along(segments, table.shape)
 
     def push(listed: Array, wall: Wall) -> tuple[Array, None]:
-        is_crossed = crosses(segments, rays, wall, isinstance(walls, Outline))
+        is_crossed = wall.is_crossed(segments, rays)
         return jnp.where(is_crossed[None], jnp.roll(listed, 1, 0).at[0].set(wall.row), listed), None
 
     empty = jnp.full((deepest, pairs.judged.size), walls.count, jnp.int32)
-    return jax.lax.scan(push, empty, wall_rows(walls))[0].T.reshape(*pairs.judged.shape, deepest)
+    return jax.lax.scan(push, empty, table)[0].T.reshape(*pairs.judged.shape, deepest)

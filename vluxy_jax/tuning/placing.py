@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from ..scene import Agents, Emitters, Noises, Outline, Walls
+from ..scene import Agents, AnyWalls, Emitters, Noises
 from ..scene.rows import NOBODY, Values, column
 from ..senses.arguments import Filters
 from ..senses.sense import Sense, expect_sense
@@ -71,7 +71,7 @@ def place(
     sense: Sense,
     agents: Agents,
     sources: Emitters | Noises,
-    walls: Walls | Outline | None = None,
+    walls: AnyWalls | None = None,
     *,
     movable: Values = True,
     bounds: tuple[Values, Values] | None = None,

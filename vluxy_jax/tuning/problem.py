@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array
 
 from ..kernels.laws.formulas import CERTAIN
-from ..scene import Agents, Emitters, Noises, Outline, Walls
+from ..scene import Agents, AnyWalls, Emitters, Noises
 from ..scene.rows import Values, clamp, column, numbers, refuse_negative
 from ..senses import Hearing
 from ..senses.arguments import Filters
@@ -47,7 +47,7 @@ class Problem:
         sense: Sense,
         agents: Agents,
         sources: Emitters | Noises,
-        walls: Walls | Outline | None = None,
+        walls: AnyWalls | None = None,
         *,
         heard: Values,
         free: Iterable[str] | None = None,

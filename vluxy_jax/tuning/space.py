@@ -8,9 +8,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from ..scene import Outline, SafeAreas, Walls
+from ..scene import AnyWalls
 from ..scene.rows import in_space
-from ..senses.crossed import wall_rows
+from ..senses.crossed import wall_columns
 
 
 class Space(NamedTuple):
@@ -18,17 +18,14 @@ class Space(NamedTuple):
 
     low: Array
     high: Array
-    walls: Walls | Outline | None
+    walls: AnyWalls | None
 
     @jax.jit
     def is_open(self, position: Array) -> Array:
         within = ((position >= self.low[None]) & (position <= self.high[None])).all(1)
-        walls = self.walls
-        if walls is None or not walls.count:
-            return within
-        if isinstance(walls, Outline):
-            return within & ~_in_solid(walls, position)
-        return within & ~SafeAreas(walls.position, walls.size, walls.rotation, walls.active).contains(position)
+        for table in wall_columns(self.walls):
+            within &= ~table.shape.contains(in_space(position), table.fields, table.real)
+        return within
 
     def move(self, start: Array, goal: Array) -> Array:
         """`goal` where it is open. Elsewhere `start` slides along one axis of the ground, or stays."""
@@ -36,12 +33,3 @@ class Space(NamedTuple):
         tries = jnp.stack([goal, goal.at[:, 0].set(start[:, 0]), goal.at[:, -1].set(start[:, -1]), start])
         allowed = self.is_open(tries.reshape(-1, start.shape[1])).reshape(len(tries), -1).at[-1].set(True)
         return tries[jnp.argmax(allowed, 0), jnp.arange(len(start))]
-
-
-def _in_solid(outline: Outline, position: Array) -> Array:
-    """By winding number. All that surrounds a plan is solid if its outermost edges run clockwise."""
-    edges, position = wall_rows(outline), in_space(position)
-    x0, z0, x1, z1 = (values[None] - position[:, 2 * (i % 2), None] for i, values in enumerate(edges.shape))
-    turn = jnp.where(edges.real[None], x0 * (z1 - z0) - z0 * (x1 - x0), 0)
-    winding = ((z0 <= 0) & (z1 > 0) & (turn > 0)).sum(1) - ((z0 > 0) & (z1 <= 0) & (turn < 0)).sum(1)
-    return winding + (turn.sum(1) < 0).astype(winding.dtype) > 0

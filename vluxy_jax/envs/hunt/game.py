@@ -14,7 +14,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from ...io.plans import Plan
-from ...scene import Agents, Outline, Walls
+from ...scene import Agents, WallRows
 from ...scene.rows import numbers
 from ...senses import Hearing, Sounds
 from . import percepts, rules
@@ -171,7 +171,7 @@ class Hunt:
     def _by_agent(self, rows: Array) -> ByAgent:
         return {agent: rows[i] for i, agent in enumerate(self.agents)}
 
-    def _walls(self, state: HuntState) -> Walls | Outline:
+    def _walls(self, state: HuntState) -> WallRows:
         return self._building.outline if isinstance(self._building, FixedPlan) else state.walls  # type: ignore[return-value]
 
     def _begin(self, key: Array) -> tuple[HuntState, Array]:

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from ...scene import Agents, Outline, Walls
+from ...scene import Agents, WallRows
 from ..observations import observe, observe_memory
 from . import rules
 from .spaces import Box
@@ -29,7 +29,7 @@ def space(k: int, duration: float) -> Box:
     return Box(np.array(low, np.float32), np.array(high, np.float32))
 
 
-def listen(key: Array, state: HuntState, walls: Walls | Outline, k: int, noise: float, max_steps: int) -> HuntState:
+def listen(key: Array, state: HuntState, walls: WallRows, k: int, noise: float, max_steps: int) -> HuntState:
     """Ticks both senses, and makes the observations."""
     agents = Agents.create(state.position, active=state.playing, channels=rules.ears(state))
     cos, sin = rules.facing(state.heading)

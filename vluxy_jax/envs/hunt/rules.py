@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from ...scene import Emitters, Noises, Outline, Walls
+from ...scene import Emitters, Noises, WallRows
 from ...senses import count_walls
 from .state import HuntState
 
@@ -48,7 +48,7 @@ def _speed(state: HuntState) -> Array:
     return jnp.where(state.gait == 2, running, jnp.where(state.gait == 1, WALKING_SPEED, 0))
 
 
-def act(state: HuntState, action: Array, walls: Walls | Outline, backend: str) -> HuntState:
+def act(state: HuntState, action: Array, walls: WallRows, backend: str) -> HuntState:
     """Turns and moves the agents, and drops their decoys."""
     moves = state.playing & (action >= WALK) & (action < DECOY)
     drops = (state.playing & (action == DECOY))[_hunters(state) :] & (state.decoy_age >= DECOY_CYCLE)
@@ -62,7 +62,7 @@ def act(state: HuntState, action: Array, walls: Walls | Outline, backend: str) -
     return _moved(state, walls, backend)
 
 
-def _moved(state: HuntState, walls: Walls | Outline, backend: str) -> HuntState:
+def _moved(state: HuntState, walls: WallRows, backend: str) -> HuntState:
     """Takes the whole step if it is free, or else slides by the part of it that lies along one axis."""
     x, y = state.position.T
     cos, sin = facing(state.heading)
@@ -77,12 +77,12 @@ def _moved(state: HuntState, walls: Walls | Outline, backend: str) -> HuntState:
     return state.replace(position=jnp.stack([x, y], -1), blocked=~whole)
 
 
-def _is_free(start: Array, end: Array, asked: Array, walls: Walls | Outline, backend: str) -> Array:
+def _is_free(start: Array, end: Array, asked: Array, walls: WallRows, backend: str) -> Array:
     """Whether no wall is in the way. Where it is not `asked`, no ray is cast and the answer is yes."""
     return count_walls(start, end, walls, margin=0, limit=asked, backend=backend) == 0
 
 
-def catch(state: HuntState, walls: Walls | Outline, backend: str) -> tuple[HuntState, Array]:
+def catch(state: HuntState, walls: WallRows, backend: str) -> tuple[HuntState, Array]:
     """Takes out the hiders that a hunter can touch. Each costs that hider 1, which its catchers share as reward."""
     count = _hunters(state)
     hunters, hiders = state.position[:count, None], state.position[None, count:]

@@ -19,7 +19,7 @@ from .libraries import CPU_BUILDS
 # The shape of a warp's tree of sources, as in search/source_tree.h. The handlers refuse any other.
 _WARP = 32
 _MOST_TOP_BLOCKS = 4
-_SOURCE_FIELDS, _NODE_FIELDS = 11, 12
+_SOURCE_FIELDS, _NODE_FIELDS = len(Sources._fields) + 3, 12  # A position is three fields, and the row is one more.
 
 
 def _setting(name: str) -> np.int32:
@@ -41,10 +41,10 @@ def _call(handler: str, build: str, results: Any, *operands: Array, **attributes
     return jax.ffi.ffi_call(f"vluxy_{handler}_{build}", results, vmap_method="expand_dims")(*operands, **attributes)
 
 
-def _wall_operands(index: WallIndex | None) -> tuple[Array, Array, Array]:
-    if index is None:
-        return jnp.zeros((0, 0, 0), jnp.float32), jnp.zeros((0, 0, 0), jnp.int32), jnp.zeros((0, 0, 0), jnp.float32)
-    return index.leaves, index.tags, index.bounds
+def _wall_operands(walls: tuple[WallIndex, ...]) -> tuple[list[Array], np.uint32]:
+    """The arrays of each index, and a byte for each: one more than its shape's place in the table."""
+    shapes = np.uint32(sum(index.kind + 1 << 8 * place for place, index in enumerate(walls)))
+    return [array for index in walls for array in (index.leaves, index.tags, index.bounds)], shapes
 
 
 def _stacked(columns: list[Array], rows: int) -> Array:
@@ -95,15 +95,15 @@ def search(build: str, query: Query, k: int, warp_rows: int = 0) -> Hits:
         values, shared = _shared_values(listeners)
         rest = [_spatial_order(build, listeners, _WARP), *_source_tree(build, sources, law)]
     mask = jnp.zeros((0, 0), bool) if query.mask is None else query.mask
-    operands = values, *_other_columns(listeners), *_wall_operands(query.walls), mask, *rest
+    walls, shapes = _wall_operands(query.walls)
+    operands = values, *_other_columns(listeners), mask, *rest, *walls
     shape = (len(listeners.position), k)
     results = [jax.ShapeDtypeStruct(shape, dtype) for dtype in (jnp.int32, jnp.float32, jnp.float32, jnp.float32)]
-    sizes = {"loose": np.int32(query.walls.loose if query.walls else 0), "sources": np.int32(len(sources.position))}
-    sizes |= _division_of_work(build, warp_rows)
-    return Hits(*_call("search", build, results, *operands, law=law, shared=shared, **sizes))
+    sizes = {"sources": np.int32(len(sources.position)), **_division_of_work(build, warp_rows)}
+    return Hits(*_call("search", build, results, *operands, shapes=shapes, law=law, shared=shared, **sizes))
 
 
-def count(build: str, segments: Segments, index: WallIndex, warp_rows: int = 0) -> Array:
+def count(build: str, segments: Segments, walls: tuple[WallIndex, ...], warp_rows: int = 0) -> Array:
     result = jax.ShapeDtypeStruct((len(segments.start),), jnp.float32)
-    sizes = {"loose": np.int32(index.loose), **_division_of_work(build, warp_rows)}
-    return _call("count", build, result, *segments, *_wall_operands(index), **sizes)
+    operands, shapes = _wall_operands(walls)
+    return _call("count", build, result, *segments, *operands, shapes=shapes, **_division_of_work(build, warp_rows))

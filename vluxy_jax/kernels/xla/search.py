@@ -54,7 +54,6 @@ def _judge(platform: str, query: Query, agent: Array, row: Array, to_beat: Array
     least = jnp.maximum(to_beat, query.law.least_loudness(listeners))
 
     def count(segments: Segments, loudness: Array) -> Array:
-        assert query.walls is not None
         enough = _walls_to_fall(loudness, least, listeners.occlusion).reshape(-1)
         return count_chunk(platform, segments._replace(limit=jnp.minimum(segments.limit, enough)), query.walls)
 

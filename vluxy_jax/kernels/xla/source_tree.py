@@ -5,7 +5,8 @@ from __future__ import annotations
 import jax.numpy as jnp
 from jax import Array
 
-from ...scene.index import EMPTY, WIDTH
+from ..._geometry import EMPTY
+from ...scene.index import WIDTH
 from ...scene.rows import VAST
 from ..columns import Hits, Sources, take_all
 from ..laws import Law, length

@@ -10,9 +10,9 @@ from jax import Array
 
 from ...scene import WallIndex
 from ...scene.rows import is_finite
-from .. import laws
+from ...shapes import Rays
 from ..columns import Segments, take, take_all
-from .crossing import Rays, enters_box, enters_solid
+from ..paths import rays_along
 from .loops import as_records, batch_size, drain, in_chunks
 from .walk import END, as_bits, as_flags, next_leaf
 
@@ -21,30 +21,33 @@ _RAYS_PER_STEP = 128
 
 
 @partial(jax.jit, static_argnames="platform")  # so that it is not traced again at each lowering
-def count(platform: str, segments: Segments, index: WallIndex) -> Array:
+def count(platform: str, segments: Segments, walls: tuple[WallIndex, ...]) -> Array:
     """The summed weight of the walls that each segment enters, up to its limit."""
     batch = batch_size(platform, _RAYS_PER_CHUNK)
-    return in_chunks(lambda rows: count_chunk(platform, take_all(segments, rows), index), len(segments.start), batch)
+    return in_chunks(lambda rows: count_chunk(platform, take_all(segments, rows), walls), len(segments.start), batch)
 
 
-def count_chunk(platform: str, segments: Segments, index: WallIndex) -> Array:
-    real = is_finite(segments.start) & is_finite(segments.end)
-    origin = [jnp.where(real, segments.start[:, i], 0) for i in range(3)]
-    step = [jnp.where(real, segments.end[:, i], 0) - origin[i] for i in range(3)]
-    length = laws.length(step)
-    rays = Rays(origin, step, length, length - segments.margin)
-    limit = jnp.where(rays.counted > 0, segments.limit, 0)
+def count_chunk(platform: str, segments: Segments, walls: tuple[WallIndex, ...]) -> Array:
+    real = (is_finite(segments.start) & is_finite(segments.end))[:, None]
+    segments = segments._replace(start=jnp.where(real, segments.start, 0), end=jnp.where(real, segments.end, 0))
+    total = jnp.zeros((len(real), 2), jnp.float32)
+    for index in walls:
+        total = _add_index(platform, index, segments, total)
+    return jnp.minimum(total[:, 0] + total[:, 1], segments.limit)
+
+
+def _add_index(platform: str, index: WallIndex, segments: Segments, total: Array) -> Array:
+    rays = rays_along(segments, index.shape_of_walls)
 
     def add_loose(total: Array, leaf: Array) -> tuple[Array, None]:
         each_ray, body, part = jax.tree.map(lambda column: column[:, None], (rays, segments.body, segments.part))
         return total + _weights(index, leaf[None], each_ray, body, part), None
 
     in_tree = len(index.leaves) - index.loose
-    loose = jnp.arange(in_tree, len(index.leaves), dtype=jnp.int32)
-    total, _ = jax.lax.scan(add_loose, jnp.zeros((len(length), 2), jnp.float32), loose)
-    if in_tree:
-        total = _add_tree(platform, index, rays, segments._replace(limit=limit), total)
-    return jnp.minimum(total[:, 0] + total[:, 1], limit)
+    more, _ = jax.lax.scan(add_loose, total, jnp.arange(in_tree, len(index.leaves), dtype=jnp.int32))
+    total = jnp.where(rays.counted[:, None] > 0, more, total)
+    limit = jnp.where(rays.counted > 0, segments.limit, 0)
+    return _add_tree(platform, index, rays, segments._replace(limit=limit), total) if in_tree else total
 
 
 def _weights(index: WallIndex, leaf: Array, rays: Rays, body: Array, part: Array) -> Array:
@@ -55,7 +58,7 @@ def _weights(index: WallIndex, leaf: Array, rays: Rays, body: Array, part: Array
         return index.leaves.at[leaf, fields].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
     owner, row = _fields(take(index.tags, leaf))
-    enters = (enters_solid if index.edges else enters_box)(rays, _fields(read(slice(2, None))))
+    enters = index.shape_of_walls.enters(rays, _fields(read(slice(2, None))))
     met = as_bits(enters & ((owner < 0) | (owner != body)) & (row != part))
     return jnp.stack([jnp.where(as_flags(met), read(field), 0).sum(1) for field in (0, 1)], 1)
 

@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from ...kernels.query import Query
-from ...scene import Agents, Emitters, Noises, Outline, Walls
+from ...scene import Agents, AnyWalls, Emitters, Noises
 from ...scene.rows import Values, is_traced, numbers
 from ...senses.arguments import Filters
 from ...senses.options import in_range, per_agent
@@ -40,7 +40,7 @@ class Smooth:
         self,
         agents: Agents,
         sources: Emitters | Noises,
-        walls: Walls | Outline | None = None,
+        walls: AnyWalls | None = None,
         **filters: Unpack[Filters],
     ) -> Array:
         """The chance that each agent hears anything: `[A]`."""
@@ -50,7 +50,7 @@ class Smooth:
         self,
         agents: Agents,
         sources: Emitters | Noises,
-        walls: Walls | Outline | None = None,
+        walls: AnyWalls | None = None,
         **filters: Unpack[Filters],
     ) -> Array:
         """The logit of `chance`, for a loss that must not round to 0 or 1. It is -1e30 with nothing to listen to."""
@@ -60,7 +60,7 @@ class Smooth:
         self,
         agents: Agents,
         sources: Emitters | Noises,
-        walls: Walls | Outline | None = None,
+        walls: AnyWalls | None = None,
         **filters: Unpack[Filters],
     ) -> Array:
         """The chance that each agent hears each source: `[A, S]`."""
@@ -73,9 +73,7 @@ class Smooth:
             raise ValueError(f"age must have a row per agent, not shape {list(ages.shape)}")
         return _remembers(self, ages)
 
-    def _pairwise(
-        self, agents: Agents, sources: Emitters | Noises, walls: Walls | Outline | None, filters: Filters
-    ) -> Array:
+    def _pairwise(self, agents: Agents, sources: Emitters | Noises, walls: AnyWalls | None, filters: Filters) -> Array:
         return _pairwise(self, walls, *ask(self.sense, agents, sources, walls, filters))
 
 
@@ -89,7 +87,7 @@ def _remembers(soft: Smooth, ages: Array) -> Array:
 
 
 @jax.jit
-def _pairwise(soft: Smooth, walls: Walls | Outline | None, query: Query, judged: Array) -> Array:
+def _pairwise(soft: Smooth, walls: AnyWalls | None, query: Query, judged: Array) -> Array:
     pairs = pair_up(query, judged)
     in_the_way = count(soft.sense.backend, pairs, walls, soft.blur)
     margin = margins.margins(query.law, pairs, in_the_way, moving=soft.blur is not None)

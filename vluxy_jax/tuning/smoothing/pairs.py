@@ -7,13 +7,13 @@ from typing import NamedTuple
 import jax
 from jax import Array
 
+from ..._geometry import REMOTEST
 from ...kernels.columns import Listeners, Segments, Sources, take_all
 from ...kernels.paths import segments_between
 from ...kernels.query import Query, is_judged
-from ...scene import Agents, Emitters, Noises, Outline, Walls
+from ...scene import Agents, AnyWalls, Emitters, Noises
 from ...scene.rows import clamp
 from ...senses.arguments import Filters, Inputs
-from ...senses.crossed import FARTHEST
 from ...senses.perception import inputs_of, query_of, serials_of
 from ...senses.sense import Sense
 
@@ -30,7 +30,7 @@ class Pairs(NamedTuple):
 
 
 def ask(
-    sense: Sense, agents: Agents, sources: Emitters | Noises, walls: Walls | Outline | None, filters: Filters
+    sense: Sense, agents: Agents, sources: Emitters | Noises, walls: AnyWalls | None, filters: Filters
 ) -> tuple[Query, Array]:
     """The query that `sense.perceive` would make, and which of its `[A, S]` pairs are judged at all."""
     return _ask(sense, inputs_of(sense, agents, sources, walls, **filters))
@@ -50,7 +50,7 @@ def pair_up(query: Query, judged: Array, agent: Array | None = None, row: Array 
     listeners = Listeners(*(column[:, None] for column in listeners))
     sources = Sources(*(column[None] for column in query.sources)) if row is None else take_all(query.sources, row)
     return Pairs(
-        listeners._replace(position=clamp(listeners.position, -FARTHEST, FARTHEST)),
-        sources._replace(position=clamp(sources.position, -FARTHEST, FARTHEST)),
+        listeners._replace(position=clamp(listeners.position, -REMOTEST, REMOTEST)),
+        sources._replace(position=clamp(sources.position, -REMOTEST, REMOTEST)),
         judged,
     )

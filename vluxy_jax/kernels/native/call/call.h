@@ -7,10 +7,26 @@
 namespace vluxy {
 
 constexpr int kMostAxes = 8;
-constexpr int kMostOperands = 32;
+// A search has the most: four results, the listeners, the mask, the sources or their tree, and the walls.
+constexpr int kOperandsPerIndex = 3;
+constexpr int kMostOperands =
+    4 + (1 + Listeners::kColumns) + 1 + (1 + Sources::kColumns) + kOperandsPerIndex * kMostIndexes;
+static_assert(Listeners::kColumns + Sources::kColumns <= 32, "the attribute `shared` has a bit for each column");
+static_assert(kMostIndexes <= 4 && Shapes::kSize < 255, "the attribute `shapes` has a byte for each index");
+
+// The sizes of one world.
+struct Sizes {
+  int64_t rows = 0;  // of the results
+  int64_t k = 1;
+  int64_t sources = 0;
+  int operand_count = 0;
+  int first_of_walls = 0;  // Their operands come last.
+  int indexes = 0;
+  WallLayout layouts[kMostIndexes];
+};
 
 template <int kAxes>
-struct CallOf {
+struct CallOf : Sizes {
   struct Operand {
     char* data;  // null if it has no rows
     int64_t rows;
@@ -21,10 +37,6 @@ struct CallOf {
   int axes = 0;
   uint32_t sizes[kAxes] = {};  // last axis first
   int64_t worlds = 1;
-  int64_t rows = 0;  // of the results in one world
-  int64_t k = 1;
-  int64_t sources = 0;
-  WallLayout layout;
   Operand operands[kMostOperands] = {};
 };
 
@@ -44,6 +56,14 @@ class Reader {
   template <class... Views>
   VLUXY_FN void operator()(Views&... views) {
     (read(views), ...);
+  }
+
+  VLUXY_FN WallIndex walls(int number) const {
+    Reader reader = *this;
+    reader.next_ = call_.operands + call_.first_of_walls + kOperandsPerIndex * number;
+    WallIndex index = {&call_.layouts[number]};
+    reader(index.leaves, index.tags, index.bounds);
+    return index;
   }
 
  private:
@@ -68,29 +88,21 @@ class Reader {
     read(positions.xyz);
   }
 
-  VLUXY_FN void read(Listeners& ears) {
-    (*this)(ears.position, ears.channels, ears.body, ears.ignore, ears.focus, ears.first, ears.stop);
-    (*this)(ears.threshold, ears.range, ears.occlusion, ears.limit, ears.margin);
-  }
+  VLUXY_FN void read(Listeners& listeners) { read_table(listeners, listeners.position); }
+  VLUXY_FN void read(Sources& sources) { read_table(sources, sources.position); }
+  VLUXY_FN void read(Segments& segments) { read_table(segments, segments.start, segments.end); }
 
-  VLUXY_FN void read(Sources& sources) {
-    (*this)(sources.position, sources.channels, sources.owner, sources.part);
-    (*this)(sources.gain, sources.near, sources.far, sources.mode);
-  }
-
-  VLUXY_FN void read(Segments& segments) {
-    (*this)(segments.start, segments.end, segments.margin, segments.limit, segments.body, segments.part);
-  }
-
-  VLUXY_FN void read(WallIndex& index) {
-    (*this)(index.leaves, index.tags, index.bounds);
-    index.layout = &call_.layout;
+  template <class Table, class... Leading>
+  VLUXY_FN void read_table(Table& table, Leading&... positions) {
+    (*this)(positions...);
+    table.for_each_column([this](auto& column) { read(column); });
   }
 
   VLUXY_FN void read(World& world) {
     Results& results = world.results;
     (*this)(results.row, results.loudness, results.distance, results.walls);
-    (*this)(world.listeners, world.walls, world.mask.flags);
+    (*this)(world.listeners, world.mask.flags);
+    world.indexes = call_.indexes;
     results.k = call_.k;
     world.mask.sources = call_.sources;
   }

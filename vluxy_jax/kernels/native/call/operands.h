@@ -72,26 +72,33 @@ class Operands {
   }
 
   // Takes all that `World` holds, after the shared values.
-  void take_world(int loose, int64_t sources) {
+  void take_world(int64_t sources) {
     for (int i = 0; i < 4; ++i) {
       call_.k = take_result(2)[1];
     }
     call_.sources = sources;
     require(take_table(Listeners::kColumns) == call_.rows && call_.rows > 0 && call_.k > 0 && sources > 0,
             "nothing to search");
-    take_walls(loose);
     const Dimensions mask = take(2, 1);
     require(mask[0] == 0 || (mask[0] == call_.rows && mask[1] == sources), "the mask must be agents by sources");
   }
 
   // Takes the counts, the segments and the walls.
-  void take_count(int loose) {
+  void take_count(uint32_t shapes) {
     take_result(1);
     require(take_positions() == call_.rows && take_positions() == call_.rows, "each segment needs two ends");
-    for (int i = 0; i < 4; ++i) {
+    for (int i = 0; i < Segments::kColumns; ++i) {
       take_column();
     }
-    take_walls(loose);
+    take_walls(shapes);
+  }
+
+  // `shapes` has a byte for each index of walls, which is one more than its shape's place in the table.
+  void take_walls(uint32_t shapes) {
+    call_.first_of_walls = call_.operand_count;
+    for (; shapes != 0; shapes >>= 8) {
+      call_.layouts[call_.indexes++] = take_index(static_cast<int>(shapes & 0xFF) - 1);
+    }
   }
 
   // Takes a column that has a row for each of the results', or one for all.
@@ -128,8 +135,8 @@ class Operands {
   };
 
   Dimensions keep(const Argument& argument) {
-    require(kept_ < kMostOperands, "a call has too many operands");
-    call_.operands[kept_++] = argument.operand;
+    require(call_.operand_count < kMostOperands, "a call has too many operands");
+    call_.operands[call_.operand_count++] = argument.operand;
     return argument.shape;
   }
 
@@ -165,21 +172,17 @@ class Operands {
     return {operand, shape.last(rank)};
   }
 
-  void take_walls(int loose) {
+  WallLayout take_index(int shape) {
     const Dimensions leaves = take(3);
     const Dimensions tags = take(3);
     const Dimensions bounds = take(3);
-    if (leaves[0] == 0) {
-      return;
-    }
     const char* problem = "the wall index is damaged: change walls only with update()";
-    require(loose >= 0 && loose <= std::min<int64_t>(leaves[0], WallLayout::kMostLoose) &&
-                leaves[0] < INT32_MAX / (2 * kWidth),
-            problem);
-    call_.layout = WallLayout(static_cast<int>(leaves[0]), loose, static_cast<int>(leaves[1]));
-    require(is_a_shape(leaves[1]) && leaves[2] == kWidth, problem);
+    require(shape >= 0 && shape < Shapes::kSize && leaves[0] > 0 && leaves[0] < INT32_MAX / (2 * kWidth), problem);
+    const WallLayout layout(shape, static_cast<int>(leaves[0]));
+    require(leaves[1] == layout.fields && leaves[2] == kWidth, problem);
     require(tags[0] == leaves[0] && tags[1] == 2 && tags[2] == kWidth, problem);
-    require(bounds[0] == call_.layout.total_blocks && bounds[1] == 6 && bounds[2] == kWidth, problem);
+    require(bounds[0] == layout.total_blocks && bounds[1] == 6 && bounds[2] == kWidth, problem);
+    return layout;
   }
 
   ffi::RemainingArgs args_;
@@ -189,7 +192,6 @@ class Operands {
   uint32_t shared_ = 0;
   size_t args_read_ = 0;
   size_t results_read_ = 0;
-  int kept_ = 0;
 };
 
 template <class Context>
@@ -199,7 +201,7 @@ auto binding() {
 
 template <class Context>
 auto count_binding() {
-  return binding<Context>().template Attr<int32_t>("loose");
+  return binding<Context>().template Attr<uint32_t>("shapes");
 }
 
 template <class Context>

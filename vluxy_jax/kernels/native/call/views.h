@@ -1,8 +1,9 @@
-// Views of one world's operands. They mirror query.py and scene/index.py.
+// Views of one world's operands. They mirror kernels/query.py and scene/index.py.
 #pragma once
 
 #include <cmath>
 
+#include "call/columns.h"
 #include "shapes/table.h"
 
 namespace vluxy {
@@ -38,46 +39,47 @@ struct Positions {
 };
 
 struct Listeners {
-  static constexpr int kColumns = 11;  // after the position
-
   Positions position;
-  Column<int32_t> channels, body, ignore, focus, first, stop;
-  Column<float> threshold, range, occlusion, limit, margin;
+  VLUXY_COLUMNS(VLUXY_LISTENER_COLUMNS)
 };
 
 struct Sources {
-  static constexpr int kColumns = 7;
-
   Positions position;
-  Column<int32_t> channels, owner, part;
-  Column<float> gain, near, far;
-  Column<int32_t> mode;
+  VLUXY_COLUMNS(VLUXY_SOURCE_COLUMNS)
 };
 
 struct Segments {
   Positions start, end;
-  Column<float> margin, limit;
-  Column<int32_t> body, part;
+  VLUXY_COLUMNS(VLUXY_SEGMENT_COLUMNS)
 
-  VLUXY_FN Ray ray(int64_t row) const {
+  VLUXY_FN Ray ray(int64_t row, Margin which) const {
     const float* from = start[row];
     const float* to = end[row];
     const float x = from[0] - to[0], y = from[1] - to[1], z = from[2] - to[2];
     const float length = sqrtf(x * x + y * y + z * z);
-    return {{from[0], from[1], from[2]}, length, length - margin[row], limit[row], body[row]};
+    return {{from[0], from[1], from[2]},
+            length,
+            length - (which == kWallMargin ? margin[row] : outline_margin[row]),
+            limit[row],
+            body[row]};
   }
 
   VLUXY_FN Target target(int64_t row) const { return {{end[row][0], end[row][1], end[row][2]}, part[row]}; }
 };
 
-// The shape of a wall index, which all the worlds of a batch share.
+// The tables of walls in one call, each with an index of its own.
+constexpr int kMostIndexes = 4;
+
+// The form of a wall index, which all the worlds of a batch share.
 struct WallLayout {
   static constexpr int kMostLevels = 9;
   static constexpr int kMostLoose = 4;
 
-  int leaves = 0;
-  int loose = 0;
+  int shape = 0;  // a place in `Shapes`
   int fields = 0;
+  Margin margin = kWallMargin;
+  int leaves = 0;
+  int loose = 0;  // the last leaves, which are outside the tree
   // Level 0 has a block of bounds for each leaf in the tree, and the last level has one block, the root.
   int levels = 0;
   int first_block[kMostLevels] = {};
@@ -85,7 +87,10 @@ struct WallLayout {
   int total_blocks = 0;
 
   WallLayout() = default;
-  WallLayout(int leaves, int loose, int fields) : leaves(leaves), loose(loose), fields(fields), total_blocks(leaves) {
+  WallLayout(int shape, int leaves)
+      : shape(shape), leaves(leaves), loose(leaves <= kMostLoose ? leaves : 1), total_blocks(leaves) {
+    fields = Shapes::kFields[shape];
+    margin = Shapes::kMargins[shape];
     blocks[0] = leaves - loose;
     for (levels = blocks[0] > 0; levels > 0 && blocks[levels - 1] > 1; ++levels) {
       first_block[levels] = total_blocks;
@@ -124,12 +129,12 @@ struct PairMask {
   int64_t sources;
 };
 
-// All that a search reads and writes, but for the sources, which it meets in their tree.
+// All that a search reads and writes, but for the sources and the walls, which it meets in their trees.
 struct World {
   Listeners listeners;
-  WallIndex walls;
   PairMask mask;
   Results results;
+  int indexes;  // of walls
 };
 
 }  // namespace vluxy

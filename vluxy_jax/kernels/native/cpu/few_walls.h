@@ -11,6 +11,8 @@ using Local = Points[WallLayout::kMostLoose];
 template <class Shape>
 class FewWalls {
  public:
+  static constexpr Margin kMargin = Shape::kMargin;
+
   FewWalls(const WallIndex& index, Heights rays) : index_(index), count_(index.layout->leaves) {
     const auto [bottom, top] = rays;
     for (int number = 0; number < count_; ++number) {

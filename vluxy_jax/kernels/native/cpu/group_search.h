@@ -1,31 +1,30 @@
 // Searches for a group of neighbouring tiles, which share a shortlist and advance in step.
 #pragma once
 
+#include "cpu/batch_tracer.h"
 #include "cpu/listed_search.h"
 #include "cpu/tracer.h"
-#include "cpu/volley.h"
 
 namespace vluxy {
 
 class GroupSearch {
  public:
-  static constexpr int kTiles = Volley::kMostPackets;
+  static constexpr int kTiles = BatchTracer::kMostPackets;
 
   // Searches for the tiles `begin..end`, and writes their results.
   template <class Law>
-  void run(const World& world, const Workshop& shop, const Ear& keenest, int64_t begin, int64_t end) {
-    const SourceTree& tree = shop.tree;
+  void run(const World& world, const SortedWorld& sorted, const Ear& keenest, int64_t begin, int64_t end) {
+    const SourceTree& tree = sorted.tree;
     const int tiles = static_cast<int>(end - begin);
     Box boxes[kTiles], group;
     for (int i = 0; i < tiles; ++i) {
-      tiles_[i].load(world, shop.listeners.block(begin + i));
-      shop.outcomes.expect(tiles_[i].row);
+      tiles_[i].load(world, sorted.listeners.block(begin + i));
+      sorted.outcomes.expect(tiles_[i].row);
       boxes[i] = Box::around(tiles_[i].position, tiles_[i].lanes);
       group.include(boxes[i]);
     }
     Shortlist* shortlist =
         tree.top() > 0 && shortlist_.gather<Law>(tree, group, tiles, keenest) ? &shortlist_ : nullptr;
-    tracer_.use(world.walls);
 
     uint32_t scattered = 0;
     int searches = 0;
@@ -36,7 +35,7 @@ class GroupSearch {
         searches_[searches++].start<Law>(tiles_[i], tiles_[i].lanes, boxes[i], tree, shortlist);
       }
     }
-    finish<Law>(world, searches);
+    finish<Law>(world, sorted, searches);
     // Listeners with many sources between them share none, and are better searched for one by one.
     for_each_lane(Mask::from_bits(scattered), [&](int i) {
       Tile& tile = tiles_[i];
@@ -44,10 +43,10 @@ class GroupSearch {
       for_each_lane(tile.lanes, [&](int lane) {
         searches_[lane].start<Law>(tile, lane_numbers() == lane, Box::at(x[lane], y[lane], z[lane]), tree, nullptr);
       });
-      finish<Law>(world, count_of(tile.lanes));
+      finish<Law>(world, sorted, count_of(tile.lanes));
     });
     for (int i = 0; i < tiles; ++i) {
-      shop.store(tiles_[i]);
+      sorted.store(tiles_[i]);
     }
   }
 
@@ -67,7 +66,7 @@ class GroupSearch {
   }
 
   template <class Law>
-  void finish(const World& world, int count) {
+  void finish(const World& world, const SortedWorld& sorted, int count) {
     ListedSearch *unfinished[kTiles], *contending[kTiles], *casting[kTiles];
     for (int i = 0; i < count; ++i) {
       unfinished[i] = &searches_[i];
@@ -75,9 +74,13 @@ class GroupSearch {
     while ((count = filter(unfinished, count, unfinished, [](ListedSearch& s) { return s.advance<Law>(); })) > 0) {
       const int contenders =
           filter(unfinished, count, contending, [&](ListedSearch& s) { return s.contend<Law>(world.mask); });
-      const int casts = filter(contending, contenders, casting, [](ListedSearch& s) { return any(s.packet.lanes); });
-      if (casts > 0) {
-        cast<Law>(world, casting, casts);
+      for (int i = 0; i < world.indexes; ++i) {
+        const WallIndex& index = sorted.walls[i];
+        const int casts =
+            filter(contending, contenders, casting, [&](ListedSearch& s) { return s.aim(*index.layout); });
+        if (casts > 0) {
+          cast<Law>(index, casting, casts);
+        }
       }
       for (int i = 0; i < contenders; ++i) {
         contending[i]->conclude<Law>();
@@ -86,19 +89,20 @@ class GroupSearch {
   }
 
   template <class Law>
-  void cast(const World& world, ListedSearch* const* searches, int count) {
+  void cast(const WallIndex& index, ListedSearch* const* searches, int count) {
     Packet* packets[kTiles];
     for (int i = 0; i < count; ++i) {
       packets[i] = &searches[i]->packet;
     }
-    for_each_lane(Mask::from_bits(volley_.trace(world.walls, packets, count)),
-                  [&](int i) { tracer_.trace(*packets[i], [&] { return searches[i]->could_still_win<Law>(); }); });
+    for_each_lane(Mask::from_bits(batch_tracer_.trace(index, packets, count)), [&](int i) {
+      tracer_.trace(index, *packets[i], [&] { return searches[i]->could_still_win<Law>(); });
+    });
   }
 
   Tile tiles_[kTiles];
   ListedSearch searches_[kTiles];
   Shortlist shortlist_;
-  Volley volley_;
+  BatchTracer batch_tracer_;
   Tracer tracer_;
 };
 

@@ -18,7 +18,8 @@ Team team_of(ffi::ThreadPool& pool, int32_t most_threads) {
 // A small world is over before the processor has learnt to fetch the next.
 // Unless this is inlined, GCC finds that it has no effect and drops it.
 VLUXY_HOT void prefetch(const Call& call, int64_t world) {
-  for (const Call::Operand& operand : call.operands) {
+  for (int i = 0; i < call.operand_count; ++i) {
+    const Call::Operand& operand = call.operands[i];
     if (call.axes == 1 && operand.bytes <= kMostPrefetched && operand.stride[0] != 0) {
       for (int64_t at = 0; at < operand.bytes; at += kCacheLine) {
         __builtin_prefetch(operand.data + world * operand.stride[0] + at, 0, 2);
@@ -27,26 +28,31 @@ VLUXY_HOT void prefetch(const Call& call, int64_t world) {
   }
 }
 
-ffi::Error search(ffi::ThreadPool pool, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t loose,
+ffi::Error search(ffi::ThreadPool pool, ffi::RemainingArgs args, ffi::RemainingRets rets, uint32_t shapes,
                   int32_t law_number, uint32_t shared, int32_t source_count, int32_t threads) {
   return reporting_errors([&] {
     Call call;
     Operands operands(args, rets, 2, call);
     operands.take_shared_values(shared);
-    operands.take_world(loose, source_count);
+    operands.take_world(source_count);
     require(operands.take_table(Sources::kColumns) == source_count, "the number of sources is wrong");
+    operands.take_walls(shapes);
     const auto search_one = with_law(law_number, [](auto law) { return &search_world<decltype(law)>; });
     const auto search_worlds = [&](int64_t begin, int64_t end, const Team& team) {
-      const Borrowed<Workshop> shop;
-      const Borrowed<Workbench> bench;
+      const Borrowed<SortedWorld> sorted;
+      const Borrowed<Searches> searches;
       for (int64_t number = begin; number < end; ++number) {
         if (number + 1 < end) {
           prefetch(call, number + 1);
         }
         World world;
         Sources sources;
-        Reader(call, number)(world, sources);
-        search_one(world, sources, *shop, *bench, team);
+        Reader reader(call, number);
+        reader(world, sources);
+        for (int i = 0; i < std::max(call.indexes, 1); ++i) {  // With no walls, the first index is empty.
+          sorted->walls[i] = reader.walls(i);
+        }
+        search_one(world, sources, *sorted, *searches, team);
       }
     };
     const Denormals denormals(Denormals::kFlushed);
@@ -60,24 +66,32 @@ ffi::Error search(ffi::ThreadPool pool, ffi::RemainingArgs args, ffi::RemainingR
   });
 }
 
-ffi::Error count(ffi::ThreadPool pool, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t loose,
+ffi::Error count(ffi::ThreadPool pool, ffi::RemainingArgs args, ffi::RemainingRets rets, uint32_t shapes,
                  int32_t threads) {
   return reporting_errors([&] {
     Call call;
-    Operands(args, rets, 1, call).take_count(loose);
+    Operands(args, rets, 1, call).take_count(shapes);
     const Denormals denormals(Denormals::kFlushed);
     team_of(pool, threads).for_runs(call.worlds * call.rows, kSegmentsPerRun, [&](int64_t begin, int64_t end) {
       const Borrowed<Tracer> tracer;
       for (int64_t world = begin / call.rows; world * call.rows < end; ++world) {
         float* counts;
         Segments segments;
-        WallIndex index;
-        Reader(call, world)(counts, segments, index);
-        tracer->use(index);
+        Reader reader(call, world);
+        reader(counts, segments);
+        WallIndex walls[kMostIndexes];
+        for (int i = 0; i < call.indexes; ++i) {
+          walls[i] = reader.walls(i);
+        }
         const int64_t first = world * call.rows;
         for (int64_t row = std::max(begin, first) - first; row < std::min(end - first, call.rows); ++row) {
-          const Ray ray = segments.ray(row);
-          counts[row] = ray.can_meet_walls() ? tracer->count(ray, segments.target(row)) : 0;
+          Weight total;
+          for (int i = 0; i < call.indexes; ++i) {
+            if (const Ray ray = segments.ray(row, call.layouts[i].margin); ray.can_meet_walls()) {
+              total += tracer->count(walls[i], ray, segments.target(row));
+            }
+          }
+          counts[row] = total.up_to(segments.limit[row]);
         }
       }
     });

@@ -3,7 +3,7 @@
 
 #include "cpu/candidates.h"
 #include "cpu/shortlist.h"
-#include "cpu/workshop.h"
+#include "cpu/sorted_world.h"
 #include "search/tile_search.h"
 
 namespace vluxy {

@@ -108,9 +108,9 @@ class Shortlist {
       const uint32_t slot = slots_[std::min(number * kLanes + lane, count_ - 1)];
       const SourceBlock& from = tree_->sources(slot / kLanes);
       const auto move = [&](auto... rows) { (((to.*rows)[lane] = (from.*rows)[slot % kLanes]), ...); };
-      move(&SourceBlock::x, &SourceBlock::y, &SourceBlock::z, &SourceBlock::gain, &SourceBlock::row,
-           &SourceBlock::channels, &SourceBlock::owner, &SourceBlock::part, &SourceBlock::near, &SourceBlock::far,
-           &SourceBlock::mode);
+#define VLUXY_MEMBER(Value, name) , &SourceBlock::name
+      move(&SourceBlock::x, &SourceBlock::y, &SourceBlock::z, &SourceBlock::row VLUXY_SOURCE_COLUMNS(VLUXY_MEMBER));
+#undef VLUXY_MEMBER
     }
     to.channels = select(first_lanes(count_ - number * kLanes), to.channels.all(), 0);
   }

@@ -3,31 +3,31 @@
 #pragma once
 
 #include "cpu/few_walls.h"
-#include "cpu/workshop.h"
+#include "cpu/sorted_world.h"
 
 namespace vluxy {
 
 class SmallSearch {
  public:
-  static bool suits(const World& world, const Sources& sources) {
-    const WallLayout& layout = *world.walls.layout;
-    return world.listeners.position.size <= 4 * kLanes && sources.position.size <= kMostSources && layout.levels == 0;
+  static bool suits(const World& world, const Sources& sources, const WallIndex& first) {
+    const bool has_few_walls = world.indexes <= 1 && first.layout->levels == 0;
+    return world.listeners.position.size <= 4 * kLanes && sources.position.size <= kMostSources && has_few_walls;
   }
 
   template <class Law>
-  void run(const World& world, const Workshop& shop) {
-    const SourceTree& tree = shop.tree;
-    with_shape(world.walls.layout->fields, [&](auto shape) {
-      const FewWalls<decltype(shape)> walls(world.walls, heights(shop));
-      for (int s = 0; s < shop.live_sources(); ++s) {
+  void run(const World& world, const SortedWorld& sorted) {
+    const SourceTree& tree = sorted.tree;
+    Shapes::with(sorted.walls[0].layout->shape, [&](auto shape) {
+      const FewWalls<decltype(shape)> walls(sorted.walls[0], heights(sorted));
+      for (int s = 0; s < sorted.live_sources(); ++s) {
         const Target target = tree.sources(s / kLanes).target(s % kLanes);
         walls.localize(target.everywhere(), targets_[s]);
         parts_[s] = target.part;
       }
-      for (int64_t number = 0; number < blocks_for(shop.listeners.size()); ++number) {
-        tile_.load(world, shop.listeners.block(number));
-        search<Law>(world, shop, walls);
-        shop.store(tile_);
+      for (int64_t number = 0; number < blocks_for(sorted.listeners.size()); ++number) {
+        tile_.load(world, sorted.listeners.block(number));
+        search<Law>(world, sorted, walls);
+        sorted.store(tile_);
       }
     });
   }
@@ -42,32 +42,32 @@ class SmallSearch {
     int32_t row;
   };
 
-  static Heights heights(const Workshop& shop) {
+  static Heights heights(const SortedWorld& sorted) {
     Floats bottom = kInfinity, top = -kInfinity;
     const auto include = [&](Floats y) {
       bottom = min(bottom, y);
       top = max(top, y);
     };
-    for (int64_t number = 0; number < blocks_for(shop.listeners.size()); ++number) {
-      include(shop.listeners.block(number).position.axis[1]);
+    for (int64_t number = 0; number < blocks_for(sorted.listeners.size()); ++number) {
+      include(sorted.listeners.block(number).position.axis[1]);
     }
-    for (int number = 0; number < shop.tree.blocks(0); ++number) {
-      include(shop.tree.sources(number).y.all());
+    for (int number = 0; number < sorted.tree.blocks(0); ++number) {
+      include(sorted.tree.sources(number).y.all());
     }
     return {lowest(bottom), highest(top)};
   }
 
   template <class Law, class Walls>
-  void search(const World& world, const Workshop& shop, const Walls& walls) {
+  void search(const World& world, const SortedWorld& sorted, const Walls& walls) {
     const Row<float> x = tile_.position.axis[0], y = tile_.position.axis[1], z = tile_.position.axis[2];
     for_each_lane(tile_.lanes & tile_.sees_walls,
                   [&](int lane) { walls.localize({{x[lane], y[lane], z[lane]}}, origins_[lane]); });
     const Pairs* waiting[kMostSources];
     int count = 0;
     Ints best = kNoKey;
-    for (int s = 0; s < shop.live_sources(); ++s) {
-      const SourceBlock& sources = shop.tree.sources(s / kLanes);
-      const Hits hits = tile_.in_open_air<Law>(sources, s % kLanes);
+    for (int s = 0; s < sorted.live_sources(); ++s) {
+      const SourceBlock& sources = sorted.tree.sources(s / kLanes);
+      const Hits hits = tile_.clear_of_walls<Law>(sources, s % kLanes);
       const Mask audible = tile_.lanes & Law::is_audible(tile_.options.ear, hits.loudness, hits.distance);
       const Ints key = (promise(hits, 16.0f) & -kMostSources) | s;
       pairs_[s] = {hits.loudness, hits.distance,
@@ -82,8 +82,7 @@ class SmallSearch {
         const Pairs& pairs = *waiting[n];
         hits = select(pairs.key == best, Hits{pairs.row, pairs.loudness, pairs.distance, 0.0f}, hits);
       }
-      hits.walls = trace(walls, best & (kMostSources - 1), hits.distance, live);
-      hits.loudness = hits.loudness * muffle(tile_.options.occlusion, hits.walls);
+      hits = arrive(hits, tile_.options.occlusion, trace(walls, best & (kMostSources - 1), hits.distance, live));
       tile_.insert(hits, live & tile_.would_rank<Law>(hits));
       best = next_keys(best, waiting, count);
     }
@@ -108,7 +107,7 @@ class SmallSearch {
 
   template <class Walls>
   Floats trace(const Walls& walls, const Row<int32_t>& source, const Row<float>& length, Mask live) const {
-    const Row<float> counted = length.all() - tile_.options.margin;
+    const Row<float> counted = length.all() - tile_.options.margins[Walls::kMargin];
     const Row<int32_t> body = tile_.body;
     Row<float> met = Floats(0.0f);
     for_each_lane(live & tile_.sees_walls & (counted.all() > 0.0f), [&](int lane) {

@@ -10,26 +10,29 @@ namespace vluxy {
 
 class Tracer {
  public:
-  void use(const WallIndex& index) {
-    index_ = index;
-    frontier_.reserve(index.layout->leaves + kLanes);
-    next_.reserve(index.layout->leaves + kLanes);
-  }
-
-  float count(const Ray& ray, const Target& target) {
-    return with_shape(index_.layout->fields, [&](auto shape) { return count_one<decltype(shape)>(ray, target); });
+  // It may stop once it has met the ray's limit.
+  Weight count(const WallIndex& index, const Ray& ray, const Target& target) {
+    use(index);
+    return Shapes::with(index.layout->shape, [&](auto shape) { return count_one<decltype(shape)>(ray, target); });
   }
 
   // Now and then it asks `could_win()` which lanes still could, and it may stop once none can.
   template <class CouldWin>
-  void trace(Packet& packet, const CouldWin& could_win) {
-    with_shape(index_.layout->fields, [&](auto shape) { trace_packet<decltype(shape)>(packet, could_win); });
+  void trace(const WallIndex& index, Packet& packet, const CouldWin& could_win) {
+    use(index);
+    Shapes::with(index.layout->shape, [&](auto shape) { trace_packet<decltype(shape)>(packet, could_win); });
   }
 
  private:
   static constexpr int kLeavesPerBatch = 4;
   // A shaft that meets more leaves than this for each of its rays is mostly empty space between them.
   static constexpr int kMostLeavesPerRay = 6;
+
+  void use(const WallIndex& index) {
+    index_ = index;
+    frontier_.reserve(index.layout->leaves + kLanes);
+    next_.reserve(index.layout->leaves + kLanes);
+  }
 
   // Lists the leaves that the shaft touches in `frontier_`, the loose ones included. Gives -1 for more than `most`.
   int find_leaves(const Shafts& shaft, int most) {
@@ -58,7 +61,7 @@ class Tracer {
 
   // A lane for each wall.
   template <class Shape>
-  float count_one(const Ray& ray, const Target& target) {
+  Weight count_one(const Ray& ray, const Target& target) {
     const Rays rays = ray.everywhere();
     const Ints body = as_owner(ray.body);
     WallSum total;
@@ -84,7 +87,7 @@ class Tracer {
         test(frontier_[i]);
       }
     }
-    return std::min(sum(total.coarse) + sum(total.fine), ray.limit);
+    return {sum(total.coarse), sum(total.fine)};
   }
 
   template <class Shape>
@@ -95,7 +98,7 @@ class Tracer {
     const Row<int32_t> body = packet.body;
     for_each_lane(packet.lanes, [&](int lane) {
       const Ray ray = {{x[lane], y[lane], z[lane]}, length[lane], counted[lane], limit[lane], body[lane]};
-      packet.total.coarse = select(lane_numbers() == lane, count_one<Shape>(ray, packet.target), packet.total.coarse);
+      packet.total.add(lane_numbers() == lane, count_one<Shape>(ray, packet.target));
     });
   }
 

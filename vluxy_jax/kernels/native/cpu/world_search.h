@@ -7,7 +7,7 @@
 namespace vluxy {
 
 // What a thread searches with.
-struct Workbench {
+struct Searches {
   GroupSearch group;
   SmallSearch small;
 };
@@ -36,30 +36,30 @@ inline Ear keenest_ear(const Listeners& listeners) {
   return {lowest(ear.threshold), highest(ear.range)};
 }
 
-// `bench` is for the calling thread, and is used when the team is that thread alone.
+// `searches` is for the calling thread, and is used when the team is that thread alone.
 template <class Law>
-void search_world(World& world, Sources& sources, Workshop& shop, Workbench& bench, const Team& team) {
+void search_world(World& world, Sources& sources, SortedWorld& sorted, Searches& searches, const Team& team) {
   if (world.listeners.position.size > GroupSearch::kTiles * kLanes) {
     simplify(world.listeners);
     simplify(sources);
   }
-  shop.listeners.sort(world.listeners.position, world.listeners.channels, team);
-  shop.build_tree<Law>(sources, team);
+  sorted.listeners.sort(world.listeners.position, world.listeners.channels, team);
+  sorted.build_tree<Law>(sources, team);
   const int64_t listeners = world.listeners.position.size;
-  shop.outcomes.prepare(listeners, world.results.k, shop.listeners.size() == listeners);
-  if (SmallSearch::suits(world, sources)) {
-    bench.small.run<Law>(world, shop);
+  sorted.outcomes.prepare(listeners, world.results.k, sorted.listeners.size() == listeners);
+  if (SmallSearch::suits(world, sources, sorted.walls[0])) {
+    searches.small.run<Law>(world, sorted);
   } else {
     const Ear keenest = keenest_ear(world.listeners);
-    team.for_runs(blocks_for(shop.listeners.size()), GroupSearch::kTiles, [&](int64_t begin, int64_t end) {
+    team.for_runs(blocks_for(sorted.listeners.size()), GroupSearch::kTiles, [&](int64_t begin, int64_t end) {
       if (team.size() == 1) {
-        bench.group.run<Law>(world, shop, keenest, begin, end);
+        searches.group.run<Law>(world, sorted, keenest, begin, end);
       } else {
-        Borrowed<Workbench>()->group.run<Law>(world, shop, keenest, begin, end);
+        Borrowed<Searches>()->group.run<Law>(world, sorted, keenest, begin, end);
       }
     });
   }
-  shop.outcomes.publish(world.results, team);
+  sorted.outcomes.publish(world.results, team);
 }
 
 }  // namespace vluxy

@@ -15,18 +15,21 @@ struct CountKernel {
   VLUXY_FN void run(uint32_t warp, Memory& memory) const {
     float* counts;
     Segments segments;
-    WallIndex index;
-    slice.reader(warp)(counts, segments, index);
-    const Tracer tracer(index, memory);
+    auto reader = slice.reader(warp);
+    reader(counts, segments);
     const int64_t first = int64_t{slice.number_in_world(warp)} * run_size, row = first + warp::lane();
     const bool has_row = warp::lane() < run_size && row < slice.call.rows;
-    Floats found = 0.0f;
-    for_each_lane({has_row && segments.ray(row).can_meet_walls()}, [&](int lane) {
-      const float walls = tracer.count(segments.ray(first + lane), segments.target(first + lane));
-      found = select(lane_numbers() == lane, walls, found);
-    });
+    WallSum found;
+    for (int i = 0; i < slice.call.indexes; ++i) {
+      const WallIndex index = reader.walls(i);
+      const Margin margin = index.layout->margin;
+      for_each_lane({has_row && segments.ray(row, margin).can_meet_walls()}, [&](int lane) {
+        const Ray ray = segments.ray(first + lane, margin);
+        found.add(lane_numbers() == lane, Tracer(index, memory).count(ray, segments.target(first + lane)));
+      });
+    }
     if (has_row) {
-      counts[row] = found.own;
+      counts[row] = Weight{found.coarse.own, found.fine.own}.up_to(segments.limit[row]);
     }
   }
 };

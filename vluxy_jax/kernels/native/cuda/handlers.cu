@@ -50,15 +50,16 @@ ffi::Error tree(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets
   });
 }
 
-ffi::Error search(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t loose,
+ffi::Error search(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets, uint32_t shapes,
                   int32_t law_number, uint32_t shared, int32_t sources, int32_t warp_rows) {
   return reporting_errors([&] {
     Call call;
     Operands operands(args, rets, 2, call);
     operands.take_shared_values(shared);
-    operands.take_world(loose, sources);
+    operands.take_world(sources);
     require_order(operands.take(1), call.rows);
     const Dimensions leaves = operands.take(2), nodes = operands.take(2);
+    operands.take_walls(shapes);
     const TreeLayout layout(sources);
     require_tree(leaves, nodes, layout);
     const int tile_size = rows_per_warp(call, warp_rows);
@@ -68,11 +69,11 @@ ffi::Error search(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRe
   });
 }
 
-ffi::Error count(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t loose,
+ffi::Error count(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets, uint32_t shapes,
                  int32_t warp_rows) {
   return reporting_errors([&] {
     Call call;
-    Operands(args, rets, 1, call).take_count(loose);
+    Operands(args, rets, 1, call).take_count(shapes);
     const int run_size = rows_per_warp(call, warp_rows);
     launch(stream, call, divide_up(call.rows, run_size), CountKernel{run_size});
   });

@@ -39,6 +39,7 @@ inline int rows_per_warp(const Call& call, int wanted) {
 // Runs a kernel, which has a `slice` to be filled in, over every world of a call.
 template <class Kernel>
 void launch(warp::Stream stream, const Call& call, int64_t warps_per_world, Kernel kernel) {
+  static_assert(sizeof(Kernel) <= 4096, "a card takes so many bytes of arguments");
   if (call.worlds == 0 || warps_per_world == 0) {
     return;
   }
@@ -47,7 +48,7 @@ void launch(warp::Stream stream, const Call& call, int64_t warps_per_world, Kern
   std::stable_sort(axes, axes + kMostAxes, [&](int a, int b) { return call.sizes[a] > call.sizes[b]; });
 
   auto& part = kernel.slice.call;
-  part = {std::min(call.axes, kKernelAxes), {}, 1, call.rows, call.k, call.sources, call.layout};
+  part = {call, std::min(call.axes, kKernelAxes)};
   for (int axis = 0; axis < part.axes; ++axis) {
     part.worlds *= part.sizes[axis] = call.sizes[axes[axis]];
   }
@@ -55,7 +56,7 @@ void launch(warp::Stream stream, const Call& call, int64_t warps_per_world, Kern
   kernel.slice.warps_per_world = static_cast<uint32_t>(warps_per_world);
 
   for (int64_t slice = 0; slice < call.worlds / part.worlds; ++slice) {
-    for (int i = 0; i < kMostOperands; ++i) {
+    for (int i = 0; i < call.operand_count; ++i) {
       const Call::Operand& whole = call.operands[i];
       part.operands[i] = {whole.data, whole.rows, whole.bytes, {whole.stride[axes[0]], whole.stride[axes[1]]}};
       for (int64_t axis = kKernelAxes, left = slice; axis < call.axes; left /= call.sizes[axes[axis++]]) {

@@ -28,7 +28,8 @@ struct SearchKernel {
     const int32_t* order;
     SourceBlock* leaves;
     NodeBlock* nodes;
-    slice.reader(warp)(world, order, leaves, nodes);
+    Reader<kKernelAxes> reader = slice.reader(warp);
+    reader(world, order, leaves, nodes);
     const SourceTree tree(layout, leaves, nodes);
     const Listeners& listeners = world.listeners;
     const int64_t first = int64_t{slice.number_in_world(warp)} * tile_size;
@@ -43,7 +44,7 @@ struct SearchKernel {
                                                                               tile_size / kListenersPerLeaf);
     while (waiting != 0) {
       const uint32_t lanes = is_scattered ? 1u << first_bit(waiting) : waiting;
-      search(world, tree, tile, Mask::from_bits(lanes), memory);
+      search(world, reader, tree, tile, Mask::from_bits(lanes), memory);
       waiting &= ~lanes;
     }
     tile.ranking.publish(has_row, tile.lanes);
@@ -55,15 +56,20 @@ struct SearchKernel {
   // Trying a leaf's sources for a whole tile costs about as much as searching for so many listeners alone.
   static constexpr int kListenersPerLeaf = 16;
 
-  static VLUXY_FN void search(const World& world, const SourceTree& tree, Tile& tile, Mask lanes, Memory& memory) {
-    const Tracer tracer(world.walls, memory.walk);
+  static VLUXY_FN void search(const World& world, const Reader<kKernelAxes>& reader, const SourceTree& tree, Tile& tile,
+                              Mask lanes, Memory& memory) {
     TileSearch<Tile, Candidates> search;
     search.candidates.use(memory.candidates);
     search.start(tile, lanes, Box::around(tile.position, lanes), tree);
     search.template offer_tree<Law>();
     while (search.template advance<Law>(search.floor())) {
       if (search.template contend<Law>(world.mask)) {
-        tracer.trace(search.packet, memory.packet, [&] { return search.template could_still_win<Law>(); });
+        const auto could_win = [&] { return search.template could_still_win<Law>(); };
+        for (int i = 0; i < world.indexes; ++i) {
+          if (const WallIndex index = reader.walls(i); search.aim(*index.layout)) {
+            Tracer(index, memory.walk).trace(search.packet, memory.packet, could_win);
+          }
+        }
         search.template conclude<Law>();
       }
     }

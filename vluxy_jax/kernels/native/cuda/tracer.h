@@ -12,19 +12,20 @@ class Tracer {
   struct alignas(16) CopiedWall {
     float end[3];  // the source, in the frame of the wall
     int32_t owner;
-    float fields[kMostFields];
+    float fields[Shapes::kMostFields];
 
     VLUXY_FN Floats operator[](int field) const { return fields[field]; }
   };
 
   struct PacketMemory {
     CopiedWall walls[kLanes];
+    Row<float> coarse, fine;  // the packet's total before, to go back to
   };
 
   VLUXY_FN Tracer(const WallIndex& index, WallWalk::Memory& memory) : index_(index), memory_(memory) {}
 
-  VLUXY_FN float count(const Ray& ray, const Target& target) const {
-    return with_shape(index_.layout->fields, [&](auto shape) { return count_one<decltype(shape)>(ray, target); });
+  VLUXY_FN Weight count(const Ray& ray, const Target& target) const {
+    return Shapes::with(index_.layout->shape, [&](auto shape) { return count_one<decltype(shape)>(ray, target); });
   }
 
   // Now and then it asks `could_win()` which lanes still could, and it may stop once none can.
@@ -34,7 +35,10 @@ class Tracer {
     const auto together = [&](auto shape) {
       return trace_together<decltype(shape)>(packet, memory, kMostWorkPerRay * rays, could_win);
     };
-    if (rays < kFewestTogether || !with_shape(index_.layout->fields, together)) {
+    memory.coarse = packet.total.coarse;
+    memory.fine = packet.total.fine;
+    if (rays < kFewestTogether || !Shapes::with(index_.layout->shape, together)) {
+      packet.total = {memory.coarse.all(), memory.fine.all()};
       trace_each(packet);
     }
   }
@@ -50,11 +54,11 @@ class Tracer {
   VLUXY_FN int32_t row_of(const WallWalk::Walls& walls) const { return index_.rows(walls.leaf)[walls.place]; }
 
   template <class Shape>
-  VLUXY_FN float count_one(const Ray& ray, const Target& target) const {
+  VLUXY_FN Weight count_one(const Ray& ray, const Target& target) const {
     const Rays rays = ray.everywhere();
     const Shaft shaft({rays.origin, rays.origin}, target.everywhere());
-    float coarse = 0, fine = 0;
-    for (WallWalk walk(index_, memory_); !walk.is_over() && coarse < ray.limit;) {
+    Weight total;
+    for (WallWalk walk(index_, memory_); !walk.is_over() && total.coarse < ray.limit;) {
       const WallWalk::Walls walls = walk.step(shaft);
       Mask entered = {false};
       WallSum own;
@@ -64,16 +68,12 @@ class Tracer {
         entered = enters<Shape>(wall, rays, Shape::localize(wall, target.everywhere())) & !exempt;
         own = {wall[kCoarseWeight], wall[kFineWeight]};
       }
-      for_each_lane(entered, [&](int lane) {
-        coarse += lane_of(own.coarse, lane);
-        fine += lane_of(own.fine, lane);
-      });
+      for_each_lane(entered, [&](int lane) { total += {lane_of(own.coarse, lane), lane_of(own.fine, lane)}; });
     }
-    return std::min(coarse + fine, ray.limit);
+    return total;
   }
 
   VLUXY_FN void trace_each(Packet& packet) const {
-    packet.total = {};
     for_each_lane(packet.lanes, [&](int lane) {
       const auto read = [&](auto values) { return lane_of(values, lane); };
       const auto& [origin, length, counted] = packet.rays;
@@ -82,7 +82,7 @@ class Tracer {
                        read(counted),
                        read(packet.limit),
                        read(packet.body)};
-      packet.total.coarse = select(lane_numbers() == lane, count(ray, packet.target), packet.total.coarse);
+      packet.total.add(lane_numbers() == lane, count(ray, packet.target));
     });
   }
 

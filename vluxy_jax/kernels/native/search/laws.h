@@ -23,12 +23,6 @@ VLUXY_FN Floats roll_off(Floats distance, Floats near, Floats far, Ints mode) {
 
 VLUXY_FN Mask fades_out(Ints mode) { return (kInverse < mode) & (mode < kInverseTapered + 1); }
 
-// Under a node of the tree of sources, no sound is louder than this at a distance of `gap` or more.
-// Beyond `end`, all but the Inverse sounds have faded out, and `tail` takes the place of `power`.
-VLUXY_FN Floats envelope(Floats gap, Floats gain, Floats power, Floats floor, Floats end, Floats tail) {
-  return select(gap > 0.0f, min(gain, max(select(gap > end, tail, power) / gap, floor)), gain);
-}
-
 // `occlusion ** walls`, by squares for the whole part and roots for the rest, so that exact powers come out exact.
 VLUXY_FN Floats muffle(Floats occlusion, Floats walls) {
   walls = min(walls, 0x1p30f);
@@ -57,14 +51,51 @@ struct Ear {
   Floats range;
 };
 
+// Numbers whose maxima over a group of sources let a law bound how loud the group is.
+struct Envelope {
+  Floats gain, power, floor, end, tail;
+};
+
+// In a law, `read` takes a column of the `sources` into lanes.
 struct SoundLaw {
-  static constexpr bool kRollsOff = true;
+  template <class Sources, class Read>
+  static VLUXY_FN Floats open_air(const Sources& sources, Read read, Floats distance) {
+    return read(sources.gain) * roll_off(distance, read(sources.near), read(sources.far), read(sources.mode));
+  }
+
+  template <class Sources, class Read>
+  static VLUXY_FN Envelope envelope(const Sources& sources, Read read) {
+    const Floats gain = read(sources.gain), near = read(sources.near), far = read(sources.far), zero = 0.0f;
+    const Ints mode = read(sources.mode);
+    // The distance at which distance * loudness peaks.
+    const Floats peak = max(near, far * select(mode == kLinear, 0.5f, select(mode == kLinearSquare, 1 / 3.0f, zero)));
+    const Floats power = peak * roll_off(peak, near, far, mode) * 1.00001f * gain;
+    const Mask fades = fades_out(mode);
+    return {gain, power, gain * roll_off(kInfinity, near, far, mode), select(fades, far, zero),
+            select(fades, zero, power)};
+  }
+
+  // Beyond `end`, all but the Inverse sounds have faded out, and `tail` takes the place of `power`.
+  static VLUXY_FN Floats loudest_at(const Envelope& group, Floats gap) {
+    const Floats faded = max(select(gap > group.end, group.tail, group.power) / gap, group.floor);
+    return select(gap > 0.0f, min(group.gain, faded), group.gain);
+  }
 
   static VLUXY_FN Mask is_audible(const Ear& ear, Floats loudness, Floats) { return loudness >= ear.threshold; }
 };
 
 struct NoiseLaw {
-  static constexpr bool kRollsOff = false;
+  template <class Sources, class Read>
+  static VLUXY_FN Floats open_air(const Sources& sources, Read read, Floats) {
+    return read(sources.gain);
+  }
+
+  template <class Sources, class Read>
+  static VLUXY_FN Envelope envelope(const Sources& sources, Read read) {
+    return {read(sources.gain), 0.0f, 0.0f, 0.0f, 0.0f};
+  }
+
+  static VLUXY_FN Floats loudest_at(const Envelope& group, Floats) { return group.gain; }
 
   static VLUXY_FN Mask is_audible(const Ear& ear, Floats loudness, Floats distance) {
     const Floats reach = ear.range * loudness;

@@ -13,11 +13,11 @@ struct Packet {
   Floats limit;
   Ints body;  // from `as_owner`
   WallSum total;
-  Mask lanes;
+  Mask lanes;  // those that meet the walls now being traced
   Target target;
 
   VLUXY_FN Box origins() const { return Box::around(rays.origin, lanes); }
-  VLUXY_FN Floats walls() const { return select(lanes, min(total.coarse + total.fine, limit), 0.0f); }
+  VLUXY_FN Floats walls() const { return min(total.coarse + total.fine, limit); }
 };
 
 }  // namespace vluxy

@@ -1,24 +1,32 @@
 // Sources and the nodes above them, a lane each, and bounds on how loud and how near they can be.
 #pragma once
 
+#include "call/columns.h"
 #include "search/bounds.h"
+#include "search/paths.h"
 
 namespace vluxy {
 
 struct SourceBlock {
-  Row<float> x, y, z, gain;
-  Row<int32_t> row, channels, owner, part;  // an unused lane has no channels
-  Row<float> near, far;
-  Row<int32_t> mode;
+  Row<float> x, y, z;
+  Row<int32_t> row;
+#define VLUXY_ROW(Value, name) Row<Value> name;
+  VLUXY_SOURCE_COLUMNS(VLUXY_ROW)  // An unused lane has no channels.
+#undef VLUXY_ROW
 
   VLUXY_FN Target target(int lane) const { return {{x[lane], y[lane], z[lane]}, part[lane]}; }
 };
 
-// Nodes of the tree: their boxes, and what `envelope` needs.
+// Nodes of the tree: their boxes, and their envelopes.
 struct NodeBlock {
   Row<float> low[3], high[3];
   Row<float> gain, power, floor, end, tail;
   Row<int32_t> row;  // the lowest; negative in an unused lane
+
+  template <class Read>
+  VLUXY_FN Envelope envelope(Read read) const {
+    return {read(gain), read(power), read(floor), read(end), read(tail)};
+  }
 };
 
 // Reads all the lanes of a block's rows.
@@ -39,20 +47,11 @@ struct OneLane {
   }
 };
 
-template <class Law, class Read>
-VLUXY_FN Floats open_air(const SourceBlock& sources, Read read, Floats distance) {
-  if constexpr (Law::kRollsOff) {
-    return read(sources.gain) * roll_off(distance, read(sources.near), read(sources.far), read(sources.mode));
-  }
-  return read(sources.gain);
-}
-
 // A hit that nothing in the sources outranks for any listener in `listeners`.
 template <class Law, class Read>
 VLUXY_FN Hits best_case(const SourceBlock& sources, Read read, const Boxes& listeners) {
   const Points at = {{read(sources.x), read(sources.y), read(sources.z)}};
-  const Floats gap = gap_between({at, at}, listeners);
-  return {read(sources.row), open_air<Law>(sources, read, gap), gap, 0.0f};
+  return in_open_air<Law>(sources, read, gap_between({at, at}, listeners));
 }
 
 template <class Law, class Read>
@@ -60,11 +59,7 @@ VLUXY_FN Hits best_case(const NodeBlock& nodes, Read read, const Boxes& listener
   const Points low = {{read(nodes.low[0]), read(nodes.low[1]), read(nodes.low[2])}};
   const Points high = {{read(nodes.high[0]), read(nodes.high[1]), read(nodes.high[2])}};
   const Floats gap = gap_between({low, high}, listeners);
-  Floats loudness = read(nodes.gain);
-  if constexpr (Law::kRollsOff) {
-    loudness = envelope(gap, loudness, read(nodes.power), read(nodes.floor), read(nodes.end), read(nodes.tail));
-  }
-  return {read(nodes.row), loudness, gap, 0.0f};
+  return {read(nodes.row), Law::loudest_at(nodes.envelope(read), gap), gap, 0.0f};
 }
 
 // The most by which remoteness lowers a `promise`, and what is added to its loudness so that silence has one too.

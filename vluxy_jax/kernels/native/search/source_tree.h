@@ -58,14 +58,11 @@ class SourceTree {
     block.x = spots.position.axis[0];
     block.y = spots.position.axis[1];
     block.z = spots.position.axis[2];
-    block.gain = gather(sources.gain, spots.row);
     block.row = spots.row;
-    block.channels = select(spots.lanes, gather(sources.channels, spots.row), 0);
-    block.owner = gather(sources.owner, spots.row);
-    block.part = gather(sources.part, spots.row);
-    block.near = gather(sources.near, spots.row);
-    block.far = gather(sources.far, spots.row);
-    block.mode = gather(sources.mode, spots.row);
+#define VLUXY_GATHER(Value, name) block.name = gather(sources.name, spots.row);
+    VLUXY_SOURCE_COLUMNS(VLUXY_GATHER)
+#undef VLUXY_GATHER
+    block.channels = select(spots.lanes, block.channels.all(), 0);
     if (top() > 0) {
       summarize(as_nodes<Law>(block), 1, number);
     }
@@ -75,10 +72,8 @@ class SourceTree {
   VLUXY_FN void make_parent(int level, int64_t number) const {
     const NodeBlock& block = nodes(level, number);
     const auto points = [](const Row<float>* rows) { return Points{{rows[0].all(), rows[1].all(), rows[2].all()}}; };
-    const Boxes boxes = {points(block.low), points(block.high)};
-    const Nodes children = {boxes,           block.gain.all(), block.power.all(), block.floor.all(),
-                            block.end.all(), block.tail.all(), block.row.all()};
-    summarize(children, level + 1, number);
+    summarize({{points(block.low), points(block.high)}, block.envelope(AllLanes{}), block.row.all()}, level + 1,
+              number);
   }
 
   // Whether more than `most` whole leaves would fit in the box.
@@ -118,7 +113,7 @@ class SourceTree {
   // The fields of a `NodeBlock`.
   struct Nodes {
     Boxes boxes;
-    Floats gain, power, floor, end, tail;
+    Envelope envelope;
     Ints row;
   };
 
@@ -130,19 +125,7 @@ class SourceTree {
   template <class Law>
   static VLUXY_FN Nodes as_nodes(const SourceBlock& sources) {
     const Points at = {{sources.x.all(), sources.y.all(), sources.z.all()}};
-    const Floats gain = sources.gain.all(), zero = 0.0f;
-    Nodes nodes = {{at, at}, gain, zero, zero, zero, zero, select(used_lanes(sources), sources.row.all(), -1)};
-    if constexpr (Law::kRollsOff) {
-      const Floats near = sources.near.all(), far = sources.far.all();
-      const Ints mode = sources.mode.all();
-      // The distance at which distance * loudness peaks.
-      const Floats peak = max(near, far * select(mode == kLinear, 0.5f, select(mode == kLinearSquare, 1 / 3.0f, zero)));
-      nodes.power = peak * roll_off(peak, near, far, mode) * 1.00001f * gain;
-      nodes.floor = gain * roll_off(kInfinity, near, far, mode);
-      nodes.end = select(fades_out(mode), far, zero);
-      nodes.tail = select(fades_out(mode), zero, nodes.power);
-    }
-    return nodes;
+    return {{at, at}, Law::envelope(sources, AllLanes{}), select(used_lanes(sources), sources.row.all(), -1)};
   }
 
   // Makes node `number` of `level` stand for its children. The last node of a level clears the lanes after it too.
@@ -163,11 +146,11 @@ class SourceTree {
       put(parent.low[i], box.low[i], 0.0f);
       put(parent.high[i], box.high[i], 0.0f);
     }
-    put(parent.gain, most(children.gain), 0.0f);
-    put(parent.power, most(children.power), 0.0f);
-    put(parent.floor, most(children.floor), 0.0f);
-    put(parent.end, most(children.end), 0.0f);
-    put(parent.tail, most(children.tail), 0.0f);
+    put(parent.gain, most(children.envelope.gain), 0.0f);
+    put(parent.power, most(children.envelope.power), 0.0f);
+    put(parent.floor, most(children.envelope.floor), 0.0f);
+    put(parent.end, most(children.envelope.end), 0.0f);
+    put(parent.tail, most(children.envelope.tail), 0.0f);
     put(parent.row, any(used) ? lowest(select(used, children.row, INT32_MAX)) : -1, -1);
   }
 

@@ -10,7 +10,8 @@ namespace vluxy {
 struct ListenerOptions {
   Attention attention;
   Ear ear;
-  Floats occlusion, margin;
+  Floats occlusion;
+  Floats margins[2];  // by `Margin`
 };
 
 // A `Ranking` keeps k hits for each lane, best first, wherever suits the device. `Options` may be a reference.
@@ -31,8 +32,9 @@ class TileOf {
     options.ear = {gather(listeners.threshold, row), gather(listeners.range, row)};
     options.occlusion = gather(listeners.occlusion, row);
     limit = gather(listeners.limit, row);
-    options.margin = gather(listeners.margin, row);
-    sees_walls = world.walls.layout->leaves > 0 ? (options.occlusion < 1.0f) & (limit > 0.0f) : Mask::everywhere(0);
+    options.margins[kWallMargin] = gather(listeners.margin, row);
+    options.margins[kOutlineMargin] = gather(listeners.outline_margin, row);
+    sees_walls = world.indexes > 0 ? (options.occlusion < 1.0f) & (limit > 0.0f) : Mask::everywhere(0);
     ranking.reset(world.results, row, lanes);
   }
 
@@ -40,10 +42,10 @@ class TileOf {
   VLUXY_FN const Hits& weakest() const { return ranking.weakest(); }
 
   template <class Law>
-  VLUXY_HOT Hits in_open_air(const SourceBlock& sources, int lane) const {
+  VLUXY_HOT Hits clear_of_walls(const SourceBlock& sources, int lane) const {
     const Floats distance = length(position.axis[0] - sources.x[lane], position.axis[1] - sources.y[lane],
                                    position.axis[2] - sources.z[lane]);
-    return {sources.row[lane], open_air<Law>(sources, OneLane{lane}, distance), distance, 0.0f};
+    return in_open_air<Law>(sources, OneLane{lane}, distance);
   }
 
   // Which lanes, of those `among`, attend to a source at all.

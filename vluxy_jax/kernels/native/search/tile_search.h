@@ -67,15 +67,20 @@ class TileSearch {
   // Judges the source in open air. False if it could win in no lane.
   template <class Law>
   VLUXY_FN bool contend(const PairMask& mask) {
-    const Hits hits = tile_->template in_open_air<Law>(*sources_, lane_);
+    const Hits hits = tile_->template clear_of_walls<Law>(*sources_, lane_);
     live_ = tile_->attends(mask, *sources_, lane_, could_win<Law>(hits));
     open_air_ = hits.loudness;
     packet.rays.length = hits.distance;
-    packet.rays.counted = hits.distance - tile_->options.margin;
     packet.target = sources_->target(lane_);
-    packet.lanes = live_ & tile_->sees_walls & (packet.rays.counted > 0.0f);
     packet.total = {};
     return any(live_);
+  }
+
+  // Readies the packet for an index of walls. False if none of its rays could meet them.
+  VLUXY_FN bool aim(const WallLayout& walls) {
+    packet.rays.counted = max(packet.rays.length - tile_->options.margins[walls.margin], 0.0f);
+    packet.lanes = live_ & tile_->sees_walls & (packet.rays.counted > 0.0f);
+    return any(packet.lanes);
   }
 
   // Which lanes would rank the source if the packet met no more walls.
@@ -111,8 +116,8 @@ class TileSearch {
   }
 
   VLUXY_FN Hits behind_walls() const {
-    const Floats walls = packet.walls();
-    return {sources_->row[lane_], open_air_ * muffle(tile_->options.occlusion, walls), packet.rays.length, walls};
+    const Hits clear = {sources_->row[lane_], open_air_, packet.rays.length, 0.0f};
+    return arrive(clear, tile_->options.occlusion, select(live_ & tile_->sees_walls, packet.walls(), 0.0f));
   }
 
   Floats open_air_;

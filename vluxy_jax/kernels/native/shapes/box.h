@@ -1,4 +1,4 @@
-// A box at any angle, as in xla/crossing.py.
+// A box at any angle, as in shapes/box.py.
 #pragma once
 
 #include "shapes/rays.h"
@@ -29,6 +29,7 @@ struct Slab {
 
 struct BoxShape {
   static constexpr int kCenter = kShape, kAxes = kCenter + 3, kHalf = kAxes + 9, kFields = kHalf + 3;
+  static constexpr Margin kMargin = kWallMargin;
 
   // Points in the frame of the walls.
   template <class Walls>

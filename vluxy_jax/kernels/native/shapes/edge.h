@@ -1,4 +1,4 @@
-// An edge of a floor plan, with the solid on its left, as in xla/crossing.py.
+// An edge of a floor plan, with the solid on its left, as in shapes/edge.py.
 #pragma once
 
 #include "shapes/rays.h"
@@ -7,6 +7,7 @@ namespace vluxy {
 
 struct EdgeShape {
   static constexpr int kStart = kShape, kEnd = kStart + 2, kFields = kEnd + 2;
+  static constexpr Margin kMargin = kOutlineMargin;
 
   template <class Walls>
   static VLUXY_FN Points localize(Walls, const Points& points) {

@@ -26,6 +26,9 @@ struct Heights {
 // Fields 0 and 1 of a leaf are its weights, and the wall's shape follows.
 enum LeafField { kCoarseWeight, kFineWeight, kShape };
 
+// Which of a listener's two margins applies to a shape.
+enum Margin { kWallMargin, kOutlineMargin };
+
 // Reads the fields of one wall into every lane.
 struct OneWall {
   const float* fields;
@@ -51,6 +54,19 @@ struct Ray {
 };
 
 // The two parts of a sum of weights. Each is exact, so the order of adding cannot matter.
+struct Weight {
+  float coarse = 0;
+  float fine = 0;
+
+  VLUXY_FN void operator+=(Weight more) {
+    coarse += more.coarse;
+    fine += more.fine;
+  }
+
+  VLUXY_FN float up_to(float limit) const { return limit > 0 && limit < coarse + fine ? limit : coarse + fine; }
+};
+
+// A `Weight` for each lane.
 struct WallSum {
   Floats coarse = 0.0f;
   Floats fine = 0.0f;
@@ -59,6 +75,11 @@ struct WallSum {
   VLUXY_FN void add(Mask lanes, Walls walls) {
     coarse = select(lanes, coarse + walls[kCoarseWeight], coarse);
     fine = select(lanes, fine + walls[kFineWeight], fine);
+  }
+
+  VLUXY_FN void add(Mask lanes, Weight weight) {
+    coarse = select(lanes, coarse + weight.coarse, coarse);
+    fine = select(lanes, fine + weight.fine, fine);
   }
 };
 

@@ -1,4 +1,4 @@
-// The shapes that a wall index can hold. Each has its number of `kFields`, `localize` and `is_entered`.
+// The shapes that a wall index can hold. Each has `kFields`, `kMargin`, `localize` and `is_entered`.
 #pragma once
 
 #include <algorithm>
@@ -8,14 +8,25 @@
 
 namespace vluxy {
 
-constexpr int kMostFields = std::max(BoxShape::kFields, EdgeShape::kFields);
+template <class First, class... Rest>
+struct TableOfShapes {
+  static constexpr int kSize = 1 + sizeof...(Rest);
+  static constexpr int kMostFields = std::max({First::kFields, Rest::kFields...});
+  static constexpr int kFields[] = {First::kFields, Rest::kFields...};
+  static constexpr Margin kMargins[] = {First::kMargin, Rest::kMargin...};
 
-constexpr bool is_a_shape(int64_t fields) { return fields == BoxShape::kFields || fields == EdgeShape::kFields; }
+  // Calls `work` with the shape that has this place in the table.
+  template <class Work>
+  static VLUXY_FN auto with(int place, const Work& work) {
+    if constexpr (sizeof...(Rest) > 0) {
+      if (place > 0) {
+        return TableOfShapes<Rest...>::with(place - 1, work);
+      }
+    }
+    return work(First{});
+  }
+};
 
-// Calls `work` with the shape that has so many fields.
-template <class Work>
-VLUXY_FN auto with_shape(int fields, const Work& work) {
-  return fields == BoxShape::kFields ? work(BoxShape{}) : work(EdgeShape{});
-}
+using Shapes = TableOfShapes<BoxShape, EdgeShape>;  // in the order of Python's `SHAPES`
 
 }  // namespace vluxy

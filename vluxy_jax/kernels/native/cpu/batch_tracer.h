@@ -6,7 +6,7 @@
 
 namespace vluxy {
 
-class Volley {
+class BatchTracer {
  public:
   static constexpr int kMostPackets = 16;
 
@@ -29,7 +29,7 @@ class Volley {
       hulls.for_each_box(index.block(0, leaf), [&](int, Mask meet) { near = near | meet; });
       leaves_.add(all & near, leaf);
     }
-    with_shape(index.layout->fields, [&](auto shape) {
+    Shapes::with(index.layout->shape, [&](auto shape) {
       WallTests<decltype(shape), 32> tests;
       for (int n = 0; n < leaves_.size; ++n) {
         const int packet = leaves_.packet(n);
@@ -59,12 +59,12 @@ class Volley {
     int number(int n) const { return list[n] >> 4; }
   };
 
-  // A volley's packets are neighbours, so one box round them all dismisses most of a block.
+  // A batch's packets are neighbours, so one box round them all dismisses most of a block.
   struct Hulls {
     const Boxes& each;
     Boxes all;
 
-    // Calls `visit` with each lane of a block that is near the volley, and the packets that are near it.
+    // Calls `visit` with each lane of a block that is near the batch, and the packets that are near it.
     template <class Visit>
     void for_each_box(const float* block, const Visit& visit) const {
       for_each_lane(all.overlap(whole_block(block)),

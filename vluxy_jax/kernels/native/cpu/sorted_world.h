@@ -1,4 +1,4 @@
-// What the threads of one world share, and the CPU's kind of tile.
+// A world with its listeners and sources sorted, which its threads share, and the CPU's kind of tile.
 #pragma once
 
 #include "cpu/outcomes.h"
@@ -28,7 +28,7 @@ class Ranking {
 
 using Tile = TileOf<Ranking>;
 
-class Workshop {
+class SortedWorld {
  public:
   template <class Law>
   void build_tree(const Sources& sources, const Team& team) {
@@ -55,6 +55,7 @@ class Workshop {
     }
   }
 
+  WallIndex walls[kMostIndexes];
   SpatialSort listeners;
   SourceTree tree;
   Outcomes outcomes;

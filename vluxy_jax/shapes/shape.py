@@ -1,0 +1,46 @@
+"""What a shape must say."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+from jax import Array
+
+HAIR = 1e-5  # studs by which a blurred ray that only touches a wall is moved to the side that `enters` chooses
+
+
+class Rays(NamedTuple):
+    origin: list[Array]
+    step: list[Array]  # from the listener to the source, not normalised
+    length: Array
+    counted: Array  # the length less the margin
+
+
+class Shape(ABC):
+    """A wall is a few numbers, its `fields`. Each is an array, which broadcasts with those of the rays."""
+
+    noun: str  # what one such wall is called
+    margin: Literal["margin", "outline_margin"] = "margin"  # the option that applies to it
+
+    @abstractmethod
+    def bounds(self, fields: Sequence[Array]) -> tuple[list[Array], list[Array]]:
+        """The lowest and the highest x, y and z of each wall."""
+
+    @abstractmethod
+    def enters(self, rays: Rays, fields: Sequence[Array]) -> Array:
+        """Whether rays enter a wall. It must not divide, so that a ray which only touches is judged exactly."""
+
+    @abstractmethod
+    def blurred(self, rays: Rays, direction: list[Array], fields: Sequence[Array], blur: Array) -> Array:
+        """`enters` as a share from 0 to 1, which changes smoothly over the length `blur`."""
+
+    @abstractmethod
+    def contains(self, position: Array, fields: Sequence[Array], real: Array) -> Array:
+        """Whether each of `[N, 3]` positions is in the solid that the `real` ones of `[W]` walls make."""
+
+    @abstractmethod
+    def entry(self, walls: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+        """How far along a segment it enters each of `[W, fields]` walls that it is known to cross."""
