@@ -19,8 +19,8 @@ from tests.support.roblox_writer import CODECS, attributes, binary, cframe, item
 from vluxy_jax.io import FileError
 from vluxy_jax.io.opening import reading
 from vluxy_jax.io.plans import read_plan
+from vluxy_jax.io.rbx.attributes import read_attributes
 from vluxy_jax.io.roblox import read_roblox
-from vluxy_jax.io.roblox.attributes import read_attributes
 from vluxy_jax.io.tables import read_table
 from vluxy_jax.io.trajectories import read_trajectories
 from vluxy_jax.world.traces import replay

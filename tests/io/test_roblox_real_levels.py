@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from tests.support.folders import SHARED
+from vluxy_jax.io.rbx import parse
+from vluxy_jax.io.rbx.tree import walk
 from vluxy_jax.io.roblox import read_roblox, schema
-from vluxy_jax.io.roblox.files import parse
-from vluxy_jax.io.roblox.tree import walk
 
 LEVELS = SHARED / "levels"
 if not LEVELS.is_dir():

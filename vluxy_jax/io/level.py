@@ -15,7 +15,8 @@ from ..scene import Emitters
 from .errors import FileError
 from .kinds import head_of, kind_of
 from .plans import NAME_A_PLAN, PLAN_KINDS, PLAN_SUFFIXES, read_plan
-from .roblox import NotRobloxError, read_roblox
+from .rbx.xml import NotRobloxError
+from .roblox import read_roblox
 
 __all__ = ["Level", "Part", "Sound", "load_level"]  # The manual names the records here.
 

@@ -1,4 +1,4 @@
-"""Turns a tree of instances into a Level."""
+"""Reads a Roblox place or model into a Level."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...levels.level import Level, Part, Sound
-from ..text import counted
-from . import schema
-from .attributes import read_attributes
-from .tree import Instance, decode, walk
+from ..levels.level import Level, Part, Sound
+from .kinds import Kind
+from .opening import AnyPath, reading
+from .rbx import limits, parse, schema
+from .rbx.attributes import read_attributes
+from .rbx.tree import Instance, decode, walk
+from .text import counted
 
 _SHAPE_BY_NUMBER = {0: "Ball", 1: "Block", 2: "Cylinder", 3: "Wedge", 4: "CornerWedge"}
 _SHAPE_BY_CLASS = {"WedgePart": "Wedge", "CornerWedgePart": "CornerWedge"}
@@ -42,7 +44,17 @@ class _Context(NamedTuple):
     is_by_model: bool = False  # whether a model's pivot gave the anchor, or would have if it had been saved
 
 
-def to_level(roots: list[Instance]) -> Level:
+def read_roblox(path: AnyPath) -> Level:
+    """Reads a place or a model (.rbxl, .rbxm, .rbxlx or .rbxmx). All of a model counts as Workspace.
+
+    Raises FileError, naming the cause, for a file that cannot be read.
+    """
+    opened = reading(path, limits.FILE_BYTES, wanted="a Roblox level", kinds=(Kind.ROBLOX, Kind.WIDE_TEXT))
+    with opened as file, np.errstate(all="ignore"):  # NaN and infinity are valid in a file
+        return _to_level(parse(file.read_bytes()))
+
+
+def _to_level(roots: list[Instance]) -> Level:
     is_model = not any(root.class_name in schema.SERVICES for root in roots)
     builder = _Builder()
     ancestors = [_Context("", None, is_model, -1, -1, None)]
