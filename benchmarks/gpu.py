@@ -108,7 +108,7 @@ def main() -> None:
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # Several processes share the card.
     import jax
 
-    from vluxy_jax.cli import doctor
+    from vluxy_jax.cli.commands import doctor
 
     report.unlink(missing_ok=True)
     note, start = _writer(report), time.monotonic()

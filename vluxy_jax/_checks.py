@@ -87,6 +87,19 @@ def refuse_negative(name: str, value: Values, *, or_nan: bool = False) -> None:
             raise ValueError(f"{name} must be zero or more, not {bad:g}")
 
 
+def whole_number(
+    name: str, value: Any, must_be: str = "a whole number, zero or more", least: int = 0, most: float = math.inf
+) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not least <= value <= most:
+        raise ValueError(f"{name} must be {must_be}, not {value!r:.60}")
+    return int(value)
+
+
+def check_limit(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise ValueError(f"past the limit of {limit:,} {what}")
+
+
 def amount(value: Any) -> float | None:
     """`value` if it is a number of zero or more. Booleans and NaN are not."""
     if getattr(value, "shape", None) == ():

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 import jax.numpy as jnp
 from jax import Array
 
+FARTHEST = 1e12  # the most that a file or a flag may give for a coordinate
+IN_REACH = f"between -{FARTHEST:g} and {FARTHEST:g}"
 VAST = 1e18  # stands in for an infinite length; its square still fits in float32
 REMOTEST = 1e15  # where coordinates stop in a gradient, so that sums of products of two stay finite
 EMPTY = 1e30  # an empty bounding box runs from EMPTY to -EMPTY

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-from .io.opening import AnyPath
+from .io.errors import AnyPath
 from .io.plans import read_plan
 from .io.tables import write_table
 from .io.trajectories import Trajectories, read_trajectories
@@ -19,7 +19,7 @@ from .levels.grids import plan_from_grid
 from .levels.plan import Plan
 from .levels.scene import Scene, plan_of
 from .metres import to_db
-from .scene import Agents, Emitters, Outline, Walls
+from .scene import Agents, Emitters, WallRows
 from .senses import Heard, Sounds
 
 __all__ = [
@@ -146,7 +146,7 @@ def _padded(column: NDArray[Any]) -> NDArray[Any]:
 
 @jax.jit
 def _perceive(
-    sense: Sounds, person: Array, position: Array, active: Array, emitters: Emitters, walls: Walls | Outline
+    sense: Sounds, person: Array, position: Array, active: Array, emitters: Emitters, walls: WallRows
 ) -> Heard:
     sense = jax.tree.map(lambda option: option[person] if option.size > 1 else option, sense)
     return sense.perceive(Agents.create(position, id=person, active=active), emitters, walls)

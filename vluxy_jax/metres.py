@@ -12,7 +12,8 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
-from .scene.rows import Values, clamp, is_traced, numbers, regular
+from ._checks import Values, is_traced, numbers, regular
+from ._geometry import clamp
 from .senses import Hearing, Sounds
 from .senses.options import OUTLINE_MARGIN
 

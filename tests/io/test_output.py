@@ -70,7 +70,7 @@ def test_a_command_exits_with_1_when_a_file_or_its_output_cannot_be_written(tmp_
 # The package's own start-up would import JAX, which this does not need.
 KILLED = f"""
 import sys, types
-for name, path in {[(package.__name__, list(package.__path__)) for package in (vx, vx.io, vx.levels)]}:
+for name, path in {[(package.__name__, list(package.__path__)) for package in (vx, vx.io)]}:
     sys.modules[name] = types.ModuleType(name)
     sys.modules[name].__path__ = path
 from vluxy_jax.io.output import atomic_write

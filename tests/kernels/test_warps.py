@@ -14,7 +14,7 @@ from tests.conftest import BACKENDS
 from tests.support.folders import TESTS
 from vluxy_jax.cli import main
 from vluxy_jax.kernels import native
-from vluxy_jax.plot.survey import Survey
+from vluxy_jax.plot.panels import Panel
 
 LOBBY = TESTS.parents[1] / "shared" / "levels" / "nexus_lobby.rbxmx"
 WARPS = "native" if jax.default_backend() == "gpu" else f"native:{native.CUDA_ON_HOST}"
@@ -23,8 +23,8 @@ pytestmark = pytest.mark.skipif(WARPS not in BACKENDS, reason="the CUDA kernel w
 
 @pytest.mark.skipif(not LOBBY.is_file(), reason="the real levels are not at ../shared/levels")
 def test_a_map_of_a_real_level_has_the_cpu_kernels_answers(tmp_path, monkeypatch):
-    grids, listen = [], Survey.listen
-    monkeypatch.setattr(Survey, "listen", lambda *args: grids.append(listen(*args)) or grids[-1])
+    grids, listen = [], Panel.listen
+    monkeypatch.setattr(Panel, "listen", lambda *args: grids.append(listen(*args)) or grids[-1])
     flags = "--all-sounds --sound 0,10,0 --sound 30,10,40 --occlusion 0.7 --extent -90,90,-90,90 --resolution 40"
     line = ["map", str(LOBBY), *flags.split(), "-o", str(tmp_path / "map.png"), "--backend"]
     assert main([*line, WARPS]) == 0

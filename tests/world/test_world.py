@@ -405,8 +405,8 @@ def test_two_dimensions_with_rectangles_or_an_outline():
     assert (board["HeardSoundLoudness"], board["HeardSoundPosition"], board["HeardPosition"]) == (0.25, (8, 0), (0, 3))
     corners = np.array([(3, -1), (7.5, -1), (7.5, 1), (3, 1)])
     world.outline = vx.Outline.create(corners, np.roll(corners, -1, 0))
-    with pytest.raises(ValueError, match="either an outline or walls"):
-        world.tick(2)
+    world.tick(1.5)
+    assert (board["HeardSoundLoudness"], world.arrays().walls[1]) == (0.0625, world.outline)
     world.walls.remove_many(None)
     world.tick(2)
     assert board["HeardSoundLoudness"] == 0.125

@@ -15,11 +15,7 @@ from typing import Any, NoReturn
 from ..io.text import printable
 from ..kernels import native
 from . import commands
-from .commands import doctor
-from .shared import decibels
 from .shared.terminal import UsageError, report, warn
-
-__all__ = ["decibels", "doctor", "main"]
 
 _NUMBER = r"[-+]?(\d|\.\d|inf|nan)"
 

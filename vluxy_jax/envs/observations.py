@@ -7,10 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from .._checks import Values, column, is_traced, numbers, whole_number
+from .._geometry import VAST, clamp, dot, in_space, is_finite
 from ..kernels.laws import length
 from ..scene import Agents, Emitters, Noises
-from ..scene.boxes import dot
-from ..scene.rows import VAST, Values, clamp, column, in_space, is_finite, is_traced, numbers
 from ..senses.arguments import expect
 from ..senses.results import Heard, HeardNoise, Memory, NoiseMemory, at_winner
 
@@ -140,8 +140,7 @@ def _turned(vector: list[Array], angle: Array) -> list[Array]:
 
 
 def _one_hot(which: Array | None, kinds: int) -> list[Array]:
-    if isinstance(kinds, bool) or not isinstance(kinds, int | np.integer) or kinds < 0:
-        raise ValueError(f"kinds must be a count that is known outside jit, not {kinds!r}")
+    whole_number("kinds", kinds, "a count that is known outside jit")
     if kinds and which is None:
         raise ValueError("sounds have no kind of their own; with kinds, pass kind: an integer for each emitter")
     return [jnp.equal(which, kind) for kind in range(kinds)] if which is not None else []

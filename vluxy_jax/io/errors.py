@@ -1,16 +1,15 @@
 """How readers refuse a file."""
 
 import os
+from typing import TypeAlias
 
-from ..levels.limits import FARTHEST, IN_REACH, check_limit
-
-__all__ = ["FARTHEST", "IN_REACH", "FileError", "check_limit"]
+AnyPath: TypeAlias = str | os.PathLike[str]
 
 
 class FileError(ValueError):
     """A file cannot be read. The message is "<path>: <cause>"."""
 
-    def __init__(self, path: str | os.PathLike[str], cause: str) -> None:
+    def __init__(self, path: AnyPath, cause: str) -> None:
         super().__init__(path, cause)
         self.path = os.fspath(path)
         self.cause = cause

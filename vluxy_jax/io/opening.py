@@ -1,19 +1,17 @@
 """Opens users' files, and turns what goes wrong into a FileError."""
 
 import gzip
-import os
 import sqlite3
 import stat
 import zlib
 from collections.abc import Container, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TextIO, TypeAlias
+from typing import TextIO
 
-from .errors import FileError, check_limit
+from .._checks import check_limit
+from .errors import AnyPath, FileError
 from .kinds import HEAD_BYTES, Kind, head_of, kind_of
-
-AnyPath: TypeAlias = str | os.PathLike[str]
 
 SQLITE_SUFFIXES = (".sqlite", ".sqlite3", ".db")
 LINE_CHARACTERS = 1 << 20

@@ -11,8 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from .errors import FileError
-from .opening import AnyPath
+from .errors import AnyPath, FileError
 
 # A draft's folder is named for the machine and the process that write it.
 _DRAFT = re.compile(r"\.vluxy-draft-(\d+)-(\d{1,9})-\w+")

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from ..levels.areas import from_wkt, plan_from_area
 from ..levels.grids import check_cell_count, plan_from_grid
 from ..levels.plan import Plan
+from .errors import AnyPath
 from .kinds import Kind
-from .opening import SQLITE_SUFFIXES, AnyPath, check_text, jupedsim_database, lines_of, open_text, reading
+from .opening import SQLITE_SUFFIXES, check_text, jupedsim_database, lines_of, open_text, reading
 
 PLAN_SUFFIXES = (".map", ".npy", ".wkt", *SQLITE_SUFFIXES)
 NAME_A_PLAN = f"its name must end in the suffix of its format: {', '.join(PLAN_SUFFIXES)}"

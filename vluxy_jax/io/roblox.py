@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..levels.level import Level, Part, Sound
+from .errors import AnyPath
 from .kinds import Kind
-from .opening import AnyPath, reading
+from .opening import reading
 from .rbx import limits, parse, schema
 from .rbx.attributes import read_attributes
 from .rbx.tree import Instance, decode, walk

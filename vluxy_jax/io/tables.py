@@ -17,9 +17,10 @@ from typing import Any, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import FARTHEST, IN_REACH, FileError
+from .._geometry import FARTHEST, IN_REACH
+from .errors import AnyPath, FileError
 from .numerals import readings
-from .opening import LINE_CHARACTERS, UNDECODED, AnyPath, lines_of, open_text, reading
+from .opening import LINE_CHARACTERS, UNDECODED, lines_of, open_text, reading
 from .output import atomic_write
 from .table_headers import Header, blanked, find_header, split, top_of, uncommented
 from .text import counted

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import jax
 from jax import Array
 
+from .._geometry import is_finite
 from ..scene import WallIndex
-from ..scene.rows import is_finite
 from .columns import Hits, Listeners, Sources
 from .laws import Law
 

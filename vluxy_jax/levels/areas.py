@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._checks import check_limit
+from .._geometry import FARTHEST, IN_REACH
 from .frame import Floats
-from .limits import FARTHEST, IN_REACH, check_limit
 from .plan import Plan
 
 DEPTH = 50

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._checks import check_limit
+from .._geometry import FARTHEST
 from .frame import Floats
-from .limits import FARTHEST, check_limit
 from .plan import Plan, check_edge_count
 
 CELLS = 1 << 26

@@ -8,9 +8,9 @@ import jax
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._checks import check_limit
 from ..scene import Outline
 from .frame import Floats
-from .limits import check_limit
 
 EDGES = 2_000_000
 

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from .._geometry import VAST
 from ..scene import MODES, Emitters
-from ..scene.rows import VAST
 from ..senses import Sounds, attenuate
 from .frame import Floats
 from .scene import Scene, frame_of

@@ -16,7 +16,7 @@ from ..levels.frame import Floats, Frame
 from ..levels.plan import Plan
 from ..levels.scene import Scene, frame_of
 from ..scene import Outline, Walls
-from .geometry import blocking, cut, ear_height, footprint
+from .geometry import cut, ear_height, footprint
 from .labels import label
 from .panels import Extent
 
@@ -42,8 +42,8 @@ def walls(scene: Scene, *, ax: Axes | None = None, height: float | None = None, 
     ax, frame = axes_or_new(ax), frame_of(scene)
     fixed = not ax.get_autoscale_on()
     if isinstance(scene.walls, Outline):
-        ends = np.stack([frame.from_above(scene.walls.start), frame.from_above(scene.walls.end)], 1)
-        ax.add_collection(LineCollection(list(ends[blocking(scene.walls)]), colors=color, linewidths=0.8, zorder=3))
+        ends = cut(scene.walls, None)[0] + frame.origin
+        ax.add_collection(LineCollection(list(ends), colors=color, linewidths=0.8, zorder=3))
         if scene.plan is not None:
             ax.add_patch(PathPatch(_solid_parts(scene.plan), facecolor=color, linewidth=0, zorder=3))
     else:

@@ -11,8 +11,8 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from .._geometry import FARTHEST, IN_REACH
 from ..levels.frame import Floats
-from ..levels.limits import FARTHEST, IN_REACH
 from ..levels.listening import Listening
 from ..levels.scene import frame_of
 from ..metres import OPTIONS_IN_DB

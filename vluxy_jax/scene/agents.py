@@ -8,7 +8,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from .rows import ALL_CHANNELS, NOBODY, Rows, Values, column, points
+from .._checks import Values, column, points
+from .rows import ALL_CHANNELS, NOBODY, Rows
 
 
 @jax.tree_util.register_dataclass

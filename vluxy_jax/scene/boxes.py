@@ -7,7 +7,6 @@ import numpy as np
 from jax import Array
 
 from .._checks import Values, column, is_readable, points, refuse_negative, regular
-from .._geometry import dot  # noqa  TEMP
 
 
 def box_fields(kind: str, position: Values, size: Values, rotation: Values | None) -> tuple[Array, Array, Array]:

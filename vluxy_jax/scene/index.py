@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from .._geometry import EMPTY, VAST, clamp
@@ -56,6 +57,13 @@ class WallIndex:
     def numbered_from(self, first: int) -> WallIndex:
         """The same index, for walls that follow `first` others."""
         return replace(self, tags=jnp.asarray(self.tags).at[:, 1].add(first)) if first else self
+
+    def blocking(self) -> tuple[np.ndarray, np.ndarray]:
+        """On the host, the `[N, fields]` of the walls that weigh anything, and their rows, in order."""
+        walls = np.asarray(self.leaves, np.float64).transpose(0, 2, 1).reshape(-1, self.leaves.shape[1])
+        walls = walls[np.argsort(np.asarray(self.tags)[:, 1].ravel())]
+        rows = np.flatnonzero(walls[:, 0] + walls[:, 1])
+        return walls[rows, 2:], rows
 
     def levels(self) -> list[Array]:
         """The blocks of bounds of each level of the tree, from the root down to the one whose lanes are leaves."""

@@ -7,8 +7,7 @@ from typing import Any, Self
 
 from jax import Array
 
-from .._checks import Values, column, is_readable, is_traced, numbers, points, refuse_negative, regular  # noqa  TEMP
-from .._geometry import VAST, clamp, in_space, is_finite  # noqa  TEMP
+from .._checks import Values
 
 ALL_CHANNELS = 0xFFFFFFFF
 NOBODY = -1

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import jax
 from jax import Array
 
+from .._checks import Values, column, points
+from .._geometry import in_space
 from ..shapes import BOX
 from .boxes import box_fields
-from .rows import Rows, Values, column, in_space, points
+from .rows import Rows
 
 
 @jax.tree_util.register_dataclass

@@ -9,7 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from .rows import ALL_CHANNELS, NOBODY, Rows, Values, column, points
+from .._checks import Values, column, points
+from .rows import ALL_CHANNELS, NOBODY, Rows
 
 MODES = ("Inverse", "Linear", "LinearSquare", "InverseTapered")
 

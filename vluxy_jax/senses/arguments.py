@@ -6,11 +6,11 @@ from itertools import accumulate
 from typing import NamedTuple, TypedDict
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
+from .._checks import Values, column, numbers, refuse_negative, whole_number
 from ..scene import Agents, AnyWalls, Emitters, Noises, SafeAreas, WallIndex, WallRows, Walls
-from ..scene.rows import Rows, Values, column, numbers, refuse_negative
+from ..scene.rows import Rows
 
 MOST_TABLES = 4  # of walls in one call: `kMostIndexes` in the C++
 
@@ -76,9 +76,7 @@ def check_pair_mask(mask: Array | None, agents: Agents, sources: Rows) -> None:
 
 
 def check_k(k: int) -> int:
-    if isinstance(k, bool) or not isinstance(k, int | np.integer) or k < 1:
-        raise ValueError(f"k must be a positive integer that is known outside jit, not {k!r}")
-    return int(k)
+    return whole_number("k", k, "a positive integer that is known outside jit", least=1)
 
 
 def clock(agents: Agents, dt: Values, due: Values | None) -> tuple[Array, Array | None]:

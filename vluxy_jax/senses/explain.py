@@ -13,13 +13,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from .._checks import is_traced
+from .._geometry import in_space, is_finite
 from ..kernels import backends
 from ..kernels.columns import take_all
 from ..kernels.laws import Law
 from ..kernels.paths import arrive, segments_between
 from ..kernels.query import Query, is_judged
 from ..scene import AnyWalls
-from ..scene.rows import in_space, is_finite, is_traced
 from .arguments import tables_of
 from .crossed import crossed_walls
 from .results import Heard

@@ -10,10 +10,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from .._checks import Values, numbers, refuse_negative
+from .._geometry import clamp, in_space
 from ..kernels import backends, laws
 from ..kernels.columns import Segments
 from ..scene import AnyWalls, WallIndex
-from ..scene.rows import NOBODY, Values, clamp, in_space, numbers, refuse_negative
+from ..scene.rows import NOBODY
 from ..scene.sources import mode_numbers
 from .arguments import indexes_of
 from .options import OUTLINE_MARGIN

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 import jax.numpy as jnp
 from jax import Array
 
+from .._checks import Values
+from .._geometry import clamp, in_space, is_finite
 from ..kernels import laws
 from ..kernels.columns import Hits, Listeners, Sources
 from ..scene import Agents, AnyWalls, Noises, SafeAreas
-from ..scene.rows import NOBODY, Values, clamp, in_space, is_finite
+from ..scene.rows import NOBODY
 from . import perception
 from .arguments import check_k, clock
 from .explain import Verdict

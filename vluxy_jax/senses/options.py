@@ -9,8 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from .._checks import is_readable, numbers, regular
+from .._geometry import clamp
 from ..kernels.laws import LOUDEST
-from ..scene.rows import clamp, is_readable, numbers, regular
 
 OUTLINE_MARGIN = 0.001
 

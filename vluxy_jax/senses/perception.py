@@ -12,11 +12,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from .._geometry import VAST, clamp, in_space
 from ..kernels import backends
 from ..kernels.columns import Listeners, take_all
 from ..kernels.query import Query
 from ..scene import Agents, AnyWalls, Emitters, Noises, SafeAreas
-from ..scene.rows import ALL_CHANNELS, NOBODY, VAST, clamp, in_space
+from ..scene.rows import ALL_CHANNELS, NOBODY
 from .arguments import Filters, Inputs, check_pair_mask, expect, indexes_of, pair_mask, serial_range
 from .explain import Facts, Verdict, at_true_positions, verdicts
 from .options import per_agent

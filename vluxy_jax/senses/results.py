@@ -10,7 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from ..scene.rows import NOBODY, Values, column, regular
+from .._checks import Values, column, regular
+from ..scene.rows import NOBODY
 
 _NOTHING_REMEMBERED: dict[str, np.number] = {
     "index": np.int32(NOBODY),

@@ -13,8 +13,9 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
+from .._checks import is_readable
 from ..scene import Agents, AnyWalls, Emitters, Noises, Walls
-from ..scene.rows import Rows, is_readable
+from ..scene.rows import Rows
 from .sense import Sense
 
 _MARGINS_ACROSS = 4  # in a world no wider than this many margins, most walls are near most sources

@@ -11,11 +11,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from .._checks import Values, is_traced
 from ..kernels.backends import check_backend
 from ..kernels.columns import Hits, Listeners, Sources
 from ..kernels.laws import Law
 from ..scene import Agents, Emitters, Noises, SafeAreas
-from ..scene.rows import Values, is_traced
 from .options import OUTLINE_MARGIN, RULES, checked, in_range, per_agent
 from .results import Heard, Memory
 

@@ -12,8 +12,9 @@ import jax.numpy as jnp
 from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec, reshard
 
+from .._checks import Values, numbers
 from ..scene import Agents, AnyWalls, Emitters, Noises
-from ..scene.rows import Rows, Values, numbers
+from ..scene.rows import Rows
 from .arguments import Filters, check_k, pair_mask, seconds, serial_range
 from .results import Heard, Memory
 from .sense import Sense, expect_sense

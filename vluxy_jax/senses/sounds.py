@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 import jax.numpy as jnp
 from jax import Array
 
+from .._checks import Values
+from .._geometry import clamp, in_space, is_finite
 from ..kernels import laws
 from ..kernels.columns import Listeners, Sources
 from ..scene import Agents, AnyWalls, Emitters, SafeAreas
-from ..scene.rows import Values, clamp, in_space, is_finite
 from . import perception
 from .arguments import check_k, clock
 from .explain import Verdict

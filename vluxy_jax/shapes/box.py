@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import reduce
-from itertools import permutations
+from itertools import combinations, permutations, product
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +13,9 @@ from jax import Array
 
 from .._geometry import REMOTEST, VAST, clamp, cross, dot, in_space, is_finite
 from .shape import HAIR, Rays, Shape
+
+_SIGNS = np.array(list(product((-1, 1), repeat=3)))  # of each corner
+_EDGES = np.array([(a, b) for a, b in combinations(range(8), 2) if (a ^ b).bit_count() == 1])  # as pairs of corners
 
 
 def _parts(fields: Sequence[Array]) -> tuple[Sequence[Array], list[Sequence[Array]], Sequence[Array]]:
@@ -105,6 +108,25 @@ class Box(Shape):
         center, axes, half = walls[:, :3], walls[:, 3:12].reshape(-1, 3, 3), walls[:, 12:]
         ahead, speed = np.einsum("wki,wi->wk", axes, center - start), axes @ (end - start)
         return np.where(speed == 0, -np.inf, ahead / speed - half / np.abs(speed)).max(1)
+
+    def corners(self, walls: np.ndarray) -> np.ndarray:
+        """`[W, 8, 3]`, from `[W, fields]`."""
+        return walls[:, None, :3] + np.einsum("wki,wk,ck->wci", walls[:, 3:12].reshape(-1, 3, 3), walls[:, 12:], _SIGNS)
+
+    def section(self, walls: np.ndarray, height: float | None) -> tuple[np.ndarray, np.ndarray]:
+        corners = self.corners(walls)
+        corners[..., 1] -= corners[..., 1].mean(1, keepdims=True) if height is None else height
+        start, end = corners[:, _EDGES[:, 0]], corners[:, _EDGES[:, 1]]
+        meets = (start[..., 1] > 0) != (end[..., 1] > 0)
+        kept = meets.any(1)
+        start, end, meets = start[kept], end[kept], meets[kept]
+        share = -start[..., 1] / np.where(meets, end[..., 1] - start[..., 1], np.inf)
+        points = (start + share[..., None] * (end - start))[..., ::2]
+        first = points[np.arange(len(points)), meets.argmax(1)]
+        points = np.where(meets[..., None], points, first[:, None])
+        offset = points - points.mean(1, keepdims=True)
+        order = np.argsort(np.arctan2(offset[..., 1], offset[..., 0]), axis=1)
+        return np.take_along_axis(points, order[..., None], 1), kept
 
 
 BOX = Box()

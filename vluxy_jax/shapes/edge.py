@@ -68,5 +68,8 @@ class Edge(Shape):
         normal = (walls[:, 2:] - walls[:, :2])[:, ::-1] * [1, -1]
         return (normal * (walls[:, :2] - start[::2])).sum(1) / (normal @ (end - start)[::2])
 
+    def section(self, walls: np.ndarray, height: float | None) -> tuple[np.ndarray, np.ndarray]:
+        return walls.reshape(-1, 2, 2), np.ones(len(walls), bool)
+
 
 EDGE = Edge()

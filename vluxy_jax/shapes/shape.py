@@ -44,3 +44,10 @@ class Shape(ABC):
     @abstractmethod
     def entry(self, walls: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         """How far along a segment it enters each of `[W, fields]` walls that it is known to cross."""
+
+    @abstractmethod
+    def section(self, walls: np.ndarray, height: float | None) -> tuple[np.ndarray, np.ndarray]:
+        """The `[N, points, 2]` polygons where a level plane cuts `[W, fields]` walls, and a mask of those that it cuts.
+
+        Points may repeat. With no height, each wall is cut through its middle.
+        """

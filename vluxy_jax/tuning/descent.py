@@ -43,11 +43,6 @@ def progress_bar(name: str, steps: int, shown: bool) -> tqdm:
     return tqdm(desc=name, total=steps, unit="step", disable=not shown, leave=False)
 
 
-def check_count(name: str, value: object) -> None:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 0:
-        raise ValueError(f"{name} must be a whole number, zero or more, not {value!r:.60}")
-
-
 def batch(rows: Array, size: int, key: Array) -> Array:
     """All of `rows` if there are at most `size`, or else a random draw of that many."""
     return rows if len(rows) <= size else rows[jax.random.randint(key, (size,), 0, len(rows))]

@@ -8,12 +8,11 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from .._checks import Values, whole_number
 from ..scene import Agents, AnyWalls, Emitters, Noises
-from ..scene.rows import Values
 from ..senses.arguments import Filters
 from ..senses.sense import Sense
 from .cautions import cautions
-from .descent import check_count
 from .parameters import value_of
 from .problem import Problem
 from .search import search
@@ -83,8 +82,8 @@ def fit(
         progress: Whether to show a bar on standard error.
         filters: As for the sense's `perceive`: `mask`, `safe_areas` and `serials`.
     """
-    check_count("steps", steps)
-    check_count("seed", seed)
+    whole_number("steps", steps)
+    whole_number("seed", seed)
     if hold_out is not None and not 0 <= hold_out < 1:
         raise ValueError(f"hold_out must be a share, from 0 up to but not 1, not {hold_out!r}")
     problem = Problem.create(sense, agents, sources, walls, heard=heard, free=free, bounds=bounds, age=age, **filters)

@@ -11,7 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from ..scene.rows import Values, clamp, column
+from .._checks import Values, column
+from .._geometry import clamp
 from ..senses.options import RULES
 
 STRIDE = 10.0  # studs in one unit of a free position, so that one learning rate suits all

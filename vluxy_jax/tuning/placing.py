@@ -10,11 +10,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from .._checks import Values, column, whole_number
 from ..scene import Agents, AnyWalls, Emitters, Noises
-from ..scene.rows import NOBODY, Values, column
+from ..scene.rows import NOBODY
 from ..senses.arguments import Filters
 from ..senses.sense import Sense, expect_sense
-from .descent import Schedule, batch, blur_at, check_count, descend, progress_bar
+from .descent import Schedule, batch, blur_at, descend, progress_bar
 from .smoothing import margins
 from .smoothing.pairs import ask, pair_up
 from .smoothing.walls import count
@@ -94,8 +95,8 @@ def place(
         filters: As for the sense's `perceive`: `mask`, `safe_areas` and `serials`.
     """
     expect_sense(sense)
-    check_count("steps", steps)
-    check_count("seed", seed)
+    whole_number("steps", steps)
+    whole_number("seed", seed)
     query, _ = ask(sense, agents, sources, walls, filters)
     listening = np.flatnonzero(_is_present(agents))
     moves = np.asarray(column("movable", movable, sources.count, bool)) & _is_present(sources)

@@ -11,9 +11,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from .._checks import Values, column, numbers, refuse_negative
+from .._geometry import clamp
 from ..kernels.laws.formulas import CERTAIN
 from ..scene import Agents, AnyWalls, Emitters, Noises
-from ..scene.rows import Values, clamp, column, numbers, refuse_negative
 from ..senses import Hearing
 from ..senses.arguments import Filters
 from ..senses.sense import Sense, expect_sense

@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from .._geometry import in_space
 from ..scene import AnyWalls
-from ..scene.rows import in_space
 from ..senses.crossed import wall_columns
 
 

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 
 from msgspec.structs import asdict
 
+from ..io.errors import AnyPath
 from ..io.kinds import Kind
-from ..io.opening import AnyPath, reading
+from ..io.opening import reading
 from ..io.output import atomic_write
 from .migrations import current_version, migrate
 from .plain import DecodeError

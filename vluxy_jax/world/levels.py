@@ -10,9 +10,9 @@ from collections.abc import Container, Hashable, Iterable
 import numpy as np
 
 from ..io.roblox import read_roblox
-from ..io.scene import SAFE_TAG, safe_areas_of, walls_of
+from ..levels.arrays import safe_areas_of, walls_of
 from ..levels.level import Level, Sound
-from ..levels.tagging import TAG
+from ..levels.tagging import SAFE_TAG, TAG
 from .schema import Tables
 
 

@@ -11,7 +11,7 @@ from jax import Array
 from numpy.typing import NDArray
 
 from ..levels.tagging import multiplier_of
-from ..scene import Agents, Emitters, Noises, Outline, SafeAreas, Walls
+from ..scene import Agents, AnyWalls, Emitters, Noises, Outline, SafeAreas, Walls
 from ..scene.rows import NOBODY
 from .fields import Numbers
 from .schema import Tables
@@ -29,7 +29,7 @@ class Arrays(NamedTuple):
 
     agents: Agents
     emitters: Emitters
-    walls: Walls | Outline
+    walls: AnyWalls
     safe_areas: SafeAreas
 
 
@@ -78,11 +78,9 @@ class Packer:
         sounding = rows["playing"] & (rows["volume"] > 0) & (rows[multiplier] > 0)
         return np.flatnonzero(rows[tagged] & sounding & np.isfinite(rows["position"]).all(1))
 
-    def walls(self) -> Walls | Outline:
+    def walls(self) -> AnyWalls:
         table, agents = self.tables.walls, self.tables.agents._rows
-        if self.outline is not None:
-            if len(table):
-                raise ValueError("a world has either an outline or walls, not both; remove one of them")
+        if self.outline is not None and not len(table):
             return self.outline
         columns = self._numeric_columns(table)
         columns["owner"] = self._references(table, "owner", agents.stamps["id"], agents.row_of.get)
@@ -90,7 +88,8 @@ class Packer:
             self._walls = list(columns.values()), _create_walls(**columns)
         elif any(old is not new for old, new in zip(self._walls[0], columns.values(), strict=True)):
             self._walls = list(columns.values()), _update_walls(self._walls[1], **columns)
-        return self._walls[1]
+        # The boxes come first, so that a sound's `part` is still its wall's row.
+        return self._walls[1] if self.outline is None else (self._walls[1], self.outline)
 
     def safe_areas(self) -> SafeAreas:
         return SafeAreas(**self._numeric_columns(self.tables.safe_areas))

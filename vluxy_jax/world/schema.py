@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._checks import refuse_negative
 from ..scene import Agents, Emitters, SafeAreas, Walls
 from ..scene.boxes import refuse_distortion
-from ..scene.rows import NOBODY, refuse_negative
+from ..scene.rows import NOBODY
 from ..scene.sources import mode_numbers
 from .fields import ATTRIBUTES, CHANNELS, REFERENCE, REQUIRED, SWITCH, TAGS, Field, Numbers, OptionalPosition
 from .table import Table

@@ -10,8 +10,8 @@ from weakref import WeakSet
 import jax
 import numpy as np
 
-from .._checks import amount
-from ..scene.rows import ALL_CHANNELS, Values
+from .._checks import Values, amount
+from ..scene.rows import ALL_CHANNELS
 from .fields import CHANNELS
 
 Handler = Callable[[tuple[float, ...], float, str | None, Any], object]

@@ -10,7 +10,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ..scene.rows import Values
+from .._checks import Values
 from ..senses.keywords import also_called
 from .fields import REQUIRED, Field
 from .row_store import RowStore, Where

@@ -82,7 +82,7 @@ class World:
 
     @property
     def outline(self) -> Outline | None:
-        """A floor plan's outline, which takes the place of `walls`. Assign to change it."""
+        """A floor plan's outline, which blocks as well as `walls`. Assign to change it."""
         return self._packer.outline
 
     @outline.setter

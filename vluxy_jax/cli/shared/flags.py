@@ -5,8 +5,8 @@ import os
 from contextlib import suppress
 from typing import Any
 
+from ..._geometry import FARTHEST, IN_REACH
 from ...io.plans import PLAN_SUFFIXES
-from ...levels.limits import FARTHEST, IN_REACH
 from ...levels.tagging import MULTIPLIER_ATTRIBUTE, TAG
 from ...scene import MODES
 from ...senses import Hearing, Sounds

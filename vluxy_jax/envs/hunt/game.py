@@ -13,9 +13,9 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from ..._checks import numbers, whole_number
 from ...io.plans import Plan
 from ...scene import Agents, WallRows
-from ...scene.rows import numbers
 from ...senses import Hearing, Sounds
 from . import percepts, rules
 from .fixed_plan import FixedPlan
@@ -227,9 +227,7 @@ class Hunt:
 
 
 def _count(name: str, value: object) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not 1 <= value < 2**31:
-        raise ValueError(f"Hunt: {name} must be a positive integer, not {value!r}")
-    return int(value)
+    return whole_number(f"Hunt: {name}", value, "a positive integer", least=1, most=2**31 - 1)
 
 
 def _at_least(name: str, value: object, least: float) -> float:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...levels.limits import check_limit
+from ..._checks import check_limit
 from . import limits, schema
 from .chunks import Chunk, split
 from .cursor import Cursor

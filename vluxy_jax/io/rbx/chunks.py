@@ -6,7 +6,7 @@ from typing import NamedTuple
 import lz4.block
 import zstandard
 
-from ...levels.limits import check_limit
+from ..._checks import check_limit
 from . import limits
 from .cursor import Cursor
 

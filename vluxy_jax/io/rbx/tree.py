@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...levels.limits import check_limit
+from ..._checks import check_limit
 from . import limits, schema
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from xml.parsers import expat
 
-from ...levels.limits import check_limit
+from ..._checks import check_limit
 from . import limits, schema
 from .schema import Kind, frozen_array
 from .tree import Instance

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import FileError, check_limit
+from ..._checks import check_limit
+from ..errors import FileError
 from ..opening import jupedsim_database
 from .rows import whole_ids
 from .scale import Recording, Stated, stated_in

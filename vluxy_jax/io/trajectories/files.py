@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..errors import AnyPath
 from ..kinds import Kind, head_of, kind_of
-from ..opening import SQLITE_SUFFIXES, AnyPath, reading
+from ..opening import SQLITE_SUFFIXES, reading
 from .column_order import SUGGEST_COLUMNS, column_names, refuse_unlikely_order
 from .containers import read_hdf5, read_jupedsim, read_pathfinder_json
 from .rows import Trajectories, check_frame_rate, from_columns

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..errors import FARTHEST, IN_REACH
+from ..._geometry import FARTHEST, IN_REACH
 from ..text import counted
 
 Columns: TypeAlias = list[NDArray[Any]]  # id, frame and position

@@ -5,7 +5,7 @@ from __future__ import annotations
 import jax.numpy as jnp
 from jax import Array
 
-from ...scene.rows import VAST, clamp
+from ..._geometry import VAST, clamp
 from ..rounding import divide, power, sqrt
 
 INVERSE, LINEAR, LINEAR_SQUARE, INVERSE_TAPERED = range(4)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import jax.numpy as jnp
 from jax import Array
 
-from ...scene.rows import VAST, clamp
+from ..._geometry import VAST, clamp
 from ..columns import Listeners, Sources
 from ..rounding import divide
 from .formulas import CERTAIN, SHORTEST, log, reach, strength

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from ...scene.rows import VAST, clamp
+from ..._geometry import VAST, clamp
 from ..columns import Listeners, Sources
 from .formulas import (
     CERTAIN,

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from ...scene.rows import clamp, is_finite
+from ..._geometry import clamp, is_finite
 from ..targets import CPU, at_lowering
 
 _TOO_FEW_TO_SORT = 32

@@ -10,8 +10,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from ..._geometry import is_finite
 from ...scene.index import WIDTH
-from ...scene.rows import is_finite
 from ..columns import Hits, Listeners, Segments, silence, take, take_all
 from ..laws.formulas import ROUNDING
 from ..pairs import judge_pairs

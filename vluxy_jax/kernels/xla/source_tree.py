@@ -5,9 +5,8 @@ from __future__ import annotations
 import jax.numpy as jnp
 from jax import Array
 
-from ..._geometry import EMPTY
+from ..._geometry import EMPTY, VAST
 from ...scene.index import WIDTH
-from ...scene.rows import VAST
 from ..columns import Hits, Sources, take_all
 from ..laws import Law, length
 from ..laws.formulas import ROUNDING

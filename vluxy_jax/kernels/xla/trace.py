@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from ..._geometry import is_finite
 from ...scene import WallIndex
-from ...scene.rows import is_finite
 from ...shapes import Rays
 from ..columns import Segments, take, take_all
 from ..paths import rays_along

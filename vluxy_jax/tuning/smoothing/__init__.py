@@ -10,9 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from ..._checks import Values, is_traced, numbers
 from ...kernels.query import Query
 from ...scene import Agents, AnyWalls, Emitters, Noises
-from ...scene.rows import Values, is_traced, numbers
 from ...senses.arguments import Filters
 from ...senses.options import in_range, per_agent
 from ...senses.saving import make_saveable

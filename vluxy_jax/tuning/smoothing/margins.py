@@ -6,10 +6,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from ..._geometry import VAST, clamp
 from ...kernels.laws import Law
 from ...kernels.laws.formulas import CERTAIN, SHORTEST, log
 from ...kernels.paths import distance_between
-from ...scene.rows import VAST, clamp
 from .pairs import Pairs
 
 NEVER = -1e30  # the log-odds of a pair that is not judged

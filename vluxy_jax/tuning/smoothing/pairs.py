@@ -7,12 +7,11 @@ from typing import NamedTuple
 import jax
 from jax import Array
 
-from ..._geometry import REMOTEST
+from ..._geometry import REMOTEST, clamp
 from ...kernels.columns import Listeners, Segments, Sources, take_all
 from ...kernels.paths import segments_between
 from ...kernels.query import Query, is_judged
 from ...scene import Agents, AnyWalls, Emitters, Noises
-from ...scene.rows import clamp
 from ...senses.arguments import Filters, Inputs
 from ...senses.perception import inputs_of, query_of, serials_of
 from ...senses.sense import Sense
