@@ -7,6 +7,7 @@ equal in floating point, which a normalised direction would not give.
 import math
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 Point = Sequence[float]
 
@@ -15,7 +16,11 @@ WEIGHT_STEP = 2.0**-20
 
 
 def finite(*points: Point) -> bool:
-    return all(math.isfinite(value) for point in points for value in point)
+    return all(map(math.isfinite, chain(*points)))
+
+
+def offset(start: Point, end: Point) -> Point:
+    return end[0] - start[0], end[1] - start[1], end[2] - start[2]
 
 
 def same(a: Hashable, b: Hashable) -> bool:
@@ -38,26 +43,27 @@ class Box:
     def exists(self) -> bool:
         return self.active and finite(self.position, *self.rotation) and not any(map(math.isnan, self.size))
 
-    def along_axes(self, start: Point, end: Point) -> list[float]:
-        """The vector from `start` to `end`, in the box's own axes."""
-        x, y, z = (b - a for a, b in zip(start, end, strict=True))
-        return [x * ax + y * ay + z * az for ax, ay, az in zip(*self.rotation, strict=True)]
-
     def contains(self, point: Point) -> bool:
-        offsets = self.along_axes(self.position, point)
-        return self.exists() and all(abs(offset) <= size / 2 for offset, size in zip(offsets, self.size, strict=True))
+        x, y, z = offset(self.position, point)
+        axes = zip(*self.rotation, self.size, strict=True)
+        return all(abs(x * ax + y * ay + z * az) <= size / 2 for ax, ay, az, size in axes) and self.exists()
 
     def entry(self, listener: Point, source: Point) -> float | None:
         """Where the ray from `listener` through `source` enters. None if it misses, starts inside, or is leaving."""
         enter, leave = -math.inf, math.inf
-        starts, steps = self.along_axes(self.position, listener), self.along_axes(listener, source)
-        for start, step, size in zip(starts, steps, self.size, strict=True):
+        (x, y, z), (dx, dy, dz) = offset(self.position, listener), offset(listener, source)
+        for ax, ay, az, size in zip(*self.rotation, self.size, strict=True):
+            start, step = x * ax + y * ay + z * az, dx * ax + dy * ay + dz * az
             if step != 0:
-                first, last = sorted([(-size / 2 - start) / step, (size / 2 - start) / step])
+                first, last = (-size / 2 - start) / step, (size / 2 - start) / step
+                if last < first:
+                    first, last = last, first
                 enter, leave = max(enter, first), min(leave, last)
             elif abs(start) > size / 2:
                 return None
-        return enter if 0 <= enter <= leave and leave > 0 and self.exists() else None
+            if enter > leave or leave <= 0:
+                return None
+        return enter if enter >= 0 and self.exists() else None
 
 
 @dataclass(frozen=True)

@@ -27,10 +27,13 @@ LAYOUTS = {
     Layout(17, 17, 24, "rectangles"): ("perceive",),
 }
 CASES = [(layout, recipe) for layout in LAYOUTS for recipe in recipes_for(layout)]
+MIXED = Layout(33, 24, 70, edges=70)
+LAYOUTS[MIXED] = ("loudest",)
+CASES += [(MIXED, recipe) for recipe in recipes_for(MIXED) if recipe.endswith(("unchanged", "loud", "everything"))]
 
 
 def name(value):
-    return "{3}-{0}x{1}x{2}".format(*value) if isinstance(value, Layout) else None
+    return "{3}-{0}x{1}x{2}+{4}".format(*value).removesuffix("+0") if isinstance(value, Layout) else None
 
 
 scene_of = cache(make_scene)
@@ -43,8 +46,9 @@ def oracle_of(sense, *key):
 
 @cache
 def walls_of(*key):
-    walls = scene_of(*key).walls
-    return (vx.Outline if hasattr(walls, "start") else vx.Walls).create(**vars(walls))
+    scene = scene_of(*key)
+    walls = (vx.Outline if hasattr(scene.walls, "start") else vx.Walls).create(**vars(scene.walls))
+    return walls if scene.outline is None else (walls, vx.Outline.create(**vars(scene.outline)))
 
 
 @cache
@@ -166,7 +170,7 @@ def wall_question(layout, recipe):
     }
     if layout.walls == 80:  # The other layouts try the defaults.
         arguments |= {"margin": scene.sounds.margin[:, None], "limit": scene.sounds.occlusion_walls[:, None] + 0.5}
-    return arguments, WallOracle(walls=scene.walls, exact=scene.exact, **arguments)
+    return arguments, WallOracle(walls=scene.all_walls(), exact=scene.exact, **arguments)
 
 
 GEOMETRY = (

@@ -11,7 +11,8 @@ import pytest
 
 import vluxy_jax as vx
 from tests.conftest import BACKENDS
-from vluxy_jax.kernels import backends, known_answers, laws, native, targets
+from vluxy_jax.kernels import backends, laws, native, targets
+from vluxy_jax.kernels.backends import known_answers
 from vluxy_jax.kernels.native import card
 
 CPU = jax.local_devices(backend="cpu")[0]

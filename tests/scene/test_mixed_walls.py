@@ -19,6 +19,11 @@ def test_each_shape_keeps_its_own_margin():
     assert vx.count_walls([0, 0], source, [BOXES, PILLAR], margin=0.6).tolist() == [0.5, 0.5, 1.75, 1.75]
 
 
+def test_a_part_may_be_in_any_table(backend):
+    counts = vx.count_walls([0, 0], [10, 0], (PILLAR, BOXES), part=[0, 1, 3, 4, 5, 6], backend=backend)
+    assert counts.tolist() == [1.75, 1.75, 0.75, 1.5, 1.25, 1.75]
+
+
 def test_rows_run_on_from_one_table_to_the_next():
     nothing = vx.Walls.create(np.zeros((0, 2)), 1)
     verdict = SENSE.explain(AGENTS, RADIO, (PILLAR, nothing, BOXES))[0][0]

@@ -65,7 +65,8 @@ def _assert_rare(excused, total):
 class _Shapes:
     """Walls, an outline or safe areas. Reference objects are made on demand, since a level may hold 200,000."""
 
-    def __init__(self, shapes):
+    def __init__(self, shapes, first=0):
+        self.first = first
         self.is_outline = hasattr(shapes, "start")
         names = ("start", "end", "position", "size", "rotation", "weight", "owner", "active")
         self.columns = {n: np.asarray(getattr(shapes, n)) for n in names if getattr(shapes, n, None) is not None}
@@ -87,12 +88,14 @@ class _Shapes:
 
     def __getitem__(self, row):
         if row not in self.made:
-            self.made[row] = self._make(row, **{name: column[row].tolist() for name, column in self.columns.items()})
+            self.made[row] = self._make(
+                self.first + row, **{name: column[row].tolist() for name, column in self.columns.items()}
+            )
         return self.made[row]
 
     def _make(self, row, weight=1.0, active=True, owner=-1, rotation=None, **place):
         if self.is_outline:
-            return ref.Edge(place["start"], place["end"], weight, active)
+            return ref.Edge(place["start"], place["end"], weight, active, id=row)
         box = (ref.rectangle if self.is_flat else ref.Box)(
             place["position"], place["size"], *([] if rotation is None else [rotation])
         )
@@ -106,6 +109,18 @@ class _Shapes:
             gap = np.sqrt(np.square(offset - along[:, None] * step) @ self.axes)
         clear = gap > self.radius + 10 * TOLERANCE * math.dist(listener, source)
         return [self[row] for row in np.flatnonzero(~clear).tolist()]
+
+
+class _Walls:
+    """One table of walls, or several whose rows run on."""
+
+    def __init__(self, walls):
+        self.tables = []
+        for table in walls if isinstance(walls, tuple) else [walls]:
+            self.tables.append(_Shapes(table, first=sum(map(len, self.tables))))
+
+    def near(self, listener, source):
+        return [wall for table in self.tables for wall in table.near(listener, source)]
 
     def count_range(self, listener, source, limit, **options):
         """The fewest and the most walls that the segment can be said to cross."""
@@ -195,7 +210,7 @@ class Oracle:
         self, sense, agents, sources, walls=None, *, mask=None, safe_areas=None, serials=None, rows=None, exact=False
     ):
         self.law = (_SoundsLaw if hasattr(sense, "threshold") else _HearingLaw)(sources)
-        self.sources, self.walls, self.exact = self.law.sources, _Shapes(walls), exact
+        self.sources, self.walls, self.exact = self.law.sources, _Walls(walls), exact
         self.agents = _records(agents, ref.Agent, "id", "focus")
         count = len(self.agents)
         self.rows = list(map(int, range(count) if rows is None else rows))
@@ -357,17 +372,15 @@ class WallOracle:
     """The reference's view of one call to `count_walls`, with the same arguments."""
 
     def __init__(self, listener, source, walls, margin=None, limit=math.inf, owner=-1, part=-1, *, exact=False):
-        self.walls, self.exact = _Shapes(walls), exact
-        if margin is None:
-            margin = 0.001 if self.walls.is_outline else 1.0
+        self.walls, self.exact = _Walls(walls), exact
         ends = _points(listener), _points(source)
-        extras = margin, limit, owner, part
+        extras = *((1.0, 0.001) if margin is None else (margin, margin)), limit, owner, part
         self.shape = np.broadcast_shapes(*(end.shape[:-1] for end in ends), *map(np.shape, extras))
         columns = [np.broadcast_to(end, (*self.shape, 3)).reshape(-1, 3).tolist() for end in ends]
         columns += [np.broadcast_to(extra, self.shape).ravel().tolist() for extra in extras]
         self.rays = [
-            (segment, {"margin": free, "outline_margin": free, "limit": cap, "owner": _id(body), "part": _id(parent)})
-            for *segment, free, cap, body, parent in zip(*columns, strict=True)
+            (segment, {"margin": free, "outline_margin": thin, "limit": cap, "owner": _id(body), "part": _id(parent)})
+            for *segment, free, thin, cap, body, parent in zip(*columns, strict=True)
         ]
         self.expected = [ref.count_walls(*ends, self.walls.near(*ends), **options) for ends, options in self.rays]
 

@@ -21,6 +21,7 @@ class Layout(NamedTuple):
     sources: int
     walls: int
     kind: str = "boxes"  # Or "rectangles" or "outline", which are two-dimensional.
+    edges: int = 0  # Of an outline that stands among the walls.
 
 
 @dataclass
@@ -37,6 +38,10 @@ class Scene:
     mask: np.ndarray
     serials: tuple[np.ndarray, np.ndarray]
     exact: bool  # Whether float32 can decide everything in it, so that no difference is excused.
+    outline: SimpleNamespace | None = None
+
+    def all_walls(self):
+        return self.walls if self.outline is None else (self.walls, self.outline)
 
     def set_options(self, **options):
         """Set each option on the senses that have it."""
@@ -98,7 +103,7 @@ def _plain(rng, layout, on_grid):
 
     On the lattice every factor of a loudness is a power of two, so what ties on paper also ties in float32.
     """
-    agents, sources, walls, kind = layout
+    agents, sources, walls, kind, edges = layout
     flat = kind != "boxes"
     side = 12 if on_grid else 16 * max(sources, walls, 9) ** 0.5 / (1.5 if flat else 2)
     extent = np.array([side, side] if flat else [side, 3 if on_grid else 8, side])
@@ -152,6 +157,7 @@ def _plain(rng, layout, on_grid):
         mask=np.ones((agents, sources), bool),
         serials=(np.zeros(agents, np.int32), np.full(agents, 2**31 - 1, np.int32)),
         exact=on_grid,
+        outline=_outline(rng, edges, side, on_grid) if edges else None,
     )
 
 
@@ -302,7 +308,8 @@ def per_agent_options(scene, rng):
 
 def wall_weights(scene, rng):
     weights = [0, 1, 2] if scene.exact else [0, 0.1, 1 / 3, 0.5, 1, 2, 5000]
-    scene.walls.weight[:] = rng.choice(weights, len(scene.walls.weight))
+    for table in filter(None, (scene.walls, scene.outline)):
+        table.weight[:] = rng.choice(weights, len(table.weight))
 
 
 def bodies_and_parents(scene, rng):
@@ -394,7 +401,7 @@ def make_scene(recipe, layout, seed=0):
 
 def oracle_arguments(scene, sense):
     """The keyword arguments of `Oracle` for the sense named "sounds" or "hearing"."""
-    shared = {"agents": scene.agents, "walls": scene.walls, "mask": scene.mask, "exact": scene.exact}
+    shared = {"agents": scene.agents, "walls": scene.all_walls(), "mask": scene.mask, "exact": scene.exact}
     if sense == "sounds":
         return shared | {"sense": scene.sounds, "sources": scene.emitters}
     extras = {"safe_areas": scene.safe_areas, "serials": scene.serials}

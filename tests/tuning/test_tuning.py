@@ -8,7 +8,7 @@ import optax
 import pytest
 
 import vluxy_jax as vx
-from vluxy_jax.cli import decibels, main
+from vluxy_jax.cli.shared import decibels, main
 from vluxy_jax.tuning import Problem, fit, pairing, place, search
 from vluxy_jax.tuning.cautions import cautions
 

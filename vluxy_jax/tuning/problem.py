@@ -13,7 +13,7 @@ from jax import Array
 
 from .._checks import Values, column, numbers, refuse_negative
 from .._geometry import clamp
-from ..kernels.laws.formulas import CERTAIN
+from ..kernels.formulas import CERTAIN
 from ..scene import Agents, AnyWalls, Emitters, Noises
 from ..senses import Hearing
 from ..senses.arguments import Filters

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from ..kernels.laws.formulas import CERTAIN
+from ..kernels.formulas import CERTAIN
 from .descent import Schedule, batch, descend, equal_parts, loss_and_slope, progress_bar
 from .parameters import Params
 from .problem import Problem, cross_entropy

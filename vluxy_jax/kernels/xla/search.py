@@ -13,7 +13,7 @@ from jax import Array
 from ..._geometry import is_finite
 from ...scene.index import WIDTH
 from ..columns import Hits, Listeners, Segments, silence, take, take_all
-from ..laws.formulas import ROUNDING
+from ..formulas import ROUNDING
 from ..pairs import judge_pairs
 from ..paths import distance_between
 from ..query import Query, is_judged, outranks

@@ -8,8 +8,8 @@ from jax import Array
 from ..._geometry import EMPTY, VAST
 from ...scene.index import WIDTH
 from ..columns import Hits, Sources, take_all
+from ..formulas import ROUNDING
 from ..laws import Law, length
-from ..laws.formulas import ROUNDING
 from .curve import curve_order
 
 

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from ..._geometry import VAST, clamp
+from ...kernels.formulas import CERTAIN, SHORTEST, log
 from ...kernels.laws import Law
-from ...kernels.laws.formulas import CERTAIN, SHORTEST, log
 from ...kernels.paths import distance_between
 from .pairs import Pairs
 

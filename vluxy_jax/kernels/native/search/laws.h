@@ -1,4 +1,4 @@
-// The laws of kernels/laws and query.py, operation for operation.
+// The laws of kernels/laws.py and query.py, operation for operation.
 // Each step rounds monotonically, so a law applied to a bound is a bound on the law.
 #pragma once
 

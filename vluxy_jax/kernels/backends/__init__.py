@@ -10,14 +10,14 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from ..scene import WallIndex
-from . import native, targets, xla
-from .columns import Hits, Segments, silence, take_all
+from ...scene import WallIndex
+from .. import native, targets, xla
+from ..columns import Hits, Segments, silence, take_all
+from ..native import card
+from ..pairs import judge_all
+from ..paths import arrive, segments_between
+from ..query import Query
 from .known_answers import wrong_answers
-from .native import card
-from .pairs import judge_all
-from .paths import arrive, segments_between
-from .query import Query
 
 _NO_CARD = "JAX sees no NVIDIA card. It needs a driver, and jax[cuda12] or jax[cuda13]"
 _IF_REFUSED = "Update the NVIDIA driver, or reinstall vluxy_jax with --no-cache-dir and an nvcc that suits this card"

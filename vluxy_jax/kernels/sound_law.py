@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from ..._geometry import VAST, clamp
-from ..columns import Listeners, Sources
+from .._geometry import VAST, clamp
+from .columns import Listeners, Sources
 from .formulas import (
     CERTAIN,
     INVERSE,

@@ -14,11 +14,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from ..scene import Walls
-from ..scene.rows import NOBODY
-from . import laws, native
-from .columns import Hits, Listeners, Segments, Sources
-from .query import Query
+from ...scene import Walls
+from ...scene.rows import NOBODY
+from .. import laws, native
+from ..columns import Hits, Listeners, Segments, Sources
+from ..query import Query
 
 # Enough of each to be sorted into a tree.
 _LISTENERS, _SOURCES, _WALLS = 140, 150, 80

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from jax import Array
 
-from ..columns import Listeners, Sources
+from .columns import Listeners, Sources
 
 
 class Law(ABC):

@@ -2,8 +2,8 @@
 
 from .formulas import INVERSE, LOUDEST, length, muffle, roll_off, roll_off_span, strength
 from .law import Law
-from .noises import NoiseLaw
-from .sounds import SoundLaw
+from .noise_law import NoiseLaw
+from .sound_law import SoundLaw
 
 SOUNDS, NOISES = SoundLaw(), NoiseLaw()
 LAWS: tuple[Law, ...] = (SOUNDS, NOISES)  # in the order of `with_law` in the C++

@@ -5,8 +5,8 @@ from __future__ import annotations
 import jax.numpy as jnp
 from jax import Array
 
-from ..._geometry import VAST, clamp
-from ..rounding import divide, power, sqrt
+from .._geometry import VAST, clamp
+from .rounding import divide, power, sqrt
 
 INVERSE, LINEAR, LINEAR_SQUARE, INVERSE_TAPERED = range(4)
 LOUDEST = float(jnp.finfo(jnp.float32).max)

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import jax.numpy as jnp
 from jax import Array
 
-from ..._geometry import VAST, clamp
-from ..columns import Listeners, Sources
-from ..rounding import divide
+from .._geometry import VAST, clamp
+from .columns import Listeners, Sources
 from .formulas import CERTAIN, SHORTEST, log, reach, strength
 from .law import Law
+from .rounding import divide
 
 
 class NoiseLaw(Law):
