@@ -108,7 +108,7 @@ def test_wall_counts_are_excused_only_when_close():
 @pytest.mark.parametrize("sense", ["sounds", "hearing"])
 def test_short_cuts_give_the_brute_force_answer(sense, kind, recipe):
     oracle = Oracle(**oracle_arguments(make_scene(recipe, Layout(12, 24, 40, kind)), sense))
-    walls = [oracle.walls[row] for row in range(len(oracle.walls))]
+    walls = [table[row] for table in oracle.walls.tables for row in range(len(table))]
     counts = set()
     for row, agent in enumerate(oracle.agents):
         if sense == "sounds":

@@ -8,7 +8,8 @@ import optax
 import pytest
 
 import vluxy_jax as vx
-from vluxy_jax.cli.shared import decibels, main
+from vluxy_jax.cli import main
+from vluxy_jax.cli.shared import decibels
 from vluxy_jax.tuning import Problem, fit, pairing, place, search
 from vluxy_jax.tuning.cautions import cautions
 
