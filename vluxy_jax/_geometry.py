@@ -26,6 +26,11 @@ def in_space(position: Array) -> Array:
     return jnp.stack([position[..., 0], jnp.zeros_like(position[..., 0]), position[..., 1]], -1)
 
 
+def on_ground(position: Array) -> Array:
+    """Positions as x and z."""
+    return position if position.shape[-1] == 2 else position[..., ::2]
+
+
 def is_finite(position: Array) -> Array:
     """Whether each `[..., 3]` position is a real place."""
     return jnp.isfinite(position[..., 0]) & jnp.isfinite(position[..., 1]) & jnp.isfinite(position[..., 2])

@@ -19,7 +19,7 @@ from .levels.grids import plan_from_grid
 from .levels.plan import Plan
 from .levels.scene import Scene, plan_of
 from .metres import to_db
-from .scene import Agents, Emitters, WallRows
+from .scene import Agents, AnyWalls, Emitters
 from .senses import Heard, Sounds
 
 __all__ = [
@@ -146,7 +146,7 @@ def _padded(column: NDArray[Any]) -> NDArray[Any]:
 
 @jax.jit
 def _perceive(
-    sense: Sounds, person: Array, position: Array, active: Array, emitters: Emitters, walls: WallRows
+    sense: Sounds, person: Array, position: Array, active: Array, emitters: Emitters, walls: AnyWalls
 ) -> Heard:
     sense = jax.tree.map(lambda option: option[person] if option.size > 1 else option, sense)
     return sense.perceive(Agents.create(position, id=person, active=active), emitters, walls)

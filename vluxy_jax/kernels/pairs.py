@@ -4,34 +4,42 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
-from .columns import Hits, Segments, take_all
-from .paths import Arrival, arrive, segments_between
+from .columns import Hits, Listeners, Segments, Sources, take_all
+from .paths import Arrival, arrive, lines_between
 from .query import Query, is_judged
 
-# The walls on each segment, given also the loudness that would arrive along it in open air.
+# The walls on each of some lines, given also the loudness that would arrive along it in open air.
 Counter = Callable[[Segments, Array], Array]
 
 
-def judge_pairs(query: Query, agent: Array, row: Array, count: Counter) -> Hits:
-    """How each `agent` hears the source in each `row`, where a negative row is silence. The two broadcast together."""
-    some_row = jnp.maximum(row, 0)
-    listeners, sources = take_all(query.listeners, agent), take_all(query.sources, some_row)
-    judged = (row >= 0) & is_judged(listeners, sources, row)
-    if query.mask is not None:
-        judged &= query.mask[agent, some_row]
+def _judge(
+    query: Query, listeners: Listeners, sources: Sources, row: Array, allowed: Array, count: Counter, skips: bool = True
+) -> Hits:
+    judged = allowed & is_judged(listeners, sources, row)
 
     def walls_on(clear: Arrival) -> Array:
-        wanted = judged & clear.audible & (listeners.occlusion < 1)
-        return count(segments_between(listeners, sources, wanted), clear.loudness).reshape(wanted.shape)
+        # What is inaudible in open air stays so, whatever its count.
+        wanted = (judged & clear.audible if skips else jnp.ones_like(judged)) & (listeners.occlusion < 1)
+        return count(lines_between(listeners, sources, wanted), clear.loudness)
 
     arrival = arrive(query.law, listeners, sources, walls_on if query.walls else None)
     return Hits(row, arrival.loudness, arrival.distance, arrival.walls).where(judged & arrival.audible)
 
 
-def judge_all(query: Query, count: Counter) -> Hits:
-    """Every pair: `[A, S]`."""
-    agent = jnp.arange(len(query.listeners.position), dtype=jnp.int32)[:, None]
-    return judge_pairs(query, agent, jnp.arange(len(query.sources.position), dtype=jnp.int32)[None], count)
+def judge_pairs(query: Query, agent: Array, row: Array, count: Counter) -> Hits:
+    """How each `agent` hears the source in each `row`, where a negative row is silence. The two broadcast together."""
+    some_row = jnp.maximum(row, 0)
+    allowed = row >= 0 if query.mask is None else (row >= 0) & query.mask[agent, some_row]
+    return _judge(query, take_all(query.listeners, agent), take_all(query.sources, some_row), row, allowed, count)
+
+
+def judge_all(query: Query, count: Counter, skips: bool = True) -> Hits:
+    """Every pair: `[A, S]`. Unless `count` `skips` the lines that have no limit, they are not worth finding."""
+    listeners = Listeners(*(column[:, None] for column in query.listeners))
+    sources = Sources(*(column[None] for column in query.sources))
+    row = jax.lax.broadcasted_iota(jnp.int32, sources.position.shape[:-1], 1)
+    return _judge(query, listeners, sources, row, jnp.bool_(True) if query.mask is None else query.mask, count, skips)

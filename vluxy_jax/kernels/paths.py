@@ -29,7 +29,7 @@ def arrive(law: Law, listeners: Listeners, sources: Sources, walls_on: Callable[
         return clear
     walls = walls_on(clear)
     loudness *= muffle(listeners.occlusion, walls)
-    return Arrival(distance, walls, loudness, clear.audible & law.is_audible(listeners, loudness, distance))
+    return Arrival(distance, walls, loudness, law.is_audible(listeners, loudness, distance))
 
 
 def distance_between(listener: Array, source: Array) -> Array:
@@ -38,25 +38,24 @@ def distance_between(listener: Array, source: Array) -> Array:
 
 def rays_along(segments: Segments, shape: Shape) -> Rays:
     """Finite segments as a shape is asked about them. Those that lie within its margin have nothing `counted`."""
-    origin = [segments.start[:, i] for i in range(3)]
-    step = [segments.end[:, i] - origin[i] for i in range(3)]
-    distance = length(step)
+    origin, end = ([position[..., i] for i in range(3)] for position in (segments.start, segments.end))
+    distance = distance_between(segments.start, segments.end)
     counted = distance - getattr(segments, shape.margin)
-    return Rays(origin, step, distance, jnp.where(counted > 0, counted, 0))
+    return Rays(origin, end, distance, jnp.where(counted > 0, counted, 0))
+
+
+def lines_between(listeners: Listeners, sources: Sources, wanted: Array) -> Segments:
+    """The lines from listeners to sources, as columns that broadcast to the shape of `wanted`."""
+    ends, margins = (listeners.position, sources.position), (listeners.margin, listeners.outline_margin)
+    return Segments(*ends, *margins, jnp.where(wanted, listeners.limit, 0), listeners.body, sources.part)
+
+
+def flattened(lines: Segments) -> Segments:
+    """A row for each of the lines that have a `limit`."""
+    shape = lines.limit.shape
+    ends = (jnp.broadcast_to(position, (*shape, 3)).reshape(-1, 3) for position in lines[:2])
+    return Segments(*ends, *(jnp.broadcast_to(column, shape).reshape(-1) for column in lines[2:]))
 
 
 def segments_between(listeners: Listeners, sources: Sources, wanted: Array) -> Segments:
-    """The lines from listeners to sources of the shape of `wanted`, flattened."""
-
-    def flat(column: Array, *tail: int) -> Array:
-        return jnp.broadcast_to(column, (*wanted.shape, *tail)).reshape(-1, *tail)
-
-    return Segments(
-        start=flat(listeners.position, 3),
-        end=flat(sources.position, 3),
-        margin=flat(listeners.margin),
-        outline_margin=flat(listeners.outline_margin),
-        limit=flat(jnp.where(wanted, listeners.limit, 0)),
-        body=flat(listeners.body),
-        part=flat(sources.part),
-    )
+    return flattened(lines_between(listeners, sources, wanted))

@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import jax
 from jax import Array
 
 from .._geometry import is_finite
 from ..scene import WallIndex
+from ..scene.index import Pieces
 from .columns import Hits, Listeners, Sources
 from .laws import Law
+
+
+class Blockers(NamedTuple):
+    """One table of walls. A back end reads one form or the other, and XLA drops the work of making the rest."""
+
+    index: WallIndex  # type: ignore[assignment]
+    few: Pieces | None = None  # the same walls as plain columns, if the index has no tree
 
 
 @jax.tree_util.register_dataclass
@@ -18,7 +27,7 @@ from .laws import Law
 class Query:
     listeners: Listeners
     sources: Sources
-    walls: tuple[WallIndex, ...]  # one for each table of walls, and none of them empty
+    walls: tuple[Blockers, ...]  # none of them empty
     mask: Array | None  # [A, S]
     law: Law = field(metadata={"static": True})
 

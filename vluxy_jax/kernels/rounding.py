@@ -38,7 +38,7 @@ def sqrt(x: Array) -> Array:
 
 def power(base: Array, exponent: Array) -> Array:
     """`base ** exponent`, for a base from 0 to 1 and a sum of walls. Exact powers come out exact."""
-    return at_lowering(_off_cpu, base**exponent, base, exponent, exact=_by_squares_and_roots)
+    return at_lowering(_power_on, base**exponent, base, exponent)
 
 
 def _off_cpu(platform: str, estimate: Array, *operands: Array, exact: Callable[..., Array]) -> Array:
@@ -96,18 +96,37 @@ def _nearest_root(estimate: Array, x: Array) -> Array:
     return _corrected(estimate, doubled >> 1, usable, lambda guess: (square - guess * guess, 2 * guess))
 
 
-def _by_squares_and_roots(_estimate: Array, base: Array, exponent: Array) -> Array:
+def _power_on(platform: str, estimate: Array, base: Array, exponent: Array) -> Array:
+    if estimate.dtype != jnp.float32:
+        return estimate
+    if platform != CPU:
+        return _by_squares_and_roots(base, jnp.minimum(exponent, 2.0 ** (_WHOLE_BITS - 1)), _WHOLE_BITS, _FINE_BITS)
+    # A CPU's own power takes one value at a time. Unless the base is a power of two, an exact result needs few bits.
+    few_bits = jnp.floor(jnp.where(exponent < 15.5, exponent, 15.5) * 2) / 2
+    mantissa, twos = jnp.frexp(base)
+    halvings = (exponent - few_bits) * ((1 - twos) - jnp.log2(2 * mantissa))
+    halvings = jnp.where(halvings < _BIAS + 1, halvings, _BIAS + 1)
+    whole = jnp.floor(halvings)
+    divisor = ((whole.astype(jnp.int32) + _BIAS) << _FRACTION_BITS).view(jnp.float32) * _two_to(halvings - whole)
+    return _by_squares_and_roots(base, few_bits, 4, 1) / divisor  # XLA works a quotient out only once.
+
+
+def _two_to(x: Array) -> Array:
+    """`2 ** x` from 0 to 1, within 2e-7. It is 1 at 0."""
+    return 1 + x * (0.69315131 + x * (0.24016445 + x * (0.05579991 + x * (0.00901703 + x * 0.00186713))))
+
+
+def _by_squares_and_roots(base: Array, exponent: Array, whole_bits: int, fine_bits: int) -> Array:
     """As `muffle` in native/search/laws.h, and with the same bits. A loop would cost a card a launch at each turn."""
-    exponent = jnp.minimum(exponent, 2.0 ** (_WHOLE_BITS - 1))
     whole = exponent.astype(jnp.int32)
-    fine = ((exponent - whole.astype(jnp.float32)) * 2.0**_FINE_BITS).astype(jnp.int32)
-    factor, square, root = jnp.ones_like(base), base, base
-    for bit in range(_WHOLE_BITS):
-        factor = jnp.where(whole & (1 << bit) != 0, factor * square, factor)
+    fine = ((exponent - whole.astype(jnp.float32)) * 2.0**fine_bits).astype(jnp.int32)
+    factor, square, root = jnp.ones_like(exponent), base, base
+    for bit in range(whole_bits):
+        factor *= jnp.where(whole & (1 << bit) != 0, square, 1)
         square *= square
-    for bit in reversed(range(_FINE_BITS)):
+    for bit in reversed(range(fine_bits)):
         root = _shared_sqrt(root)
-        factor = jnp.where(fine & (1 << bit) != 0, factor * root, factor)
+        factor *= jnp.where(fine & (1 << bit) != 0, root, 1)
     return factor
 
 

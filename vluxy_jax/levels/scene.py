@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..metres import SOUND_DEFAULTS
-from ..scene import Agents, Emitters, Outline, SafeAreas, Walls
+from ..scene import Agents, AnyWalls, Emitters, SafeAreas
+from ..senses.arguments import tables_of
 from .frame import FLAT, WITH_HEIGHTS, Frame, Unit
 from .level import Level
 from .plan import Plan
@@ -37,7 +38,7 @@ class Scene:
         safe_areas: The parts tagged `AI_SAFE`, for `Hearing`, or None if there are none.
     """
 
-    walls: Walls | Outline
+    walls: AnyWalls
     emitters: Emitters
     wall_names: tuple[str, ...] = ()
     sound_names: tuple[str, ...] = ()
@@ -47,7 +48,7 @@ class Scene:
     safe_areas: SafeAreas | None = field(default=None, kw_only=True)
 
     def __repr__(self) -> str:
-        return f"Scene(walls={self.walls.count}, sounds={self.emitters.count})"
+        return f"Scene(walls={wall_count(self)}, sounds={self.emitters.count})"
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -83,11 +84,15 @@ class Scene:
         )
 
 
+def wall_count(scene: Scene) -> int:
+    return sum(table.count for table in tables_of(scene.walls))
+
+
 def frame_of(scene: Scene) -> Frame:
     """Arrays of a user's own are in Roblox's frame if they have heights, and otherwise in no known unit."""
     if scene.plan is not None:
         return Frame(FLAT, Unit.METRES, scene.plan.origin)
-    has_flat_walls = isinstance(scene.walls, Outline) or scene.walls.position.shape[1] == 2
+    has_flat_walls = all(table._shape.is_flat for table in tables_of(scene.walls))
     if has_flat_walls and scene.emitters.position.shape[1] == 2:
         return Frame(FLAT, Unit.UNKNOWN)
     return Frame(WITH_HEIGHTS, Unit.STUDS)

@@ -15,8 +15,9 @@ from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar  # type: ig
 from ..levels.frame import Floats, Frame
 from ..levels.plan import Plan
 from ..levels.scene import Scene, frame_of
-from ..scene import Outline, Walls
-from .geometry import cut, ear_height, footprint
+from ..scene import Outline
+from ..senses.arguments import tables_of
+from .geometry import cut, ear_height, footprint, parts_of
 from .labels import label
 from .panels import Extent
 
@@ -41,14 +42,16 @@ def walls(scene: Scene, *, ax: Axes | None = None, height: float | None = None, 
     """
     ax, frame = axes_or_new(ax), frame_of(scene)
     fixed = not ax.get_autoscale_on()
-    if isinstance(scene.walls, Outline):
-        ends = cut(scene.walls, None)[0] + frame.origin
-        ax.add_collection(LineCollection(list(ends), colors=color, linewidths=0.8, zorder=3))
-        if scene.plan is not None:
-            ax.add_patch(PathPatch(_solid_parts(scene.plan), facecolor=color, linewidth=0, zorder=3))
-    else:
-        polygons, rows = cut(scene.walls, ear_height(scene, scene.emitters.position) if height is None else height)
-        opacity = np.clip(np.asarray(scene.walls.weight)[rows], 0.25, 1)
+    if scene.plan is not None:
+        ax.add_patch(PathPatch(_solid_parts(scene.plan), facecolor=color, linewidth=0, zorder=3))
+    height = ear_height(scene, scene.emitters.position) if height is None else height
+    for table in tables_of(scene.walls):
+        polygons, rows = cut(table, height)
+        polygons = polygons + frame.origin
+        if isinstance(table, Outline):
+            ax.add_collection(LineCollection(list(polygons), colors=color, linewidths=0.8, zorder=3))
+            continue
+        opacity = np.clip(np.asarray(table.weight)[rows], 0.25, 1)
         if fixed:
             x, z = polygons[..., 0], polygons[..., 1]
             area = np.abs((x * np.roll(z, 1, 1) - z * np.roll(x, 1, 1)).sum(1)) / 2
@@ -61,9 +64,9 @@ def walls(scene: Scene, *, ax: Axes | None = None, height: float | None = None, 
     return ax
 
 
-def landmarks(ax: Axes, walls: Walls) -> None:
+def landmarks(ax: Axes, scene: Scene) -> None:
     """Outlines the parts at every height, so that a map which cuts none still shows where it is."""
-    polygons = list(cut(walls, None)[0])
+    polygons = [polygon for table in parts_of(scene) for polygon in cut(table, None)[0]]
     ax.add_collection(PolyCollection(polygons, facecolors="none", edgecolors=SOLID, linewidths=0.4, alpha=0.5))
 
 

@@ -10,8 +10,8 @@ from ..levels.areas import AreaPlan
 from ..levels.frame import Floats
 from ..levels.plan import Plan
 from ..levels.scene import Scene
-from ..scene import Outline, WallRows
-from ..shapes import BOX
+from ..scene import WallRows, Walls
+from ..senses.arguments import tables_of
 
 EARS = 4.5  # above the floor, on a Roblox character
 _LEAST_FLOOR = 8  # anything narrower is furniture
@@ -21,6 +21,11 @@ _CEILING = 25  # a source that is higher above a floor says little about where p
 def footprint(plan: Plan) -> Any:
     """What a plan's outer walls enclose. For a grid, that is all its cells."""
     return plan.footprint if isinstance(plan, AreaPlan) else shapely.box(*plan.bounds)
+
+
+def parts_of(scene: Scene) -> list[Walls]:
+    """The tables of walls that are solid things, and not the outline of a plan."""
+    return [table for table in tables_of(scene.walls) if isinstance(table, Walls)]
 
 
 def cut(walls: WallRows, height: float | None) -> tuple[Floats, NDArray[np.intp]]:
@@ -36,9 +41,9 @@ def ear_height(scene: Scene, sources: ArrayLike) -> float:
     Failing that, on the floor that most parts stand on; failing that, the sources' own height.
     """
     sources = np.asarray(sources, np.float64)
-    if sources.shape[1] == 2 or isinstance(scene.walls, Outline):
+    if sources.shape[1] == 2 or not parts_of(scene):
         return 0.0
-    corners = BOX.corners(scene.walls.index.blocking()[0])
+    corners = np.concatenate([table._shape.corners(table.index.blocking()[0]) for table in parts_of(scene)])
     low, high = corners.min(1), corners.max(1)
     size = high - low
     is_floor = (size[:, ::2] >= _LEAST_FLOOR).all(1)

@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 from ..levels.listening import Listening
 from ..levels.scene import Scene, frame_of
 from ..metres import OPTIONS_IN_DB, to_db
-from ..scene import Noises, Walls
+from ..scene import Noises
 from ..senses import Hearing, Sounds
 from . import drawing
 from .labels import label, short_names
@@ -110,8 +110,8 @@ def draw(grids: Sequence[Grid], axes: list[Axes], by_winner: bool = False, sweep
             ax.text(0.5, 0.95, "Nothing is heard here", transform=ax.transAxes, ha="center", va="top", zorder=8)
         drawing.fix_view(ax, frame_of(panel.scene), grid.extent)
         drawing.walls(panel.scene, ax=ax, height=panel.height)
-        if isinstance(panel.scene.walls, Walls) and panel.misses_the_walls():
-            drawing.landmarks(ax, panel.scene.walls)
+        if panel.misses_the_walls():
+            drawing.landmarks(ax, panel.scene)
         drawing.mark_sources(ax, panel.spots, [names[row] for row in panel.rows], grid.extent)
         ax.set_title(describe(panel) if sweep is None else f"{sweep[0]} = {sweep[1][column]:g}", size=10)
         if column:

@@ -16,9 +16,10 @@ from ..levels.frame import Floats
 from ..levels.listening import Listening
 from ..levels.scene import frame_of
 from ..metres import OPTIONS_IN_DB
-from ..scene import Agents, Emitters, Noises, Outline
+from ..scene import Agents, Emitters, Noises
 from ..senses import HeardNoise, Hearing
-from .geometry import cut, ear_height, footprint
+from ..senses.arguments import tables_of
+from .geometry import cut, ear_height, footprint, parts_of
 
 Extent: TypeAlias = tuple[float, float, float, float]  # least and greatest x, then the same of the other axis
 
@@ -66,8 +67,9 @@ class Panel(Listening):
 
     def misses_the_walls(self) -> bool:
         """Whether the level has walls, and this height cuts none."""
-        walls = self.scene.walls
-        return not isinstance(walls, Outline) and walls.count > 0 and not len(cut(walls, self.height)[0])
+        tables = tables_of(self.scene.walls)
+        is_built = any(table.count for table in parts_of(self.scene))
+        return is_built and not any(len(cut(table, self.height)[0]) for table in tables)
 
     def height_with_walls(self) -> float | None:
         """The height at which the level is most likely to be walked, whatever its sounds, if that cuts a wall."""
@@ -96,13 +98,8 @@ class Panel(Listening):
         scene, spots = self.scene, self.spots
         if scene.plan is not None:
             return extent_around(np.vstack([np.reshape(scene.plan.bounds, (2, 2)), spots]), 0.03)
-        if isinstance(scene.walls, Outline):
-            built = np.asarray(scene.walls.start, np.float64)
-        elif self.misses_the_walls() and not len(spots):
-            built = frame_of(scene).from_above(scene.walls.position)
-        else:
-            built = cut(scene.walls, self.height)[0].mean(1)
-        built = built[np.isfinite(built).all(1)]
+        height = None if self.misses_the_walls() and not len(spots) else self.height
+        built = np.vstack([np.zeros((0, 2)), *(cut(table, height)[0].mean(1) for table in tables_of(scene.walls))])
         if len(built):  # a few parts are often parked far away
             built = np.quantile(built, [0.02, 0.98], axis=0, method="nearest")
         content = np.vstack([built, spots])

@@ -7,6 +7,8 @@ import numpy as np
 from jax import Array
 
 from .._checks import Values, column, is_readable, points, refuse_negative, regular
+from ..shapes import BOX, RECTANGLE
+from ..shapes.box import Box
 
 
 def box_fields(kind: str, position: Values, size: Values, rotation: Values | None) -> tuple[Array, Array, Array]:
@@ -27,6 +29,10 @@ def box_fields(kind: str, position: Values, size: Values, rotation: Values | Non
     if count and is_readable(rotation):
         refuse_distortion(kind, rotation)
     return position, sizes, matrices
+
+
+def shape_of(position: Array) -> Box:
+    return RECTANGLE if position.shape[-1] == 2 else BOX
 
 
 def refuse_distortion(kind: str, rotation: Values) -> None:

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from .._geometry import EMPTY, VAST, clamp
+from .._geometry import EMPTY, clamp
 from ..shapes import SHAPES, Shape
-from .kd import kd_order
+from .order import WIDTH, Sorting, arrange
 from .rows import NOBODY
 
-WIDTH = 16  # walls in a leaf, and children of a node
-FEW_LEAVES = 4  # testing this many is quicker than any tree
+FEW_WALLS = 4 * WIDTH  # testing this many is quicker than any tree
 _HEAVIEST = 2.0**24
-_RESORT_GROWTH = 1.25
 
 
 class Pieces(NamedTuple):
@@ -39,10 +38,11 @@ class WallIndex:
     floors, which would swell each box above them.
     """
 
-    leaves: Array  # [L, 2 + fields, 16]: coarse weight, fine weight, then `Pieces.fields`
+    leaves: Array  # [L, fields, 16]
+    weights: Array  # [L, 2, 16]: coarse and fine
     tags: Array  # [L, 2, 16]: owner and row
     bounds: Array  # [N, 6, 16]: low and high corners of the walls, then of each level of the tree up to its root
-    sorted_girth: Array  # how large the leaves were when last sorted
+    sorted_bounds: Array | None  # [L - 1, 6]: those of the tree's leaves, when they were last sorted
     kind: int = field(metadata={"static": True})  # a place in SHAPES
     count: int = field(metadata={"static": True})  # of walls
 
@@ -52,7 +52,7 @@ class WallIndex:
 
     @property
     def loose(self) -> int:
-        return _loose_leaves(self.leaves.shape[-3])
+        return 1 if self.count > FEW_WALLS else len(self.leaves)
 
     def numbered_from(self, first: int) -> WallIndex:
         """The same index, for walls that follow `first` others."""
@@ -60,10 +60,9 @@ class WallIndex:
 
     def blocking(self) -> tuple[np.ndarray, np.ndarray]:
         """On the host, the `[N, fields]` of the walls that weigh anything, and their rows, in order."""
-        walls = np.asarray(self.leaves, np.float64).transpose(0, 2, 1).reshape(-1, self.leaves.shape[1])
-        walls = walls[np.argsort(np.asarray(self.tags)[:, 1].ravel())]
-        rows = np.flatnonzero(walls[:, 0] + walls[:, 1])
-        return walls[rows, 2:], rows
+        place = np.argsort(np.asarray(self.tags)[:, 1].ravel())
+        rows = np.flatnonzero(np.asarray(self.weights).sum(1).ravel()[place])
+        return np.asarray(self.leaves, np.float64)[place[rows] // WIDTH, :, place[rows] % WIDTH], rows
 
     def levels(self) -> list[Array]:
         """The blocks of bounds of each level of the tree, from the root down to the one whose lanes are leaves."""
@@ -76,73 +75,79 @@ class WallIndex:
         return levels
 
 
-def _loose_leaves(leaves: int) -> int:
-    return leaves if leaves <= FEW_LEAVES else 1
-
-
 def build_index(shape: Shape, pieces: Pieces, previous: WallIndex | None) -> WallIndex:
     """Indexes walls. The order of `previous` is kept for as long as it stays tight, since sorting is the slow part."""
-    count, pieces = len(pieces.real), _pad(jax.lax.stop_gradient(pieces))
-    corners = _corners(shape, pieces)
-    leaves = len(corners) // WIDTH
-    in_tree = (leaves - _loose_leaves(leaves)) * WIDTH
+    is_kept = previous is not None and previous.count == len(pieces.real)
+    return _index(shape, pieces, lambda corners, real: arrange(corners, real, _sorting_of(previous) if is_kept else None))
 
-    def girth(order: Array) -> Array:
-        leaf = corners[order[:in_tree]].reshape(-1, WIDTH, 6)
-        span = leaf[..., 3:].max(1) - leaf[..., :3].min(1)
-        return jnp.where((span > 0) & (span < VAST / 2), span, 0).sum()
 
-    def sort() -> tuple[Array, Array]:
-        span = jnp.minimum(corners[:, 3:] - corners[:, :3], VAST / 2)
-        size = jnp.where(pieces.real, jnp.where(span < VAST / 2, span, 0).sum(1), -1)
-        by_size = jnp.argsort(size).astype(jnp.int32)
-        rest = by_size[:in_tree]
-        # Splitting on both corners also parts large walls from small ones.
-        order = jnp.concatenate([rest[kd_order(corners[rest], pieces.real[rest], WIDTH)], by_size[in_tree:]])
-        return order, girth(order)
+def refit_index(shape: Shape, pieces: Pieces, old: WallIndex) -> WallIndex:
+    """Indexes walls with no sort, in the order of `old` if that still lists each of them once."""
 
-    if not in_tree:
-        order, sorted_girth = jnp.arange(len(corners), dtype=jnp.int32), jnp.float32(0)
-    elif previous is None or previous.tags.shape[0] != leaves:
-        order, sorted_girth = sort()
-    else:
-        kept = previous.tags[:, 1].reshape(-1), previous.sorted_girth
-        order, sorted_girth = jax.lax.cond(girth(kept[0]) > _RESORT_GROWTH * kept[1], sort, lambda: kept)
+    def order(corners: Array, _real: Array) -> Sorting:
+        (kept, bounds), rows = _sorting_of(old), jnp.arange(len(corners), dtype=jnp.int32)
+        is_whole = jnp.zeros(len(rows), bool).at[kept].set(True, mode="drop", wrap_negative_indices=False).all()
+        return Sorting(jnp.where(is_whole, kept, rows), bounds)
 
-    def in_leaves(table: Array) -> Array:
-        return (table[order] if in_tree else table).reshape(leaves, WIDTH, table.shape[1]).transpose(0, 2, 1)
+    return _index(shape, pieces, order)
 
-    weights = _fixed_point(jnp.where(pieces.real, pieces.weight, 0))
-    row = jnp.arange(len(corners), dtype=jnp.int32)
+
+def _sorting_of(index: Any) -> Sorting:
+    return Sorting(index.tags[:, 1].reshape(-1), index.sorted_bounds)
+
+
+def _index(shape: Shape, pieces: Pieces, sort: Callable[[Array, Array], Sorting]) -> WallIndex:
+    count, pieces = len(pieces.real), jax.tree.map(_padded, jax.lax.stop_gradient(pieces))
+    corners, leaves = _corners(shape, pieces), len(pieces.real) // WIDTH
+    order, sorted_bounds = sort(jnp.stack(corners, 1), pieces.real) if count > FEW_WALLS else (None, None)
+
+    def in_leaves(*columns: Array) -> Array:
+        if order is None:
+            return jnp.stack([column.reshape(leaves, WIDTH) for column in columns], 1)
+        return jnp.stack(columns, 1)[order].reshape(leaves, WIDTH, len(columns)).transpose(0, 2, 1)
+
+    owner = jnp.where(pieces.real & (pieces.owner >= 0), pieces.owner, NOBODY)
     return WallIndex(
-        leaves=in_leaves(jnp.stack([*weights, *pieces.fields], 1)),
-        tags=in_leaves(jnp.stack([pieces.owner, row], 1)),
-        bounds=_levels(in_leaves(corners), in_tree // WIDTH),
-        sorted_girth=sorted_girth,
+        leaves=in_leaves(*pieces.fields),
+        weights=in_leaves(*_in_parts(pieces.weight, pieces.real)),
+        tags=in_leaves(owner, jnp.arange(len(owner), dtype=jnp.int32)),
+        bounds=_levels(in_leaves(*corners), 0 if order is None else leaves - 1),
+        sorted_bounds=sorted_bounds,
         kind=SHAPES.index(shape),
         count=count,
     )
 
 
-def _pad(pieces: Pieces) -> Pieces:
-    padding = -len(pieces.real) % WIDTH
-    padded = jax.tree.map(lambda values: jnp.pad(values, (0, padding)), pieces)
-    return padded._replace(owner=jnp.where(padded.real & (padded.owner >= 0), padded.owner, NOBODY))
+@jax.jit
+def weights_in(index: WallIndex, weight: Array) -> Array:
+    """The `weights` that `index` would have with another `weight` for each of its walls."""
+    leaves = len(index.leaves)
+    weight = _padded(weight)[index.tags[:, 1]] if index.count > FEW_WALLS else _padded(weight).reshape(leaves, WIDTH)
+    return jnp.stack(_in_parts(weight, index.bounds[:leaves, 0] <= index.bounds[:leaves, 3]), 1)
 
 
-def _corners(shape: Shape, pieces: Pieces) -> Array:
-    """`[W, 6]` bounds, grown by a few roundings so that they never hide a wall that a ray touches."""
-    low, high = (jnp.stack(corner, 1) for corner in shape.bounds(pieces.fields))
-    slack = 1e-6 * jnp.maximum(jnp.abs(low), jnp.abs(high))
-    real = pieces.real[:, None]
-    return jnp.concatenate([jnp.where(real, low - slack, EMPTY), jnp.where(real, high + slack, -EMPTY)], 1)
+def counted_weight(weight: Array) -> Array:
+    """Weights as they are added up: multiples of 2**-20."""
+    return jnp.round(clamp(weight, 0, _HEAVIEST) * 2.0**20) * 2.0**-20
 
 
-def _fixed_point(weight: Array) -> tuple[Array, Array]:
-    """Splits weights into multiples of 2**-8 and of 2**-20. Each part adds up exactly, so in any order."""
-    weight = jnp.round(clamp(weight, 0, _HEAVIEST) * 2.0**20) * 2.0**-20
+def _in_parts(weight: Array, real: Array) -> tuple[Array, Array]:
+    """Splits weights into multiples of 2**-8 and the rest. Each part adds up exactly, so in any order."""
+    weight = counted_weight(weight)
     coarse = jnp.floor(weight * 2.0**8) * 2.0**-8
-    return coarse, weight - coarse
+    return jnp.where(real, coarse, 0), jnp.where(real, weight - coarse, 0)
+
+
+def _padded(column: Array) -> Array:
+    return jnp.pad(column, (0, -len(column) % WIDTH))
+
+
+def _corners(shape: Shape, pieces: Pieces) -> list[Array]:
+    """Six columns of bounds, grown by a few roundings so that they never hide a wall that a ray touches."""
+    low, high = shape.bounds(pieces.fields)
+    slack = [1e-6 * jnp.maximum(jnp.abs(low[i]), jnp.abs(high[i])) for i in range(3)]
+    lows = [jnp.where(pieces.real, low[i] - slack[i], EMPTY) for i in range(3)]
+    return lows + [jnp.where(pieces.real, high[i] + slack[i], -EMPTY) for i in range(3)]
 
 
 def _levels(walls: Array, leaves_in_tree: int) -> Array:

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from .._checks import Values, column, numbers, refuse_negative
-from ..shapes import EDGE
+from ..shapes import EDGE, Shape
 from .index import Pieces, WallIndex
 from .rows import NOBODY
 from .wall_rows import WallRows, register
@@ -21,8 +21,6 @@ class Outline(WallRows):
 
     Pass it wherever `Walls` go. Make it with `create`, and change it with `update`.
     """
-
-    _shape = EDGE
 
     start: Array
     end: Array
@@ -52,6 +50,10 @@ class Outline(WallRows):
         weights = column("Outline: weight", weight, len(start), jnp.float32)
         refuse_negative("Outline: weight", weight)
         return start, end, weights, column("Outline: active", active, len(start), bool)
+
+    @property
+    def _shape(self) -> Shape:
+        return EDGE
 
     def _pieces(self) -> Pieces:
         return Pieces(

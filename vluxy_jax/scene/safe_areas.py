@@ -9,8 +9,7 @@ from jax import Array
 
 from .._checks import Values, column, points
 from .._geometry import in_space
-from ..shapes import BOX
-from .boxes import box_fields
+from .boxes import box_fields, shape_of
 from .rows import Rows
 
 
@@ -33,5 +32,6 @@ class SafeAreas(Rows):
     def contains(self, position: Values) -> Array:
         """Whether each of `[N, 3]` or `[N, 2]` positions is inside an active area, or on its surface."""
         places = jax.lax.stop_gradient(in_space(points("SafeAreas.contains: position", position)))
-        areas = BOX.pack(*jax.lax.stop_gradient((self.position, self.size, self.rotation)), self.active)
-        return BOX.contains(places, *areas)
+        shape = shape_of(self.position)
+        areas = shape.pack(*jax.lax.stop_gradient((self.position, self.size, self.rotation)), self.active)
+        return shape.contains(places, *areas)

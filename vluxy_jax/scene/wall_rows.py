@@ -5,26 +5,32 @@ from __future__ import annotations
 import dataclasses
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 from operator import attrgetter
 from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
 import jax
+import jax.extend.core
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from .._checks import Values
+from .._checks import Values, is_readable, is_traced
 from ..shapes import Shape
-from .index import Pieces, WallIndex, build_index
+from .index import Pieces, WallIndex, build_index, refit_index, weights_in
+from .order import WIDTH
 from .rows import Rows
 
 Kind = TypeVar("Kind", bound="type[WallRows]")
+
+_trace_now = getattr(jax.extend.core, "get_opaque_trace_state", None) or jax.core.get_opaque_trace_state  # older JAX
+_KINDS = {"active": "b", "owner": "i"}  # of the fields that are not floats
 
 
 class WallRows(Rows):
     """A table of walls of one shape. Making one, even by `dataclasses.replace`, checks its fields and indexes them."""
 
-    _shape: ClassVar[Shape]
     _checked: ClassVar[Callable[..., tuple[Array, ...]]]  # the arguments of `create`, with a row per wall
 
     weight: Array
@@ -37,7 +43,27 @@ class WallRows(Rows):
 
     def update(self, **changes: Values | None) -> Self:
         """Returns a copy with the named fields replaced, and its index brought up to date."""
-        return dataclasses.replace(self, **self._merged(changes))  # type: ignore[type-var]
+        given = self._merged(changes)
+        if changes.keys() != {"weight"}:
+            return dataclasses.replace(self, **given)  # type: ignore[type-var]
+        fields = dict(zip(given, type(self)._checked(**given), strict=True))
+        # Doors leave the geometry as it is, so a batch of worlds goes on sharing it.
+        weights = weights_in(self.index, jax.lax.stop_gradient(fields["weight"]))
+        return _unchecked(type(self), fields | {"index": dataclasses.replace(self.index, weights=weights)})
+
+    def _fits_its_index(self) -> bool:
+        """Whether the shapes and types are still those of walls."""
+        fields, rows = self._merged({}), (*self.index.tags.shape[:-3], self.index.count)
+        return (
+            all(values.shape[: len(rows)] == rows for values in fields.values())
+            and all(values.dtype.kind == _KINDS.get(name, "f") for name, values in fields.items())
+            and self.active.shape == rows
+            and self.index.tags.shape[-3:] == (-(-rows[-1] // WIDTH), 2, WIDTH)
+        )
+
+    @property
+    def _shape(self) -> Shape:
+        raise NotImplementedError
 
     def _pieces(self) -> Pieces:
         raise NotImplementedError
@@ -54,14 +80,16 @@ def _unchecked(kind: type[WallRows], fields: Mapping[str, Any]) -> Any:
 
 @partial(jax.jit, static_argnums=0)
 def _index(kind: type[WallRows], fields: dict[str, Array], previous: WallIndex | None) -> WallIndex:
-    return build_index(kind._shape, _unchecked(kind, fields)._pieces(), previous)
+    walls = _unchecked(kind, fields)
+    return build_index(walls._shape, walls._pieces(), previous)
 
 
 class Origin:
-    """The walls that were flattened. It rides in the tree's structure, to which it makes no difference."""
+    """Which walls were flattened, and in which trace. It rides in the tree's structure, and makes no difference to it."""
 
     def __init__(self, walls: WallRows | None = None) -> None:
         self.walls = None if walls is None else weakref.ref(walls)
+        self.trace = None if walls is None else _trace_now()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Origin)
@@ -76,36 +104,54 @@ class Origin:
         return Origin, ()
 
 
-def _was_edited(walls: WallRows, origin: WallRows) -> bool:
-    """Whether a map changed some arrays and left part of the index. Stacking, picking or moving worlds changes all."""
-    new, old = ([*one._merged({}).values(), *jax.tree.leaves(one.index, _is_none)] for one in (walls, origin))
-    if len(new) != len(old) or not all(isinstance(leaf, Array | np.ndarray) for leaf in new):
-        return False
-    pairs = list(zip(new, old, strict=True))
-    of_index = pairs[len(walls._merged({})) :]
-    is_partial = any(now is not then for now, then in pairs) and any(now is then for now, then in of_index)
-    is_reshaped = any(then is not None and now.shape != np.shape(then) for now, then in of_index)
-    return is_partial and not is_reshaped and walls.index.tags.dtype == np.int32  # A gradient's tags are not.
+def _may_be_stale(walls: WallRows, origin: Origin) -> bool:
+    """Whether leaves were changed on their way back into walls, other than by a transformation of JAX's own.
+
+    `jit`, `vmap`, `scan` and the like flatten in one trace and unflatten in another. A map does both in the same one.
+    """
+    if origin.trace != _trace_now():  # Even so, `vmap` or a flat vector may bring new fields to an old index.
+        return isinstance(walls.index, WallIndex) and is_traced(walls._merged({})) and not is_traced(walls.index)
+    before = origin.walls and origin.walls()
+    return not before or [*map(id, _arrays(walls))] != [*map(id, _arrays(before))]
 
 
-def _is_none(node: object) -> bool:
-    return node is None
+def _arrays(walls: WallRows) -> list[Any]:
+    return [*walls._merged({}).values(), *jax.tree.leaves(walls.index)]
+
+
+def _refitted(walls: WallRows) -> WallRows:
+    """Walls whose index is true to their fields. What are not walls, such as gradients or axes, is left as it is."""
+    fields, index = walls._merged({}), walls.index
+    if not isinstance(index, WallIndex) or not all(isinstance(leaf, Array | np.ndarray) for leaf in _arrays(walls)):
+        return walls
+    if not walls._fits_its_index():
+        return walls
+    refit = partial(_refit, type(walls))
+    for _ in walls.active.shape[:-1]:
+        refit = jax.vmap(refit)  # type: ignore[assignment]
+    with jax.ensure_compile_time_eval() if not is_traced(_arrays(walls)) else nullcontext():
+        new, is_same = refit(jax.lax.stop_gradient(fields), index)
+        # Arrays that were only moved keep the place that they were given.
+        if is_readable(is_same) and np.all(is_same):
+            return walls
+    return _unchecked(type(walls), fields | {"index": new})
+
+
+@partial(jax.jit, static_argnums=0)
+def _refit(kind: type[WallRows], fields: dict[str, Array], old: WallIndex) -> tuple[WallIndex, Array]:
+    walls = _unchecked(kind, fields)
+    new = refit_index(walls._shape, walls._pieces(), jax.lax.stop_gradient(old))
+    return new, jnp.stack([(a == b).all() for a, b in zip(*map(jax.tree.leaves, (new, old)), strict=True)]).all()
 
 
 def register(kind: Kind) -> Kind:
-    """Makes a kind of wall a pytree, which is indexed again when `jax.tree.map` edits it."""
+    """Makes a kind of wall a pytree, which is indexed again when `jax.tree.map` changes it."""
     names = [field.name for field in dataclasses.fields(kind)]  # type: ignore[arg-type]
     keys, children = [jax.tree_util.GetAttrKey(name) for name in names], attrgetter(*names)
 
     def unflatten(origin: Origin, values: Iterable[Any]) -> WallRows:
         walls = _unchecked(kind, dict(zip(names, values, strict=True)))
-        before = origin.walls and origin.walls()
-        if not before or not _was_edited(walls, before):
-            return walls
-        make: Callable[..., WallRows] = kind
-        for _ in walls.index.tags.shape[:-3]:
-            make = jax.vmap(make)
-        return make(**walls._merged({}), index=walls.index if walls.index.tags is before.index.tags else None)
+        return _refitted(walls) if _may_be_stale(walls, origin) else walls
 
     jax.tree_util.register_pytree_with_keys(
         kind,

@@ -8,8 +8,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from .._checks import Values, column, refuse_negative
-from ..shapes import BOX
-from .boxes import box_fields
+from ..shapes.box import Box
+from .boxes import box_fields, shape_of
 from .index import Pieces, WallIndex
 from .rows import NOBODY
 from .wall_rows import WallRows, register
@@ -19,8 +19,6 @@ from .wall_rows import WallRows, register
 @dataclass(frozen=True)
 class Walls(WallRows):
     """Boxes that muffle what passes through them. Make them with `create`, and change them with `update`."""
-
-    _shape = BOX
 
     position: Array
     size: Array
@@ -62,5 +60,9 @@ class Walls(WallRows):
         owner = column("Walls: owner", owner, len(position), jnp.int32)
         return position, size, rotation, weights, owner, column("Walls: active", active, len(position), bool)
 
+    @property
+    def _shape(self) -> Box:
+        return shape_of(self.position)
+
     def _pieces(self) -> Pieces:
-        return Pieces(*BOX.pack(self.position, self.size, self.rotation, self.active), self.weight, self.owner)
+        return Pieces(*self._shape.pack(self.position, self.size, self.rotation, self.active), self.weight, self.owner)

@@ -9,7 +9,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from .._checks import Values, column, numbers, refuse_negative, whole_number
-from ..scene import Agents, AnyWalls, Emitters, Noises, SafeAreas, WallIndex, WallRows, Walls
+from ..kernels.query import Blockers
+from ..scene import Agents, AnyWalls, Emitters, Noises, SafeAreas, WallRows
+from ..scene.index import FEW_WALLS
 from ..scene.rows import Rows
 
 MOST_TABLES = 4  # of walls in one call: `kMostIndexes` in the C++
@@ -28,7 +30,7 @@ class Inputs(NamedTuple):
 
     agents: Agents
     sources: Emitters | Noises
-    walls: tuple[WallIndex, ...]
+    walls: tuple[WallRows, ...]
     mask: Array | None
     safe_areas: SafeAreas | None
     serials: tuple[Array, ...] | None
@@ -47,8 +49,11 @@ def tables_of(walls: AnyWalls | None) -> tuple[WallRows, ...]:
     """The `walls` of a call, which are one table, several or none."""
     tables = () if walls is None else tuple(walls) if isinstance(walls, tuple | list) else (walls,)
     for table in tables:
-        expect("walls", table, Walls, WallRows)
-        if table.active.dtype != bool or table.index.count != table.count:
+        if not isinstance(table, WallRows):
+            remedy = "make them with vx.Walls.create, or pass a vx.Outline or a tuple of both"
+            raise TypeError(f"walls must be vx.Walls, not {type(table).__name__}; {remedy}")
+        expect("walls", table, WallRows)
+        if not table._fits_its_index():
             raise ValueError("walls no longer match their index; change them with update(), or make new ones")
     if len(tables) > MOST_TABLES:
         raise ValueError(f"walls may be up to {MOST_TABLES} tables, not {len(tables)}; join some into one")
@@ -61,8 +66,12 @@ def numbered(walls: AnyWalls | None) -> list[tuple[int, WallRows]]:
     return list(zip(accumulate((table.count for table in tables), initial=0), tables, strict=False))
 
 
-def indexes_of(walls: AnyWalls | None) -> tuple[WallIndex, ...]:
-    return tuple(table.index.numbered_from(first) for first, table in numbered(walls))
+def blockers_of(walls: AnyWalls | None) -> tuple[Blockers, ...]:
+    """Walls as the kernels take them. Call it under `jit`."""
+    return tuple(
+        Blockers(table.index.numbered_from(first), table._pieces() if table.count <= FEW_WALLS else None)
+        for first, table in numbered(walls)
+    )
 
 
 def pair_mask(mask: Values | None) -> Array | None:

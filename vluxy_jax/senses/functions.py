@@ -14,10 +14,10 @@ from .._checks import Values, numbers, refuse_negative
 from .._geometry import clamp, in_space
 from ..kernels import backends, laws
 from ..kernels.columns import Segments
-from ..scene import AnyWalls, WallIndex
+from ..scene import AnyWalls
 from ..scene.rows import NOBODY
 from ..scene.sources import mode_numbers
-from .arguments import indexes_of
+from .arguments import blockers_of, tables_of
 from .options import OUTLINE_MARGIN
 from .sounds import MARGIN
 
@@ -93,7 +93,7 @@ def count_walls(
         part: The row of a wall that is not counted.
         backend: As for the senses.
     """
-    indexes = indexes_of([walls] if walls is None else walls)  # None is refused.
+    tables = tables_of([walls] if walls is None else walls)  # None is refused.
     segments = Segments(
         start=_ends("listener", listener),
         end=_ends("source", source),
@@ -105,7 +105,7 @@ def count_walls(
     )
     refuse_negative("count_walls: margin", 0 if margin is None else margin, or_nan=True)
     refuse_negative("count_walls: limit", limit, or_nan=True)
-    return _count_walls(backends.check_backend(backend), segments, indexes)
+    return _count_walls(backends.check_backend(backend), segments, tables)
 
 
 def _ends(name: str, value: Values) -> Array:
@@ -116,7 +116,7 @@ def _ends(name: str, value: Values) -> Array:
 
 
 @partial(jax.jit, static_argnames="backend")
-def _count_walls(backend: str, segments: Segments, walls: tuple[WallIndex, ...]) -> Array:
+def _count_walls(backend: str, segments: Segments, walls: AnyWalls) -> Array:
     start, end, margin, outline_margin, limit, owner, part = segments
     shapes = {"listener": start.shape[:-1], "source": end.shape[:-1], "margin": margin.shape, "limit": limit.shape}
     shape = _common_shape("count_walls", shapes | {"owner": owner.shape, "part": part.shape})
@@ -125,4 +125,4 @@ def _count_walls(backend: str, segments: Segments, walls: tuple[WallIndex, ...])
         values.reshape(1) if values.size == 1 else jnp.broadcast_to(values, shape).reshape(-1)
         for values in (*(clamp(length, 0, math.inf) for length in (margin, outline_margin, limit)), owner, part)
     )
-    return backends.count(backend, Segments(*ends, *columns), walls).reshape(shape)
+    return backends.count(backend, Segments(*ends, *columns), blockers_of(walls)).reshape(shape)

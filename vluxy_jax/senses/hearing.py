@@ -181,7 +181,7 @@ class Hearing(Sense):
             fired &= ~safe_areas.contains(position)
         unused = jnp.zeros(1, jnp.float32)
         return Sources(
-            position=jnp.where(fired[:, None], position, 0),
+            position=in_space(jnp.where(fired[:, None], noises.position, 0)),
             channels=jnp.where(fired, noises.channels, 0),
             owner=noises.source,
             part=jnp.full(1, NOBODY, jnp.int32),

@@ -12,13 +12,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from .._geometry import VAST, clamp, in_space
+from .._geometry import VAST, clamp, in_space, on_ground
 from ..kernels import backends
 from ..kernels.columns import Listeners, take_all
 from ..kernels.query import Query
 from ..scene import Agents, AnyWalls, Emitters, Noises, SafeAreas
 from ..scene.rows import ALL_CHANNELS, NOBODY
-from .arguments import Filters, Inputs, check_pair_mask, expect, indexes_of, pair_mask, serial_range
+from .arguments import Filters, Inputs, blockers_of, check_pair_mask, expect, pair_mask, serial_range, tables_of
 from .explain import Facts, Verdict, at_true_positions, verdicts
 from .options import per_agent
 from .results import Heard, Memory, at_winner
@@ -39,18 +39,18 @@ def inputs_of(
     expect(traits.sources.__name__.lower(), sources, traits.sources)
     if safe_areas is not None:
         expect("safe_areas", safe_areas, SafeAreas)
-    indexes = indexes_of(walls)
-    warn_of_wide_margin(sense, agents, sources, walls)
+    tables = tables_of(walls)
+    warn_of_wide_margin(sense, agents, sources, tables)
     mask, serials = pair_mask(filters.get("mask")), serial_range(filters.get("serials"))
-    return Inputs(agents, sources, indexes, mask, safe_areas, serials)
+    return Inputs(agents, sources, tables, mask, safe_areas, serials)
 
 
 def query_of(sense: Sense, inputs: Inputs) -> Query:
     """Its listeners' `first` and `stop` are serial numbers; see `serials_of`."""
-    agents, walls = inputs.agents, inputs.walls
+    agents, walls = inputs.agents, blockers_of(inputs.walls)
     check_pair_mask(inputs.mask, agents, inputs.sources)
     first, stop = inputs.serials or (jnp.int32(0), jnp.int32(np.iinfo(np.int32).max))
-    margins, unused = {index.shape_of_walls.margin for index in walls}, jnp.zeros(1, jnp.float32)
+    margins, unused = {index.shape_of_walls.margin for index, _ in walls}, jnp.zeros(1, jnp.float32)
     listeners = Listeners(
         position=in_space(agents.position),
         channels=jnp.where(agents.active, agents.channels, 0),
@@ -123,7 +123,7 @@ def tick(sense: Sense, state: State, dt: Array, due: Array | None, inputs: Input
         raise ValueError(f"state must come from this sense's init(agents), for these {agents.count} agents")
     ticking = agents if due is None else replace(agents, active=agents.active & due)
     heard = perceive(sense, inputs._replace(agents=ticking))
-    position = in_space(sources.position)[:, :: 2 if agents.position.shape[1] == 2 else 1]
+    position = in_space(sources.position) if agents.position.shape[1] == 3 else on_ground(sources.position)
     zeros = jnp.zeros_like(heard.loudness)
     more = sense._more_to_remember(heard, sources)
     news = type(state)(heard.index, at_winner(position, heard), heard.loudness, age=zeros, age_error=zeros, **more)

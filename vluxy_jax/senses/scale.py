@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from .._checks import is_readable
 from ..scene import Agents, AnyWalls, Emitters, Noises, Walls
 from ..scene.rows import Rows
+from .arguments import tables_of
 from .sense import Sense
 
 _MARGINS_ACROSS = 4  # in a world no wider than this many margins, most walls are near most sources
@@ -24,9 +25,9 @@ _MOST_WALLS = 4096  # a world with more is not worth reading to find that it is 
 _judged: WeakValueDictionary[tuple[int, float], Walls] = WeakValueDictionary()
 
 
-def warn_of_wide_margin(sense: Sense, agents: Agents, sources: Emitters | Noises, walls: AnyWalls | None) -> None:
+def warn_of_wide_margin(sense: Sense, agents: Agents, sources: Emitters | Noises, given: AnyWalls | None) -> None:
     """Under `jit` the scale is not known, and nothing is said."""
-    default = sense._traits.margin
+    default, walls = sense._traits.margin, max(tables_of(given), key=lambda table: table.count, default=None)
     if not isinstance(walls, Walls) or walls.count > _MOST_WALLS or (id(walls), default) in _judged:
         return
     if not is_readable(sense.margin) or not is_readable(sense.occlusion):

@@ -146,7 +146,7 @@ class Sounds(Sense):
         playing = emitters.active & is_finite(position) & (emitters.volume > 0) & (multiplier > 0) & has_span
         near, far = laws.roll_off_span(emitters.min_distance, emitters.max_distance)
         return Sources(
-            position=jnp.where(playing[:, None], position, 0),
+            position=in_space(jnp.where(playing[:, None], emitters.position, 0)),
             channels=jnp.where(playing, emitters.channels, 0),
             owner=emitters.owner,
             part=emitters.part,

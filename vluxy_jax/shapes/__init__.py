@@ -2,8 +2,9 @@
 
 from .box import BOX
 from .edge import EDGE
+from .rectangle import RECTANGLE
 from .shape import Rays, Shape
 
-SHAPES: tuple[Shape, ...] = (BOX, EDGE)  # in the order of `Shapes` in the C++
+SHAPES: tuple[Shape, ...] = (BOX, EDGE, RECTANGLE)  # in the order of `Shapes` in the C++
 
-__all__ = ["BOX", "EDGE", "SHAPES", "Rays", "Shape"]
+__all__ = ["BOX", "EDGE", "RECTANGLE", "SHAPES", "Rays", "Shape"]

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import reduce
-from itertools import combinations, permutations, product
+from itertools import combinations, product
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from .._geometry import REMOTEST, VAST, clamp, cross, dot, in_space, is_finite
+from .._geometry import REMOTEST, VAST, clamp, cross, dot, is_finite
 from .shape import HAIR, Rays, Shape
 
+_SIGN_BIT = np.int32(-(2**31))
 _SIGNS = np.array(list(product((-1, 1), repeat=3)))  # of each corner
 _EDGES = np.array([(a, b) for a, b in combinations(range(8), 2) if (a ^ b).bit_count() == 1])  # as pairs of corners
 
@@ -22,32 +23,34 @@ def _parts(fields: Sequence[Array]) -> tuple[Sequence[Array], list[Sequence[Arra
     return fields[:3], [fields[3:6], fields[6:9], fields[9:12]], fields[12:]
 
 
-def _in_frame(point: Sequence[Array], center: Sequence[Array], axes: list[Sequence[Array]]) -> list[Array]:
-    offset = [point[i] - center[i] for i in range(3)]
-    return [dot(offset, axis) for axis in axes]
+def enters_slabs(rays: Rays, half: Sequence[Array]) -> Array:
+    """Whether localized rays enter what lies within `half` of the origin along each axis, as in native/shapes/box.h."""
+    origin = rays.origin
+    step = [end - start for start, end in zip(origin, rays.end, strict=True)]
+    speed = [jnp.abs(along) for along in step]
+    tests, from_outside = [], []
+    for k in range(len(half)):
+        # Where the ray starts, seen the way it goes. One that runs along the slab gets NaN, and is not judged here.
+        along = origin[k].view(jnp.int32) ^ (step[k].view(jnp.int32) & _SIGN_BIT)
+        along = jnp.where(step[k] == 0, -1, along).view(jnp.float32)
+        ahead = -half[k] - along  # to the face by which it enters
+        tests.append(~((along >= half[k]) | (ahead * rays.length >= rays.counted * speed[k])))
+        from_outside.append(ahead >= 0)
+    for i, j in combinations(range(len(half)), 2):  # Seen along the third axis, the ray's line meets the box.
+        tests.append(jnp.abs(origin[i] * step[j] - origin[j] * step[i]) <= half[i] * speed[j] + half[j] * speed[i])
+    return reduce(jnp.logical_and, tests, reduce(jnp.logical_or, from_outside))
 
 
 class Box(Shape):
     noun = "wall"
 
     def pack(self, position: Array, size: Array, rotation: Array, active: Array) -> tuple[list[Array], Array]:
-        """The fields of each box, and whether it is real. The others get harmless numbers.
-
-        A rectangle in 2D stands on the ground plane and has no top or bottom.
-        """
-        if position.shape[-1] == 2:
-            active &= jnp.isfinite(rotation)
-            angle = jnp.where(active, rotation, 0)
-            cos, sin, zero = jnp.cos(angle), jnp.sin(angle), jnp.zeros_like(angle)
-            axes = [[cos, zero, sin], [zero, zero + 1, zero], [-sin, zero, cos]]
-            sizes = [size[:, 0], zero + VAST, size[:, 1]]
-        else:
-            axes = [[rotation[:, i, k] for i in range(3)] for k in range(3)]
-            sizes = [size[:, k] for k in range(3)]
-            volume = jnp.abs(dot(axes[0], cross(axes[1], axes[2])))
-            active &= (volume > 0.5) & (volume < 2)
-        position = in_space(position)
-        real = active & is_finite(position) & ~jnp.isnan(size).any(-1)
+        """The fields of each box, and whether it is real. The others get harmless numbers."""
+        axes = [[rotation[:, i, k] for i in range(3)] for k in range(3)]
+        sizes = [size[:, k] for k in range(3)]
+        volume = jnp.abs(dot(axes[0], cross(axes[1], axes[2])))
+        is_sized = ~reduce(jnp.logical_or, map(jnp.isnan, sizes))
+        real = active & is_finite(position) & is_sized & (volume > 0.5) & (volume < 2)
         center = [jnp.where(real, position[:, i], 0) for i in range(3)]
         turned = [jnp.where(real, axes[k][i], float(i == k)) for k in range(3) for i in range(3)]
         return [*center, *turned, *(clamp(length, 0, VAST) * 0.5 for length in sizes)], real
@@ -61,26 +64,18 @@ class Box(Shape):
             reach = [dot([jnp.abs(edge[i]) for edge in inverse], half) / volume for i in range(3)]
         return [center[i] - reach[i] for i in range(3)], [center[i] + reach[i] for i in range(3)]
 
-    def enters(self, rays: Rays, fields: Sequence[Array]) -> Array:
-        center, axes, halves = _parts(fields)
-        near, far, speed = [], [], []
-        for start, axis, half in zip(_in_frame(rays.origin, center, axes), axes, halves, strict=True):
-            step = dot(rays.step, axis)
-            start = jnp.where(step < 0, -start, start)
-            # The ray is within this slab from near / speed to far / speed.
-            near.append(-half - start)
-            far.append(half - start)
-            speed.append(jnp.abs(step))
-        tests = [near[i] * speed[j] <= far[j] * speed[i] for i, j in permutations(range(3), 2)]
-        for k in range(3):
-            tests.append((speed[k] == 0) | ((far[k] > 0) & (near[k] * rays.length < rays.counted * speed[k])))
-        starts_outside = reduce(jnp.logical_or, [(speed[k] > 0) & (near[k] >= 0) for k in range(3)])
-        return reduce(jnp.logical_and, tests, starts_outside)
+    def localize(self, point: Sequence[Array], fields: Sequence[Array]) -> list[Array]:
+        center, axes, _ = _parts(fields)
+        offset = [point[i] - center[i] for i in range(3)]
+        return [dot(offset, axis) for axis in axes]
+
+    def is_entered(self, rays: Rays, fields: Sequence[Array]) -> Array:
+        return enters_slabs(rays, fields[12:])
 
     def blurred(self, rays: Rays, direction: list[Array], fields: Sequence[Array], blur: Array) -> Array:
         """A sigmoid of how far the segment must move to clear the box: the least overlap on any separating axis."""
-        center, axes, half = _parts(fields)
-        start, heading = _in_frame(rays.origin, center, axes), [dot(direction, axis) for axis in axes]
+        _, axes, half = _parts(fields)
+        start, heading = self.localize(rays.origin, fields), [dot(direction, axis) for axis in axes]
         overlaps = []
         for k in range(3):
             run = heading[k] * rays.counted / 2
@@ -98,9 +93,9 @@ class Box(Shape):
 
     def contains(self, position: Array, fields: Sequence[Array], real: Array) -> Array:
         def add(found: Array, box: tuple[Sequence[Array], Array]) -> tuple[Array, None]:
-            center, axes, half = _parts(box[0])
-            local = _in_frame([position[:, i] for i in range(3)], center, axes)
-            return found | reduce(jnp.logical_and, [jnp.abs(local[k]) <= half[k] for k in range(3)], box[1]), None
+            local = self.localize([position[:, i] for i in range(3)], box[0])
+            within = [jnp.abs(offset) <= half for offset, half in zip(local, box[0][-len(local) :], strict=True)]
+            return found | reduce(jnp.logical_and, within, box[1]), None
 
         return jax.lax.scan(add, jnp.zeros(len(position), bool), (fields, real))[0]
 

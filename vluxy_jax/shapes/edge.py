@@ -19,6 +19,7 @@ def _seen_from(x: Array, z: Array, fields: Sequence[Array]) -> tuple[Array, Arra
 
 class Edge(Shape):
     noun = "edge"
+    is_flat = True
     margin = "outline_margin"
 
     def pack(self, start: Array, end: Array, active: Array) -> tuple[list[Array], Array]:
@@ -32,8 +33,12 @@ class Edge(Shape):
         height = jnp.full_like(x0, VAST / 2)
         return [jnp.minimum(x0, x1), -height, jnp.minimum(z0, z1)], [jnp.maximum(x0, x1), height, jnp.maximum(z0, z1)]
 
-    def enters(self, rays: Rays, fields: Sequence[Array]) -> Array:
-        (x, _, z), (dx, _, dz) = rays.origin, rays.step
+    def localize(self, point: Sequence[Array], fields: Sequence[Array]) -> list[Array]:
+        return [point[0], point[2]]
+
+    def is_entered(self, rays: Rays, fields: Sequence[Array]) -> Array:
+        x, z = rays.origin
+        dx, dz = rays.end[0] - x, rays.end[1] - z
         start_x, start_z, end_x, end_z = _seen_from(x, z, fields)
         # Edges that meet agree on the side of their shared point, so no ray slips between them.
         straddles = (dx * start_z > dz * start_x) & (dx * end_z <= dz * end_x)

@@ -13,8 +13,8 @@ HAIR = 1e-5  # studs by which a blurred ray that only touches a wall is moved to
 
 
 class Rays(NamedTuple):
-    origin: list[Array]
-    step: list[Array]  # from the listener to the source, not normalised
+    origin: list[Array]  # the listener
+    end: list[Array]  # the source
     length: Array
     counted: Array  # the length less the margin
 
@@ -23,6 +23,7 @@ class Shape(ABC):
     """A wall is a few numbers, its `fields`. Each is an array, which broadcasts with those of the rays."""
 
     noun: str  # what one such wall is called
+    is_flat = False  # whether it has no top or bottom
     margin: Literal["margin", "outline_margin"] = "margin"  # the option that applies to it
 
     @abstractmethod
@@ -30,8 +31,16 @@ class Shape(ABC):
         """The lowest and the highest x, y and z of each wall."""
 
     @abstractmethod
+    def localize(self, point: Sequence[Array], fields: Sequence[Array]) -> list[Array]:
+        """A point in the wall's own frame. It serves every ray that starts or ends there."""
+
+    @abstractmethod
+    def is_entered(self, rays: Rays, fields: Sequence[Array]) -> Array:
+        """Whether localized rays enter a wall. It must not divide, so that one which only touches is judged exactly."""
+
     def enters(self, rays: Rays, fields: Sequence[Array]) -> Array:
-        """Whether rays enter a wall. It must not divide, so that a ray which only touches is judged exactly."""
+        origin, end = self.localize(rays.origin, fields), self.localize(rays.end, fields)
+        return self.is_entered(rays._replace(origin=origin, end=end), fields)
 
     @abstractmethod
     def blurred(self, rays: Rays, direction: list[Array], fields: Sequence[Array], blur: Array) -> Array:

@@ -77,7 +77,8 @@ def free_bounds(tuned: Tuned, free: Iterable[str], bounds: Mapping[str, tuple[Va
     names = [free] if isinstance(free, str) else list(free)
     for name in names:
         if name not in known:
-            raise ValueError(f"free: cannot fit {name!r} here; choose from {', '.join(known)}")
+            needs = ", which needs exactly one table of walls" if name == "weight" else ""
+            raise ValueError(f"free: cannot fit {name!r} here{needs}; choose from {', '.join(known)}")
     if not names:
         raise ValueError(f"free: nothing is free; choose from {', '.join(known)}")
     for name in bounds.keys() - names:

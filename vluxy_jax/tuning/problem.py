@@ -16,7 +16,7 @@ from .._geometry import clamp
 from ..kernels.formulas import CERTAIN
 from ..scene import Agents, AnyWalls, Emitters, Noises
 from ..senses import Hearing
-from ..senses.arguments import Filters
+from ..senses.arguments import Filters, tables_of
 from ..senses.sense import Sense, expect_sense
 from . import parameters
 from .descent import blur_at
@@ -69,6 +69,8 @@ class Problem:
         ages = None if age is None else column("age", age, agents.count, jnp.float32)
         if ages is not None:
             refuse_negative("age", ages)
+        tables = tables_of(walls)
+        walls = tables[0] if len(tables) == 1 else walls
         start = Tuned(sense, sources, walls)
         limits = parameters.free_bounds(start, _usual(sense, age) if free is None else free, bounds or {})
         if "memory" in limits and age is None:

@@ -8,6 +8,7 @@ import argparse
 from pathlib import Path
 
 from ...io.text import counted
+from ...levels.scene import wall_count
 from ..shared import flags
 from ..shared.terminal import say, warn
 from .doctor import in_use
@@ -42,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
     save(picture(scene, result), path, dpi=120)
 
     heard, footsteps = result.crowd.heard.mask.sum(), result.crowd.footsteps.mask.sum()
-    level = f"{counted(scene.walls.count, 'wall')} and {counted(scene.emitters.count, 'sound')}"
+    level = f"{counted(wall_count(scene), 'wall')} and {counted(scene.emitters.count, 'sound')}"
     say(f"{counted(args.agents, 'agent')} walked for {_TICKS} ticks through a museum of {level}.")
     say(f"At the end, a sound is heard by {heard:,} and a footstep is remembered by {footsteps:,}.")
     say(f"Back end: {in_use(args.backend, result.device)}")

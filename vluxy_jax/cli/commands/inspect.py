@@ -9,7 +9,7 @@ import argparse
 import numpy as np
 
 from ...io.text import counted
-from ...levels.scene import Scene, plan_of
+from ...levels.scene import Scene, plan_of, wall_count
 from ...levels.summary import SoundReport, describe_sounds, endless_sounds
 from ..shared import flags, levels
 from ..shared.terminal import say, say_json, say_table, show_point, warn
@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     sounds = describe_sounds(scene, sense, args.multiplier_attribute)
     warnings = [*scene.warnings, *endless_sounds(sounds, sense)]
     if args.json:
-        say_json({"walls": scene.walls.count, "sounds": [sound._asdict() for sound in sounds], "warnings": warnings})
+        say_json({"walls": wall_count(scene), "sounds": [sound._asdict() for sound in sounds], "warnings": warnings})
     else:
         say(f"{args.level}: {_contents(scene)}")
         if sounds:
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _contents(scene: Scene) -> str:
-    level, walls = scene.level, scene.walls.count
+    level, walls = scene.level, wall_count(scene)
     if level is None:
         return f"a floor plan with {counted(walls, 'edge')}, from {levels.span_of(plan_of(scene))}"
     text = f"{counted(walls, 'wall')} of {counted(len(level.parts), 'part')}, "

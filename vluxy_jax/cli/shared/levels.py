@@ -11,7 +11,7 @@ from ...io.text import counted
 from ...levels.frame import Floats, Unit
 from ...levels.listening import Listening
 from ...levels.plan import Plan
-from ...levels.scene import Scene, frame_of
+from ...levels.scene import Scene, frame_of, wall_count
 from ...levels.tagging import SAFE_TAG, Unplayed
 from ...scene import Noises
 from ...senses import Hearing, Sounds
@@ -112,10 +112,10 @@ def why_no_sounds(scene: Scene) -> str | None:
 
 
 def warn_if_walls_are_ignored(sense: Sounds | Hearing, scene: Scene) -> None:
-    if scene.walls.count and sense.occlusion == 1:
+    if wall_count(scene) and sense.occlusion == 1:
         remedy = "--occlusion 0.5 or --wall-loss-db 6" if frame_of(scene).has_decibels else "--occlusion 0.5"
         warn(f"Occlusion is 1, so walls are ignored; pass {remedy}, say, to let each wall halve the loudness")
-    elif scene.walls.count and sense.occlusion_walls == 0:
+    elif wall_count(scene) and sense.occlusion_walls == 0:
         warn("OcclusionWalls is 0, so walls are ignored; pass --occlusion-walls 3, say")
 
 

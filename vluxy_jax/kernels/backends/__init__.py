@@ -10,15 +10,16 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from ...scene import WallIndex
 from .. import native, targets, xla
 from ..columns import Hits, Segments, silence, take_all
 from ..native import card
 from ..pairs import judge_all
-from ..paths import arrive, segments_between
-from ..query import Query
+from ..paths import arrive, flattened, segments_between
+from ..query import Blockers, Query
+from ..xla import dense
 from .known_answers import wrong_answers
 
+_TINY = 64  # pairs, too few to repay what the kernel spends on each world of a batch
 _NO_CARD = "JAX sees no NVIDIA card. It needs a driver, and jax[cuda12] or jax[cuda13]"
 _IF_REFUSED = "Update the NVIDIA driver, or reinstall vluxy_jax with --no-cache-dir and an nvcc that suits this card"
 _IF_WRONG = "Reinstall vluxy_jax with --no-cache-dir. If that fails too, report it with the output of `vluxy doctor`"
@@ -97,15 +98,20 @@ def _warn_once(message: str) -> None:
 
 def _search_on(platform: str, _like: Hits, query: Query, *, backend: str, k: int) -> Hits:
     build = build_for(backend, platform)
-    return native.search(build, query, k) if build else xla.search(platform, query, k)
+    if not build:
+        return xla.search(platform, query, k)
+    pairs = len(query.listeners.position) * len(query.sources.position)
+    if backend == "auto" and platform == targets.CPU and pairs <= _TINY and dense.has_very_few_walls(query):
+        return dense.in_a_batch_or(partial(native.search, build, k=k), query, k)
+    return native.search(build, query, k)
 
 
-def _count_on(platform: str, _like: Array, segments: Segments, walls: tuple[WallIndex, ...], *, backend: str) -> Array:
+def _count_on(platform: str, _like: Array, segments: Segments, walls: tuple[Blockers, ...], *, backend: str) -> Array:
     build = build_for(backend, platform)
     return native.count(build, segments, walls) if build else xla.count(platform, segments, walls)
 
 
-def count(backend: str, segments: Segments, walls: tuple[WallIndex, ...]) -> Array:
+def count(backend: str, segments: Segments, walls: tuple[Blockers, ...]) -> Array:
     """The summed weight of the walls on each segment. It has no gradient."""
     zeros = jnp.zeros(len(segments.start), jnp.float32)
     if not len(segments.start) or not walls:
@@ -124,7 +130,9 @@ def judge(backend: str, k: int | None, query: Query) -> Hits:
 @partial(jax.custom_jvp, nondiff_argnums=(0, 1))
 def _judge(backend: str, k: int | None, query: Query) -> Hits:
     if k is None:
-        return judge_all(query, lambda segments, _: count(backend, segments, query.walls))
+        return judge_all(
+            query, lambda lines, _: count(backend, flattened(lines), query.walls).reshape(lines.limit.shape)
+        )
     return targets.at_lowering(_search_on, silence((len(query.listeners.position), k)), query, backend=backend, k=k)
 
 

@@ -18,7 +18,7 @@ from ...scene import Walls
 from ...scene.rows import NOBODY
 from .. import laws, native
 from ..columns import Hits, Listeners, Segments, Sources
-from ..query import Query
+from ..query import Blockers, Query
 
 # Enough of each to be sorted into a tree.
 _LISTENERS, _SOURCES, _WALLS = 140, 150, 80
@@ -53,7 +53,7 @@ def _in_rooms(rng: np.random.Generator, rooms: np.ndarray) -> np.ndarray:
 def _ask(build: str, ears: Array, places: Array, gain: Array) -> list[dict[str, Hits | Array]]:
     whole, real = partial(jnp.full, 1, dtype=jnp.int32), partial(jnp.full, 1, dtype=jnp.float32)
     nobody, margin = whole(NOBODY), real(1)
-    index = (Walls.create(np.outer(np.arange(_WALLS), [_ROOM, 0, 0]), (1, 32, 32)).index,)
+    index = (Blockers(Walls.create(np.outer(np.arange(_WALLS), [_ROOM, 0, 0]), (1, 32, 32)).index),)
     listeners = Listeners(
         position=ears,
         channels=whole(1),

@@ -10,10 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from ...scene import WallIndex
 from ..columns import Hits, Listeners, Segments, Sources
 from ..laws import LAWS
-from ..query import Query
+from ..query import Blockers, Query
 from .libraries import CPU_BUILDS
 
 # The shape of a warp's tree of sources, as in search/source_tree.h. The handlers refuse any other.
@@ -41,10 +40,10 @@ def _call(handler: str, build: str, results: Any, *operands: Array, **attributes
     return jax.ffi.ffi_call(f"vluxy_{handler}_{build}", results, vmap_method="expand_dims")(*operands, **attributes)
 
 
-def _wall_operands(walls: tuple[WallIndex, ...]) -> tuple[list[Array], np.uint32]:
+def _wall_operands(walls: tuple[Blockers, ...]) -> tuple[list[Array], np.uint32]:
     """The arrays of each index, and a byte for each: one more than its shape's place in the table."""
-    shapes = np.uint32(sum(index.kind + 1 << 8 * place for place, index in enumerate(walls)))
-    return [array for index in walls for array in (index.leaves, index.tags, index.bounds)], shapes
+    shapes = np.uint32(sum(index.kind + 1 << 8 * place for place, (index, _) in enumerate(walls)))
+    return [array for index, _ in walls for array in (index.leaves, index.weights, index.tags, index.bounds)], shapes
 
 
 def _stacked(columns: list[Array], rows: int) -> Array:
@@ -103,7 +102,7 @@ def search(build: str, query: Query, k: int, warp_rows: int = 0) -> Hits:
     return Hits(*_call("search", build, results, *operands, shapes=shapes, law=law, shared=shared, **sizes))
 
 
-def count(build: str, segments: Segments, walls: tuple[WallIndex, ...], warp_rows: int = 0) -> Array:
+def count(build: str, segments: Segments, walls: tuple[Blockers, ...], warp_rows: int = 0) -> Array:
     result = jax.ShapeDtypeStruct((len(segments.start),), jnp.float32)
     operands, shapes = _wall_operands(walls)
     return _call("count", build, result, *segments, *operands, shapes=shapes, **_division_of_work(build, warp_rows))

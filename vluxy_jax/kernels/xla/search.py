@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -11,18 +12,21 @@ import jax.numpy as jnp
 from jax import Array
 
 from ..._geometry import is_finite
-from ...scene.index import WIDTH
+from ...scene.order import WIDTH
 from ..columns import Hits, Listeners, Segments, silence, take, take_all
 from ..formulas import ROUNDING
 from ..pairs import judge_pairs
-from ..paths import distance_between
+from ..paths import distance_between, flattened
 from ..query import Query, is_judged, outranks
+from . import dense
 from .loops import as_records, batch_size, drain, in_chunks
 from .source_tree import best_case, wide_tree
 from .trace import count_chunk
 from .walk import END, as_bits, as_flags, lanes, next_leaf
 
 _FEW_SOURCES = 32
+_FEW_SOURCES_AMONG_FEW_WALLS = 64
+_PAIRS_PER_CHUNK = 1 << 18
 _AGENTS_PER_DENSE_CHUNK = 256
 _AGENTS_PER_CHUNK = 1 << 15
 _AGENTS_PER_CAST = 1024
@@ -31,10 +35,20 @@ _AT_HOME = -1
 _TINY = 1e-15
 
 
+def is_small(query: Query) -> bool:
+    """Whether to try everything. The number of agents has no say, so that sharding them changes no bit."""
+    return len(query.sources.position) <= _FEW_SOURCES_AMONG_FEW_WALLS and all(table.few for table in query.walls)
+
+
 @partial(jax.jit, static_argnames=("platform", "k"))  # so that it is not traced again at each lowering
 def search(platform: str, query: Query, k: int) -> Hits:
     """`[A, k]`, loudest first."""
     agents = len(query.listeners.position)
+    if is_small(query):
+        if agents * len(query.sources.position) <= _PAIRS_PER_CHUNK:
+            return dense.search(query, k)
+        batch = _PAIRS_PER_CHUNK // len(query.sources.position)
+        return in_chunks(lambda rows: dense.search(_of_agents(query, rows), k), agents, batch_size(platform, batch))
     if len(query.sources.position) <= _FEW_SOURCES:
         return in_chunks(partial(_try_all, platform, query, k), agents, batch_size(platform, _AGENTS_PER_DENSE_CHUNK))
     tree, rows = _TreeSearch(platform, query, k), jnp.arange(agents, dtype=jnp.int32)
@@ -53,9 +67,9 @@ def _judge(platform: str, query: Query, agent: Array, row: Array, to_beat: Array
     listeners = take_all(query.listeners, agent)
     least = jnp.maximum(to_beat, query.law.least_loudness(listeners))
 
-    def count(segments: Segments, loudness: Array) -> Array:
-        enough = _walls_to_fall(loudness, least, listeners.occlusion).reshape(-1)
-        return count_chunk(platform, segments._replace(limit=jnp.minimum(segments.limit, enough)), query.walls)
+    def count(lines: Segments, loudness: Array) -> Array:
+        limit = jnp.minimum(lines.limit, _walls_to_fall(loudness, least, listeners.occlusion))
+        return count_chunk(platform, flattened(lines._replace(limit=limit)), query.walls).reshape(limit.shape)
 
     return judge_pairs(query, agent, row, count)
 
@@ -78,9 +92,14 @@ def _insert(ranked: Hits, new: Hits) -> Hits:
     )
 
 
+def _of_agents(query: Query, rows: Array) -> Query:
+    listeners = Listeners(*(column if len(column) == 1 else take(column, rows) for column in query.listeners))
+    return replace(query, listeners=listeners, mask=None if query.mask is None else take(query.mask, rows))
+
+
 def _try_all(platform: str, query: Query, k: int, agent: Array) -> Hits:
-    hits = _judge(platform, query, agent[None], jnp.arange(len(query.sources.position), dtype=jnp.int32)[:, None])
-    return jax.lax.scan(lambda ranked, new: (_insert(ranked, new), None), silence((len(agent), k)), hits)[0]
+    rows = jnp.arange(len(query.sources.position), dtype=jnp.int32)
+    return dense.best(_judge(platform, query, agent[:, None], rows[None]), k)
 
 
 @jax.named_scope("rough")

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from ..._geometry import EMPTY, VAST
-from ...scene.index import WIDTH
+from ...scene.order import WIDTH
 from ..columns import Hits, Sources, take_all
 from ..formulas import ROUNDING
 from ..laws import Law, length

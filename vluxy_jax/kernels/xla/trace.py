@@ -12,7 +12,9 @@ from ..._geometry import is_finite
 from ...scene import WallIndex
 from ...shapes import Rays
 from ..columns import Segments, take, take_all
-from ..paths import rays_along
+from ..paths import flattened, rays_along
+from ..query import Blockers
+from . import dense
 from .loops import as_records, batch_size, drain, in_chunks
 from .walk import END, as_bits, as_flags, next_leaf
 
@@ -21,46 +23,42 @@ _RAYS_PER_STEP = 128
 
 
 @partial(jax.jit, static_argnames="platform")  # so that it is not traced again at each lowering
-def count(platform: str, segments: Segments, walls: tuple[WallIndex, ...]) -> Array:
+def count(platform: str, segments: Segments, walls: tuple[Blockers, ...]) -> Array:
     """The summed weight of the walls that each segment enters, up to its limit."""
-    batch = batch_size(platform, _RAYS_PER_CHUNK)
-    return in_chunks(lambda rows: count_chunk(platform, take_all(segments, rows), walls), len(segments.start), batch)
+    rays, batch = len(segments.start), batch_size(platform, _RAYS_PER_CHUNK)
+    if rays <= batch or all(table.few for table in walls):
+        return count_chunk(platform, segments._replace(limit=jnp.broadcast_to(segments.limit, rays)), walls)
+    return in_chunks(lambda rows: count_chunk(platform, take_all(segments, rows), walls), rays, batch)
 
 
-def count_chunk(platform: str, segments: Segments, walls: tuple[WallIndex, ...]) -> Array:
+def count_chunk(platform: str, segments: Segments, walls: tuple[Blockers, ...]) -> Array:
     real = (is_finite(segments.start) & is_finite(segments.end))[:, None]
     segments = segments._replace(start=jnp.where(real, segments.start, 0), end=jnp.where(real, segments.end, 0))
-    total = jnp.zeros((len(real), 2), jnp.float32)
-    for index in walls:
-        total = _add_index(platform, index, segments, total)
+    total = jnp.stack(dense.weigh(segments, walls), 1)
+    for index, few in walls:
+        if not few:
+            total = _add_index(platform, index, flattened(segments), total)
     return jnp.minimum(total[:, 0] + total[:, 1], segments.limit)
 
 
 def _add_index(platform: str, index: WallIndex, segments: Segments, total: Array) -> Array:
     rays = rays_along(segments, index.shape_of_walls)
-
-    def add_loose(total: Array, leaf: Array) -> tuple[Array, None]:
-        each_ray, body, part = jax.tree.map(lambda column: column[:, None], (rays, segments.body, segments.part))
-        return total + _weights(index, leaf[None], each_ray, body, part), None
-
-    in_tree = len(index.leaves) - index.loose
-    more, _ = jax.lax.scan(add_loose, total, jnp.arange(in_tree, len(index.leaves), dtype=jnp.int32))
-    total = jnp.where(rays.counted[:, None] > 0, more, total)
-    limit = jnp.where(rays.counted > 0, segments.limit, 0)
-    return _add_tree(platform, index, rays, segments._replace(limit=limit), total) if in_tree else total
+    each_ray, body, part = jax.tree.map(lambda column: column[:, None], (rays, segments.body, segments.part))
+    loose = _weights(index, jnp.full(1, len(index.leaves) - 1), each_ray, body, part)
+    total += jnp.where(each_ray.counted > 0, loose, 0)
+    return _add_tree(
+        platform, index, rays, segments._replace(limit=jnp.where(rays.counted > 0, segments.limit, 0)), total
+    )
 
 
 def _weights(index: WallIndex, leaf: Array, rays: Rays, body: Array, part: Array) -> Array:
     """`[C, 2]`: the coarse and the fine weight that each of `[C, 1]` rays meets in its leaf."""
-
-    # XLA copies what a gather reads if two steps use it, so each has its own.
-    def read(fields: int | slice) -> Array:
-        return index.leaves.at[leaf, fields].get(mode="promise_in_bounds", wrap_negative_indices=False)
-
     owner, row = _fields(take(index.tags, leaf))
-    enters = index.shape_of_walls.enters(rays, _fields(read(slice(2, None))))
+    enters = index.shape_of_walls.enters(rays, _fields(take(index.leaves, leaf)))
     met = as_bits(enters & ((owner < 0) | (owner != body)) & (row != part))
-    return jnp.stack([jnp.where(as_flags(met), read(field), 0).sum(1) for field in (0, 1)], 1)
+    # XLA copies what a gather reads if two steps use it, so each has its own.
+    weights = (index.weights.at[leaf, i].get(mode="promise_in_bounds", wrap_negative_indices=False) for i in (0, 1))
+    return jnp.stack([jnp.where(as_flags(met), each, 0).sum(1) for each in weights], 1)
 
 
 def _fields(blocks: Array) -> list[Array]:
@@ -82,7 +80,8 @@ def _is_touched(rays: Rays, scale: list[Array], boxes: Array) -> Array:
 def _add_tree(platform: str, index: WallIndex, all_rays: Rays, segments: Segments, total: Array) -> Array:
     levels = index.levels()
     with jax.named_scope("rough"):  # The ray is thicker than the error.
-        scales = [1 / jnp.where(jnp.abs(step) < 1e-12, 1e-12, step) for step in all_rays.step]
+        steps = [all_rays.end[i] - all_rays.origin[i] for i in range(3)]
+        scales = [1 / jnp.where(jnp.abs(step) < 1e-12, 1e-12, step) for step in steps]
     at_root = jnp.zeros(len(total), jnp.int32)
     if levels:
         rays, scale = jax.tree.map(lambda column: column[:, None], (all_rays, scales))

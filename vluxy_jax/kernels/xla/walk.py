@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from ...scene.index import WIDTH
+from ...scene.order import WIDTH
 from ..columns import take
 
 END = 1 << 30  # a cursor past every leaf

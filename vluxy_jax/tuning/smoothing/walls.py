@@ -14,8 +14,9 @@ from ..._geometry import REMOTEST, VAST, clamp
 from ...kernels import backends
 from ...kernels.columns import Segments
 from ...kernels.paths import rays_along
-from ...scene import AnyWalls, WallIndex
-from ...senses.arguments import indexes_of
+from ...kernels.query import Blockers
+from ...scene import AnyWalls
+from ...senses.arguments import blockers_of
 from ...senses.crossed import Wall, wall_columns
 from .pairs import Pairs
 
@@ -29,7 +30,7 @@ def count(backend: str, pairs: Pairs, walls: AnyWalls | None, blur: Array | None
         return jnp.zeros(pairs.judged.shape, jnp.float32)
     weights = [table.weight for table in tables]
     if blur is None:
-        total = _exact(backend, *jax.lax.stop_gradient((segments, indexes_of(walls), tables)), weights)
+        total = _exact(backend, *jax.lax.stop_gradient((segments, blockers_of(walls), tables)), weights)
     else:
         total = capped(_weigh(segments, tables, clamp(blur, 1 / REMOTEST, VAST), weights), segments.limit)
     return total.reshape(pairs.judged.shape)
@@ -41,9 +42,9 @@ def capped(total: Array, limit: Array) -> Array:
 
 @partial(jax.custom_jvp, nondiff_argnums=(0,))
 def _exact(
-    backend: str, segments: Segments, indexes: tuple[WallIndex, ...], tables: list[Wall], weights: list[Array]
+    backend: str, segments: Segments, blockers: tuple[Blockers, ...], tables: list[Wall], weights: list[Array]
 ) -> Array:
-    return backends.count(backend, segments, indexes)
+    return backends.count(backend, segments, blockers)
 
 
 @_exact.defjvp
@@ -64,7 +65,7 @@ def _weigh(segments: Segments, tables: list[Wall], blur: Array | None, weights: 
 
 def _add_table(segments: Segments, table: Wall, blur: Array | None, total: Array) -> Array:
     rays = rays_along(segments, table.shape)
-    direction = [component / jnp.where(rays.counted > 0, rays.length, 1) for component in rays.step]
+    direction = [(rays.end[i] - rays.origin[i]) / jnp.where(rays.counted > 0, rays.length, 1) for i in range(3)]
 
     # Recomputing on the way back keeps memory to one wall's worth.
     @partial(jax.checkpoint, prevent_cse=False)

@@ -8,7 +8,7 @@ namespace vluxy {
 
 constexpr int kMostAxes = 8;
 // A search has the most: four results, the listeners, the mask, the sources or their tree, and the walls.
-constexpr int kOperandsPerIndex = 3;
+constexpr int kOperandsPerIndex = 4;
 constexpr int kMostOperands =
     4 + (1 + Listeners::kColumns) + 1 + (1 + Sources::kColumns) + kOperandsPerIndex * kMostIndexes;
 static_assert(Listeners::kColumns + Sources::kColumns <= 32, "the attribute `shared` has a bit for each column");
@@ -62,7 +62,7 @@ class Reader {
     Reader reader = *this;
     reader.next_ = call_.operands + call_.first_of_walls + kOperandsPerIndex * number;
     WallIndex index = {&call_.layouts[number]};
-    reader(index.leaves, index.tags, index.bounds);
+    reader(index.leaves, index.weights, index.tags, index.bounds);
     return index;
   }
 
@@ -95,7 +95,7 @@ class Reader {
   template <class Table, class... Leading>
   VLUXY_FN void read_table(Table& table, Leading&... positions) {
     (*this)(positions...);
-    table.for_each_column([this](auto& column) { read(column); });
+    table.for_each_column([this](auto& column) { this->read(column); });
   }
 
   VLUXY_FN void read(World& world) {

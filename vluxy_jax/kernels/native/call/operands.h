@@ -174,13 +174,16 @@ class Operands {
 
   WallLayout take_index(int shape) {
     const Dimensions leaves = take(3);
+    const Dimensions weights = take(3);
     const Dimensions tags = take(3);
     const Dimensions bounds = take(3);
     const char* problem = "the wall index is damaged: change walls only with update()";
     require(shape >= 0 && shape < Shapes::kSize && leaves[0] > 0 && leaves[0] < INT32_MAX / (2 * kWidth), problem);
     const WallLayout layout(shape, static_cast<int>(leaves[0]));
     require(leaves[1] == layout.fields && leaves[2] == kWidth, problem);
-    require(tags[0] == leaves[0] && tags[1] == 2 && tags[2] == kWidth, problem);
+    for (const Dimensions& pairs : {weights, tags}) {
+      require(pairs[0] == leaves[0] && pairs[1] == 2 && pairs[2] == kWidth, problem);
+    }
     require(bounds[0] == layout.total_blocks && bounds[1] == 6 && bounds[2] == kWidth, problem);
     return layout;
   }

@@ -103,10 +103,12 @@ struct WallLayout {
 struct WallIndex {
   const WallLayout* layout = nullptr;
   const float* leaves = nullptr;
+  const float* weights = nullptr;
   const int32_t* tags = nullptr;
   const float* bounds = nullptr;
 
   VLUXY_FN const float* leaf(int64_t number) const { return leaves + number * layout->fields * kWidth; }
+  VLUXY_FN const float* weights_of(int64_t leaf) const { return weights + leaf * 2 * kWidth; }
   VLUXY_FN const int32_t* owners(int64_t leaf) const { return tags + leaf * 2 * kWidth; }
   VLUXY_FN const int32_t* rows(int64_t leaf) const { return owners(leaf) + kWidth; }
   VLUXY_FN const float* block(int level, int64_t number) const {

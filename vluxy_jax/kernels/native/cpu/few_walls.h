@@ -18,7 +18,8 @@ class FewWalls {
     for (int number = 0; number < count_; ++number) {
       Leaf& leaf = leaves_[number];
       leaf.walls = {index.leaf(number)};
-      const Floats coarse = leaf.walls[kCoarseWeight], fine = leaf.walls[kFineWeight];
+      const WholeLeaf weights = {index.weights_of(number)};
+      const Floats coarse = weights[kCoarseWeight], fine = weights[kFineWeight];
       leaf.solid = coarse + fine > 0.0f;
       are_plain_ &= !any(leaf.solid & !((coarse == 1.0f) & (fine == 0.0f)));
       leaf.is_upright = false;
@@ -57,7 +58,7 @@ class FewWalls {
       if (are_plain_) {
         plain += count_of(met);
       } else {
-        total.add(met, leaf.walls);
+        total.add(met, WholeLeaf{index_.weights_of(number)});
       }
     }
     return are_plain_ ? static_cast<float>(plain) : sum(total.coarse) + sum(total.fine);

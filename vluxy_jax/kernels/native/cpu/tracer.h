@@ -69,7 +69,7 @@ class Tracer {
       const WholeLeaf walls = {index_.leaf(leaf)};
       total.add(enters<Shape>(walls, rays, Shape::localize(walls, target.everywhere())) &
                     !exempt(index_, leaf, body, target.part),
-                walls);
+                WholeLeaf{index_.weights_of(leaf)});
     };
     if (index_.layout->levels == 0) {
       for (int leaf = 0; leaf < index_.layout->leaves; ++leaf) {

@@ -39,6 +39,7 @@ class WallTests {
     Visit& visit = visits_[leaves_];
     visit.touched = (shafts.touches(shaft, whole_block(index.block(0, leaf))) & !is_parent).bits();
     visit.fields = index.leaf(leaf);
+    visit.weights = index.weights_of(leaf);
     visit.owners = index.owners(leaf);
     visit.packet = &packet;
     visit.heights = shafts.heights(shaft);
@@ -69,6 +70,7 @@ class WallTests {
   struct Visit {
     Row<float> end[3];  // the source, in the frame of each wall
     const float* fields;
+    const float* weights;
     const int32_t* owners;
     Packet* packet;
     uint32_t touched;
@@ -90,7 +92,7 @@ class WallTests {
       const OneWall wall = {visit.fields + lane};
       const Points end = {{visit.end[0][lane], visit.end[1][lane], visit.end[2][lane]}};
       Packet& packet = *visit.packet;
-      packet.total.add(enters<TestedAs>(wall, packet.rays, end) & !(packet.body == visit.owners[lane]), wall);
+      packet.total.add(enters<TestedAs>(wall, packet.rays, end) & !(packet.body == visit.owners[lane]), OneWall{visit.weights + lane});
     }
   }
 

@@ -12,6 +12,7 @@ class Tracer {
   struct alignas(16) CopiedWall {
     float end[3];  // the source, in the frame of the wall
     int32_t owner;
+    Weight weight;
     float fields[Shapes::kMostFields];
 
     VLUXY_FN Floats operator[](int field) const { return fields[field]; }
@@ -50,6 +51,10 @@ class Tracer {
   static constexpr int kWorkOfAStep = 2;
 
   VLUXY_FN OneWall wall_of(const WallWalk::Walls& walls) const { return {index_.leaf(walls.leaf) + walls.place}; }
+  VLUXY_FN Weight weight_of(const WallWalk::Walls& walls) const {
+    const float* weights = index_.weights_of(walls.leaf) + walls.place;
+    return {weights[kCoarseWeight * kWidth], weights[kFineWeight * kWidth]};
+  }
   VLUXY_FN int32_t owner_of(const WallWalk::Walls& walls) const { return index_.owners(walls.leaf)[walls.place]; }
   VLUXY_FN int32_t row_of(const WallWalk::Walls& walls) const { return index_.rows(walls.leaf)[walls.place]; }
 
@@ -66,7 +71,8 @@ class Tracer {
         const OneWall wall = wall_of(walls);
         const Mask exempt = (as_owner(ray.body) == owner_of(walls)) | Mask{row_of(walls) == target.part};
         entered = enters<Shape>(wall, rays, Shape::localize(wall, target.everywhere())) & !exempt;
-        own = {wall[kCoarseWeight], wall[kFineWeight]};
+        const Weight weight = weight_of(walls);
+        own = {weight.coarse, weight.fine};
       }
       for_each_lane(entered, [&](int lane) { total += {lane_of(own.coarse, lane), lane_of(own.fine, lane)}; });
     }
@@ -115,6 +121,7 @@ class Tracer {
       for (int field = 0; field < Shape::kFields; ++field) {
         copy.fields[field] = wall_of(walls)[field].own;
       }
+      copy.weight = weight_of(walls);
       copy.owner = owner_of(walls);
       const Points end = Shape::localize(copy, packet.target.everywhere());
       for (int i = 0; i < 3; ++i) {
@@ -142,7 +149,7 @@ class Tracer {
     for (int n = begin; n < end; ++n) {
       const CopiedWall wall = memory.walls[n];
       const Points source = {{wall.end[0], wall.end[1], wall.end[2]}};
-      packet.total.add(enters<TestedAs>(wall, packet.rays, source) & !(packet.body == wall.owner), wall);
+      packet.total.add(enters<TestedAs>(wall, packet.rays, source) & !(packet.body == wall.owner), wall.weight);
     }
   }
 

@@ -27,8 +27,14 @@ struct Slab {
   }
 };
 
+// Whether localized rays enter a box whose top and bottom they stay between.
+VLUXY_HOT Mask enters_upright(Floats half_x, Floats half_z, const Rays& rays, const Points& target) {
+  const Slab x(0, half_x, rays, target), z(2, half_z, rays, target);
+  return (max(z.apart(x), min(x.inside, z.inside)) <= 0.0f) & (min(x.in_time, z.in_time) > 0.0f);
+}
+
 struct BoxShape {
-  static constexpr int kCenter = kShape, kAxes = kCenter + 3, kHalf = kAxes + 9, kFields = kHalf + 3;
+  static constexpr int kCenter = 0, kAxes = kCenter + 3, kHalf = kAxes + 9, kFields = kHalf + 3;
   static constexpr Margin kMargin = kWallMargin;
 
   // Points in the frame of the walls.
@@ -77,8 +83,7 @@ struct UprightShape {
 
   template <class Walls>
   static VLUXY_FN Mask is_entered(Walls walls, const Rays& rays, const Points& target) {
-    const Slab x(0, walls[kHalf], rays, target), z(2, walls[kHalf + 2], rays, target);
-    return (max(z.apart(x), min(x.inside, z.inside)) <= 0.0f) & (min(x.in_time, z.in_time) > 0.0f);
+    return enters_upright(walls[kHalf], walls[kHalf + 2], rays, target);
   }
 };
 

@@ -23,8 +23,8 @@ struct Heights {
   float bottom, top;
 };
 
-// Fields 0 and 1 of a leaf are its weights, and the wall's shape follows.
-enum LeafField { kCoarseWeight, kFineWeight, kShape };
+// The fields of a leaf's weights.
+enum WeightField { kCoarseWeight, kFineWeight };
 
 // Which of a listener's two margins applies to a shape.
 enum Margin { kWallMargin, kOutlineMargin };
@@ -71,10 +71,10 @@ struct WallSum {
   Floats coarse = 0.0f;
   Floats fine = 0.0f;
 
-  template <class Walls>
-  VLUXY_FN void add(Mask lanes, Walls walls) {
-    coarse = select(lanes, coarse + walls[kCoarseWeight], coarse);
-    fine = select(lanes, fine + walls[kFineWeight], fine);
+  template <class Weights>
+  VLUXY_FN void add(Mask lanes, Weights weights) {
+    coarse = select(lanes, coarse + weights[kCoarseWeight], coarse);
+    fine = select(lanes, fine + weights[kFineWeight], fine);
   }
 
   VLUXY_FN void add(Mask lanes, Weight weight) {

@@ -5,6 +5,7 @@
 
 #include "shapes/box.h"
 #include "shapes/edge.h"
+#include "shapes/rectangle.h"
 
 namespace vluxy {
 
@@ -27,6 +28,6 @@ struct TableOfShapes {
   }
 };
 
-using Shapes = TableOfShapes<BoxShape, EdgeShape>;  // in the order of Python's `SHAPES`
+using Shapes = TableOfShapes<BoxShape, EdgeShape, RectangleShape>;  // in the order of Python's `SHAPES`
 
 }  // namespace vluxy
