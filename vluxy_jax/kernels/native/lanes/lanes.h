@@ -1,6 +1,9 @@
 // Floats, Ints and Mask hold a value for each lane, so that the search is written once for every device. A CPU has
 // sixteen lanes in its vector registers. On a GPU the lanes are the 32 threads of a warp, which all run the same
 // steps: any plain number in the search has the same value in each of them.
+//
+// On every device, `min(a, b)` and `max(a, b)` give b if only a is a quiet NaN, and `max(-0.0f, 0.0f)` is 0.0f. They
+// differ on a NaN in b, and on the sign of other ties of zeros, so no answer may depend on those.
 #pragma once
 
 #include <cstdint>

@@ -3,6 +3,8 @@
 
 #if defined(__SSE2__)
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include "lanes/neon.h"
 #endif
 
 #include <array>
@@ -19,8 +21,13 @@ constexpr int kPartLanes = 4;
 #endif
 constexpr int kParts = 16 / kPartLanes;
 
+#if defined(__aarch64__)
+using FloatPart = float32x4_t;
+using IntPart = int32x4_t;
+#else
 using FloatPart = float __attribute__((vector_size(4 * kPartLanes)));
 using IntPart = int32_t __attribute__((vector_size(4 * kPartLanes)));
+#endif
 
 #define VLUXY_PART_INLINE inline __attribute__((always_inline))
 // Defines a function that applies `expression` to each part `p`.
@@ -42,7 +49,7 @@ VLUXY_PART_INLINE FloatPart max(FloatPart a, FloatPart b) { return _mm256_max_ps
 VLUXY_PART_INLINE IntPart select(IntPart which, IntPart a, IntPart b) {
   return (IntPart)_mm256_blendv_ps((__m256)b, (__m256)a, (__m256)which);
 }
-#else
+#elif !defined(__aarch64__)
 #if defined(__SSE2__)
 VLUXY_PART_INLINE uint32_t signs(IntPart a) { return _mm_movemask_ps((__m128)a); }
 #else
@@ -96,11 +103,15 @@ struct Mask {
   static VLUXY_BY_PART(Mask, everywhere(int32_t ones_or_zero), ones_or_zero - IntPart{});
 
   VLUXY_PART_INLINE uint32_t bits() const {
+#if defined(__aarch64__)
+    return part::bits(raw);
+#else
     uint32_t all = 0;
     for (int p = 0; p < kParts; ++p) {
       all |= part::signs(raw[p]) << (p * kPartLanes);
     }
     return all;
+#endif
   }
 };
 
@@ -128,7 +139,11 @@ using Ints = Lanes<int32_t, IntPart>;
 VLUXY_BY_PART(Mask, operator&(Mask a, Mask b), a.raw[p] & b.raw[p])
 VLUXY_BY_PART(Mask, operator|(Mask a, Mask b), a.raw[p] | b.raw[p])
 VLUXY_BY_PART(Mask, operator!(Mask a), ~a.raw[p])
+#if defined(__aarch64__)
+VLUXY_PART_INLINE bool any(Mask a) { return part::any(a.raw); }
+#else
 VLUXY_PART_INLINE bool any(Mask a) { return a.bits() != 0; }
+#endif
 
 VLUXY_BY_PART(Floats, operator+(Floats a, Floats b), a.raw[p] + b.raw[p])
 VLUXY_BY_PART(Floats, operator-(Floats a, Floats b), a.raw[p] - b.raw[p])
@@ -161,6 +176,13 @@ VLUXY_BY_PART(Floats, to_floats(Ints a), __builtin_convertvector(a.raw[p], Float
 VLUXY_BY_PART(Ints, bits_of(Floats a), (IntPart)a.raw[p])
 VLUXY_BY_PART(Floats, from_bits(Ints a), (FloatPart)a.raw[p])
 
+#if defined(__aarch64__)
+VLUXY_PART_INLINE float lowest(Floats a) { return part::lowest(a.raw); }
+VLUXY_PART_INLINE float highest(Floats a) { return part::highest(a.raw); }
+VLUXY_PART_INLINE float sum(Floats a) { return part::sum(a.raw); }
+VLUXY_PART_INLINE int32_t lowest(Ints a) { return part::lowest(a.raw); }
+VLUXY_PART_INLINE int32_t highest(Ints a) { return part::highest(a.raw); }
+#else
 template <class Value, class Part>
 VLUXY_PART_INLINE Value lowest(Lanes<Value, Part> a) {
   return part::fold(a.raw, [](Part x, Part y) { return part::min(x, y); });
@@ -174,6 +196,7 @@ VLUXY_PART_INLINE Value highest(Lanes<Value, Part> a) {
 VLUXY_PART_INLINE float sum(Floats a) {
   return part::fold(a.raw, [](FloatPart x, FloatPart y) { return x + y; });
 }
+#endif
 
 #if defined(__AVX2__)
 // For each mask of eight lanes, the numbers of the chosen lanes, a byte each.
@@ -190,6 +213,9 @@ inline constexpr auto kChosenLanes = [] {
 
 // Writes the chosen lanes side by side. It may write anything to the rest of the 16 places.
 VLUXY_PART_INLINE void pack(Mask which, Ints values, int32_t* to) {
+#if defined(__aarch64__)
+  part::pack(which.raw, values.raw, to);
+#else
   for (int p = 0; p < kParts; ++p) {
 #if defined(__AVX2__)
     const uint32_t chosen = part::signs(which.raw[p]);
@@ -203,6 +229,7 @@ VLUXY_PART_INLINE void pack(Mask which, Ints values, int32_t* to) {
     }
 #endif
   }
+#endif
 }
 
 }  // namespace vluxy
