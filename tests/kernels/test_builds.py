@@ -25,9 +25,15 @@ def compile_library(path, source, *flags):
     return path
 
 
+def can_run(*builds):
+    answer = " || ".join(f'!__builtin_strcmp(name, "{build}")' for build in builds)
+    return f"int vluxy_can_run(const char* name) {{ return {answer}; }}"
+
+
 @pytest.fixture(scope="module")
 def sound_library(tmp_path_factory):
-    return compile_library(tmp_path_factory.mktemp("sound") / "sound.so", HANDLERS + "int vluxy_can_run() {return 1;}")
+    source = HANDLERS + can_run("avx512", "avx2", "portable")
+    return compile_library(tmp_path_factory.mktemp("sound") / "sound.so", source)
 
 
 @pytest.fixture
@@ -100,10 +106,16 @@ def test_with_no_test_of_the_processor_only_portable_is_tried(kernels):
 
 
 def test_a_build_that_the_processor_lacks_is_never_opened(kernels):
-    compile_library(kernels / "vluxy_can_run.so", "int vluxy_can_run(const char* name) { return name[3] != '5'; }")
+    compile_library(kernels / "vluxy_can_run.so", can_run("avx2", "portable"))
     cut_short(kernels / "vluxy_avx512.so")
     assert libraries.instruction_sets() == ("avx2", "portable")
     assert native.why_missing("avx512") == "this processor has no avx512"
+
+
+def test_arm_prefers_neon_and_keeps_portable(kernels):
+    compile_library(kernels / "vluxy_can_run.so", can_run("neon", "portable"))
+    assert libraries.instruction_sets() == ("neon", "portable")
+    assert native.why_missing("avx2") == "this processor has no avx2"
 
 
 def test_a_quick_install_says_what_it_left_out_and_what_is_damaged(kernels):

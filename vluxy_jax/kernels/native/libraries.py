@@ -17,7 +17,7 @@ WHY_MISSING = (
 )
 _WHY_NO_CUDA = 'vluxy_jax has no CUDA kernel. Install g++, and run `pip install ".[cuda]"` in the clone'
 
-CPU_BUILDS = ("avx512", "avx2", "portable")
+CPU_BUILDS = ("avx512", "avx2", "neon", "portable")
 CUDA = "cuda"
 # The CUDA kernel on emulated warps. It is there to be tested.
 CUDA_ON_HOST = "cuda_on_host"

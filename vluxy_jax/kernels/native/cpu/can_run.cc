@@ -13,6 +13,10 @@ extern "C" __attribute__((visibility("default"))) int vluxy_can_run(const char* 
   if (std::strcmp(build, "avx512") == 0) {
     return avx2 && avx512;
   }
+#elif defined(__aarch64__)
+  if (std::strcmp(build, "neon") == 0) {
+    return 1;
+  }
 #endif
   return std::strcmp(build, "portable") == 0;
 }
