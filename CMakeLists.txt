@@ -42,13 +42,14 @@ endfunction()
 # Fusing is spelled out in the source, so that an expression rounds the same way wherever it is inlined.
 set(FLAGS -ffp-contract=off -fno-math-errno -fno-trapping-math -Wall -Wextra -Wno-psabi)
 if(NOT VLUXY_FULL_SPEED)
-  list(APPEND FLAGS -O2)
+  list(APPEND FLAGS -O2 -DVLUXY_DRAFT)
 endif()
-# By default GCC inlines too little, and copies lanes in halves that the next load then waits for. AVX2 loses a third.
+# With too few registers for sixteen lanes, GCC spills less if it orders the work first. By default it also inlines
+# too little, and copies lanes in halves that the next load then waits for.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   if(VLUXY_FULL_SPEED)
-    list(APPEND FLAGS --param=inline-unit-growth=400 --param=max-inline-insns-single=600
-      --param=large-function-growth=1000 --param=large-stack-frame-growth=5000)
+    list(APPEND FLAGS -fschedule-insns -fsched-pressure --param=inline-unit-growth=400
+      --param=max-inline-insns-single=600 --param=large-function-growth=1000 --param=large-stack-frame-growth=5000)
   endif()
   if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
     set(AVX2_COPIES -mmove-max=256 -mstore-max=256)

@@ -78,7 +78,9 @@ class WallIndex:
 def build_index(shape: Shape, pieces: Pieces, previous: WallIndex | None) -> WallIndex:
     """Indexes walls. The order of `previous` is kept for as long as it stays tight, since sorting is the slow part."""
     is_kept = previous is not None and previous.count == len(pieces.real)
-    return _index(shape, pieces, lambda corners, real: arrange(corners, real, _sorting_of(previous) if is_kept else None))
+    return _index(
+        shape, pieces, lambda corners, real: arrange(corners, real, _sorting_of(previous) if is_kept else None)
+    )
 
 
 def refit_index(shape: Shape, pieces: Pieces, old: WallIndex) -> WallIndex:

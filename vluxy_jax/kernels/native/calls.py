@@ -18,7 +18,7 @@ from .libraries import CPU_BUILDS
 # The shape of a warp's tree of sources, as in search/source_tree.h. The handlers refuse any other.
 _WARP = 32
 _MOST_TOP_BLOCKS = 4
-_SOURCE_FIELDS, _NODE_FIELDS = len(Sources._fields) + 3, 12  # A position is three fields, and the row is one more.
+_SOURCE_FIELDS, _NODE_FIELDS = len(Sources._fields) + 3, 13  # A position is three fields, and the row is one more.
 
 
 def _setting(name: str) -> np.int32:

@@ -20,9 +20,9 @@ from ..paths import distance_between, flattened
 from ..query import Query, is_judged, outranks
 from . import dense
 from .loops import as_records, batch_size, drain, in_chunks
-from .source_tree import best_case, wide_tree
+from .source_tree import best_case, by_owner, wide_tree
 from .trace import count_chunk
-from .walk import END, as_bits, as_flags, lanes, next_leaf
+from .walk import END, Stop, as_bits, as_flags, lanes, next_leaf
 
 _FEW_SOURCES = 32
 _FEW_SOURCES_AMONG_FEW_WALLS = 64
@@ -127,6 +127,7 @@ class _Seeker(NamedTuple):
     home: Array
     weakest: Hits
     at_root: Array
+    last: Array  # of the leaves in its run, or -1 if it walks the tree
 
 
 class _TreeSearch:
@@ -136,11 +137,19 @@ class _TreeSearch:
         self.platform, self.query, self.k = platform, query, k
         self.agents_per_cast = batch_size(platform, _AGENTS_PER_CAST)
         self.agents_per_step = batch_size(platform, _AGENTS_PER_STEP)
-        self.leaves, self.rows, self.levels = wide_tree(query.law, query.sources)
+        leaves, rows, self.levels = wide_tree(query.law, query.sources)
+        # The tree knows nothing of owners, so an agent with a focus goes through a run of further leaves instead.
+        *listed, first, last = by_owner(query.sources, query.listeners.focus)
+        self.leaves, self.rows = jax.tree.map(lambda *parts: jnp.concatenate(parts), [leaves, rows], listed)
+        self.first, self.last = (
+            jnp.where(last < 0, _AT_HOME, len(rows) + first),
+            jnp.where(last < 0, -1, len(rows) + last),
+        )
 
     def run(self, agents: Array, homes: Array) -> Hits:
         listeners = take_all(self.query.listeners, agents)
-        listening = (listeners.channels != 0) & is_finite(listeners.position)
+        has_rows = listeners.first < jnp.minimum(listeners.stop, len(self.query.sources.position))
+        listening = (listeners.channels != 0) & is_finite(listeners.position) & has_rows
 
         def cast(rows: Array, real: Array, state: tuple[_Place, Hits]) -> tuple[tuple[_Place, Hits], Array]:
             place, ranked = state
@@ -148,7 +157,10 @@ class _TreeSearch:
             ears, weakest = take_all(listeners, rows[:, None]), Hits(*(values[:, -1:] for values in ranked))
             at_root = as_bits(self._is_wanted(ears, weakest, self.levels[0]))
             position = [ears.position[..., i] for i in range(3)]
-            seek = partial(self._seek, as_records(_Seeker(agent, position, take(homes, rows), weakest, at_root)))
+            seek = partial(
+                self._seek,
+                as_records(_Seeker(agent, position, take(homes, rows), weakest, at_root, take(self.last, agent))),
+            )
             # The slowest to find a contender go on at the next cast, so that no step runs for them alone.
             # Padding must not seek: it could finish in their stead at every cast.
             start = place, jnp.full_like(agent, -1)
@@ -156,7 +168,7 @@ class _TreeSearch:
             hits = _judge(self.platform, self.query, agent, contender, to_beat=ranked.loudness[:, -1])
             return (place, _insert(ranked, hits)), place.cursor < END
 
-        start = _Place(jnp.where(listening, _AT_HOME, END).astype(jnp.int32), jnp.zeros_like(agents))
+        start = _Place(jnp.where(listening, take(self.first, agents), END).astype(jnp.int32), jnp.zeros_like(agents))
         return drain(cast, (start, silence((len(agents), self.k))), listening, self.agents_per_cast)[1]
 
     def home(self, agents: Array) -> Array:
@@ -164,7 +176,9 @@ class _TreeSearch:
         position = take(self.query.listeners.position, agents[:, None])
         position, node = jnp.where(jnp.isfinite(position), position, 0), jnp.zeros_like(agents)
         for blocks in self.levels:
-            best = best_case(self.query.law, take(blocks, node), position)
+            best = best_case(
+                self.query.law, take(blocks, node), position, take(self.query.listeners.channels, agents[:, None])
+            )
             node = node * WIDTH + _most_promising(best, best.loudness >= 0)
         return node
 
@@ -173,20 +187,24 @@ class _TreeSearch:
         return audible & (hits.loudness >= 0) & outranks(hits, weakest)
 
     def _is_wanted(self, listeners: Listeners, weakest: Hits, nodes: Array) -> Array:
-        return self._could_rank(listeners, weakest, best_case(self.query.law, nodes, listeners.position))
+        return self._could_rank(
+            listeners, weakest, best_case(self.query.law, nodes, listeners.position, listeners.channels)
+        )
 
     def _seek(
         self, read: Callable[[Array], _Seeker], rows: Array, _real: Array, state: tuple[_Place, Array]
     ) -> tuple[tuple[_Place, Array], Array]:
         """Looks in one leaf for a source that could outrank the weakest. It moves the cursor on, or tries one more."""
         query, (cursor, tried) = self.query, state[0]
-        agent, position, home, weakest, at_root = read(rows)
-        home, at_root = home[:, 0], at_root[:, 0]
+        agent, position, home, weakest, at_root, last = read(rows)
+        home, at_root, last = home[:, 0], at_root[:, 0], last[:, 0]
         listeners = take_all(query.listeners, agent)._replace(position=jnp.stack(position, -1))
         is_wanted = partial(self._is_wanted, listeners, weakest)
 
         at_home = cursor == _AT_HOME
         stop = next_leaf(self.levels, is_wanted, at_root, jnp.where(at_home, 0, cursor))
+        in_run = Stop(jnp.minimum(cursor, last), cursor <= last, jnp.where(cursor < last, cursor + 1, END))
+        stop = jax.tree.map(partial(jnp.where, last >= 0), in_run, stop)
         leaf = jnp.where(at_home, home, stop.leaf)
         tried = jnp.where(at_home | (leaf == cursor), tried, 0)
 

@@ -61,6 +61,17 @@ class Candidates {
     return false;
   }
 
+  Notes& notes() { return notes_; }
+
+  // No candidate is louder than this.
+  float loudest() const {
+    Ints best = kGone;
+    for (int i = 0; i < blocks_for(size_); ++i) {
+      best = max(best, tops_[i].all());
+    }
+    return highest(loudest_with(best));
+  }
+
  private:
   struct Entry {
     Row<float> loudness, distance;
@@ -75,6 +86,7 @@ class Candidates {
 
   std::vector<Entry> entries_;
   std::vector<Row<int32_t>> tops_;  // the highest key of each entry
+  Notes notes_;
   int size_ = 0;
   float scale_ = 1;
 };

@@ -8,6 +8,12 @@ namespace vluxy {
 // A point in the frames of the walls of each leaf.
 using Local = Points[WallLayout::kMostLoose];
 
+struct LocalRay {
+  const Local *origin, *target;
+  float length, counted;
+  int32_t body, part;
+};
+
 template <class Shape>
 class FewWalls {
  public:
@@ -45,23 +51,15 @@ class FewWalls {
     }
   }
 
-  VLUXY_HOT float count(const Local& origin, const Local& target, float length, float counted, int32_t body,
-                        int32_t part) const {
-    WallSum total;
-    int plain = 0;
+  // Adds the walls on each of some rays to its `met`.
+  void count(const LocalRay* rays, int size, Weight* met) const {
     for (int number = 0; number < count_; ++number) {
-      const Leaf& leaf = leaves_[number];
-      const Rays rays = {origin[number], length, counted};
-      const Mask entered = leaf.is_upright ? UprightShape::is_entered(leaf.walls, rays, target[number])
-                                           : Shape::is_entered(leaf.walls, rays, target[number]);
-      const Mask met = entered & leaf.solid & !exempt(index_, number, body, part);
-      if (are_plain_) {
-        plain += count_of(met);
+      if (leaves_[number].is_upright) {
+        count_in<UprightShape>(number, rays, size, met);
       } else {
-        total.add(met, WholeLeaf{index_.weights_of(number)});
+        count_in<Shape>(number, rays, size, met);
       }
     }
-    return are_plain_ ? static_cast<float>(plain) : sum(total.coarse) + sum(total.fine);
   }
 
  private:
@@ -70,6 +68,24 @@ class FewWalls {
     Mask solid;  // those that a ray could meet, and that weigh anything
     bool is_upright;
   };
+
+  template <class TestedAs>
+  VLUXY_FN void count_in(int number, const LocalRay* rays, int size, Weight* met) const {
+    const Leaf& leaf = leaves_[number];
+    for (int n = 0; n < size; ++n) {
+      const LocalRay& ray = rays[n];
+      const Rays local = {(*ray.origin)[number], ray.length, ray.counted};
+      const Mask entered = TestedAs::is_entered(leaf.walls, local, (*ray.target)[number]) & leaf.solid &
+                           !exempt(index_, number, ray.body, ray.part);
+      if (are_plain_) {
+        met[n].coarse += count_of(entered);
+      } else {
+        WallSum total;
+        total.add(entered, WholeLeaf{index_.weights_of(number)});
+        met[n] += {sum(total.coarse), sum(total.fine)};
+      }
+    }
+  }
 
   WallIndex index_;
   Leaf leaves_[WallLayout::kMostLoose];

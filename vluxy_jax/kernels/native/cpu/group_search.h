@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/batch_tracer.h"
+#include "cpu/focus.h"
 #include "cpu/listed_search.h"
 #include "cpu/tracer.h"
 
@@ -16,35 +17,41 @@ class GroupSearch {
   void run(const World& world, const SortedWorld& sorted, const Ear& keenest, int64_t begin, int64_t end) {
     const SourceTree& tree = sorted.tree;
     const int tiles = static_cast<int>(end - begin);
+    const int32_t channels = tree.channels();
     Box boxes[kTiles], group;
+    uint32_t together[kTiles], alone[kTiles] = {}, in_any = 0;
     for (int i = 0; i < tiles; ++i) {
-      tiles_[i].load(world, sorted.listeners.block(begin + i));
-      sorted.outcomes.expect(tiles_[i].row);
-      boxes[i] = Box::around(tiles_[i].position, tiles_[i].lanes);
+      Tile& tile = tiles_[i];
+      tile.load(world, sorted.listeners.block(begin + i));
+      sorted.outcomes.expect(tile.row);
+      Mask lanes = tile.hopeful(channels, world.mask.sources);
+      if (sorted.has_owners) {
+        lanes = lanes & !search_by_focus<Law>(world, sorted, tracer_, tile);
+      }
+      in_any |= together[i] = lanes.bits();
+      boxes[i] = Box::around(tile.position, lanes);
       group.include(boxes[i]);
     }
-    Shortlist* shortlist =
-        tree.top() > 0 && shortlist_.gather<Law>(tree, group, tiles, keenest) ? &shortlist_ : nullptr;
+    const bool is_listed = in_any != 0 && tree.top() > 0 && shortlist_.gather<Law>(tree, group, tiles, keenest);
 
-    uint32_t scattered = 0;
-    int searches = 0;
+    int searches = 0, tile_of[kTiles];
     for (int i = 0; i < tiles; ++i) {
-      if (shortlist == nullptr && tree.has_many_within(boxes[i], kMostLeavesWithin)) {
-        scattered |= 1u << i;
+      // Listeners with many sources between them share none, and are better searched for one by one.
+      if (together[i] == 0 || (!is_listed && tree.has_many_within(boxes[i], kMostLeavesWithin))) {
+        alone[i] = together[i];
       } else {
-        searches_[searches++].start<Law>(tiles_[i], tiles_[i].lanes, boxes[i], tree, shortlist);
+        tile_of[searches] = i;
+        searches_[searches++].start<Law>(tiles_[i], Mask::from_bits(together[i]), boxes[i], tree, world.mask,
+                                         is_listed ? &shortlist_ : nullptr);
       }
     }
     finish<Law>(world, sorted, searches);
-    // Listeners with many sources between them share none, and are better searched for one by one.
-    for_each_lane(Mask::from_bits(scattered), [&](int i) {
-      Tile& tile = tiles_[i];
-      const Row<float> x = tile.position.axis[0], y = tile.position.axis[1], z = tile.position.axis[2];
-      for_each_lane(tile.lanes, [&](int lane) {
-        searches_[lane].start<Law>(tile, lane_numbers() == lane, Box::at(x[lane], y[lane], z[lane]), tree, nullptr);
-      });
-      finish<Law>(world, sorted, count_of(tile.lanes));
-    });
+    for (int n = 0; n < searches; ++n) {
+      if ((alone[tile_of[n]] = searches_[n].stragglers) != 0) {
+        tiles_[tile_of[n]].forget(Mask::from_bits(searches_[n].stragglers));
+      }
+    }
+    search_alone<Law>(world, sorted, alone, tiles);
     for (int i = 0; i < tiles; ++i) {
       sorted.store(tiles_[i]);
     }
@@ -52,6 +59,24 @@ class GroupSearch {
 
  private:
   static constexpr int kMostLeavesWithin = 3;
+
+  // `lanes` has a bit for each lane of each tile.
+  template <class Law>
+  void search_alone(const World& world, const SortedWorld& sorted, const uint32_t* lanes, int tiles) {
+    int searches = 0;
+    for (int i = 0; i < tiles; ++i) {
+      for (uint32_t left = lanes[i]; left != 0; left &= left - 1) {
+        const int lane = first_bit(left);
+        const auto& [x, y, z] = tiles_[i].position.axis;
+        const Box at = Box::at(lane_of(x, lane), lane_of(y, lane), lane_of(z, lane));
+        searches_[searches++].start<Law>(tiles_[i], lane_numbers() == lane, at, sorted.tree, world.mask, nullptr);
+        if (searches == kTiles) {
+          finish<Law>(world, sorted, std::exchange(searches, 0));
+        }
+      }
+    }
+    finish<Law>(world, sorted, searches);
+  }
 
   // Copies the searches that pass a test, with no branch on it.
   template <class Test>
@@ -72,8 +97,7 @@ class GroupSearch {
       unfinished[i] = &searches_[i];
     }
     while ((count = filter(unfinished, count, unfinished, [](ListedSearch& s) { return s.advance<Law>(); })) > 0) {
-      const int contenders =
-          filter(unfinished, count, contending, [&](ListedSearch& s) { return s.contend<Law>(world.mask); });
+      const int contenders = filter(unfinished, count, contending, [&](ListedSearch& s) { return s.contend<Law>(); });
       for (int i = 0; i < world.indexes; ++i) {
         const WallIndex& index = sorted.walls[i];
         const int casts =

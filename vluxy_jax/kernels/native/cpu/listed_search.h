@@ -12,8 +12,9 @@ class ListedSearch : public TileSearch<Tile, Candidates> {
  public:
   // A `shortlist`, if there is one, holds every source that the tile could hear.
   template <class Law>
-  void start(Tile& tile, Mask lanes, const Box& box, const SourceTree& tree, Shortlist* shortlist) {
-    TileSearch::start(tile, lanes, box, tree);
+  void start(Tile& tile, Mask lanes, const Box& box, const SourceTree& tree, const PairMask& mask,
+             Shortlist* shortlist) {
+    TileSearch::start(tile, lanes, box, tree, mask);
     shortlist_ = shortlist;
     offered_ = 0;
     if (shortlist != nullptr) {
@@ -32,7 +33,7 @@ class ListedSearch : public TileSearch<Tile, Candidates> {
       if (TileSearch::advance<Law>(has_more ? shortlist_->ceiling(offered_) : floor())) {
         return true;
       }
-      if (!has_more) {
+      if (!has_more || stragglers != 0) {
         return false;
       }
     }

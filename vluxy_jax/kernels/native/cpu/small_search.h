@@ -37,7 +37,7 @@ class SmallSearch {
 
   // A source as each lane would hear it in open air. The key orders a lane's sources, and ends in the source's number.
   struct Pairs {
-    Floats loudness, distance;
+    Row<float> loudness, distance;
     Ints key;
     int32_t row;
   };
@@ -77,12 +77,7 @@ class SmallSearch {
       waiting[count++] = &pairs_[s];
     }
     for (Mask live; any(live = kNoKey < best);) {
-      Hits hits = Hits::none();
-      for (int n = 0; n < count; ++n) {
-        const Pairs& pairs = *waiting[n];
-        hits = select(pairs.key == best, Hits{pairs.row, pairs.loudness, pairs.distance, 0.0f}, hits);
-      }
-      hits = arrive(hits, tile_.options.occlusion, trace(walls, best & (kMostSources - 1), hits.distance, live));
+      const Hits hits = judge(walls, best & (kMostSources - 1), live);
       tile_.insert(hits, live & tile_.would_rank<Law>(hits));
       best = next_keys(best, waiting, count);
     }
@@ -95,8 +90,9 @@ class SmallSearch {
     int kept = 0;
     for (int n = 0; n < count; ++n) {
       const Pairs& pairs = *waiting[n];
-      const Mask is_nearer = (pairs.loudness == weakest.loudness) & (pairs.distance <= weakest.distance);
-      const Mask contends = (pairs.key < taken) & ((pairs.loudness > weakest.loudness) | is_nearer);
+      const Floats loudness = pairs.loudness.all();
+      const Mask is_nearer = (loudness == weakest.loudness) & (pairs.distance.all() <= weakest.distance);
+      const Mask contends = (pairs.key < taken) & ((loudness > weakest.loudness) | is_nearer);
       best = select(contends, max(best, pairs.key), best);
       waiting[kept] = &pairs;
       kept += any(contends & (kNoKey < pairs.key));
@@ -105,16 +101,32 @@ class SmallSearch {
     return best;
   }
 
+  // How each live lane hears a source of its own.
   template <class Walls>
-  Floats trace(const Walls& walls, const Row<int32_t>& source, const Row<float>& length, Mask live) const {
-    const Row<float> counted = length.all() - tile_.options.margins[Walls::kMargin];
+  VLUXY_FN Hits judge(const Walls& walls, const Row<int32_t>& source, Mask live) const {
+    const Row<float> margin = tile_.options.margins[Walls::kMargin];
     const Row<int32_t> body = tile_.body;
-    Row<float> met = Floats(0.0f);
-    for_each_lane(live & tile_.sees_walls & (counted.all() > 0.0f), [&](int lane) {
+    const uint32_t sees_walls = tile_.sees_walls.bits();
+    Row<float> loudness = Floats(0.0f), distance = loudness, met = loudness;
+    Row<int32_t> row = Ints(0);
+    LocalRay rays[kLanes];
+    int lanes[kLanes], size = 0;
+    for_each_lane(live, [&](int lane) {
       const int s = source[lane];
-      met[lane] = walls.count(origins_[lane], targets_[s], length[lane], counted[lane], body[lane], parts_[s]);
+      row[lane] = pairs_[s].row;
+      loudness[lane] = pairs_[s].loudness[lane];
+      const float length = distance[lane] = pairs_[s].distance[lane];
+      rays[size] = {&origins_[lane], &targets_[s], length, length - margin[lane], body[lane], parts_[s]};
+      lanes[size] = lane;
+      size += (sees_walls >> lane & 1) & (length - margin[lane] > 0);
     });
-    return min(met.all(), tile_.limit);
+    Weight weights[kLanes];
+    walls.count(rays, size, weights);
+    for (int n = 0; n < size; ++n) {
+      met[lanes[n]] = weights[n].coarse + weights[n].fine;
+    }
+    return arrive({row.all(), loudness.all(), distance.all(), 0.0f}, tile_.options.occlusion,
+                  min(met.all(), tile_.limit));
   }
 
   static constexpr int32_t kNoKey = -1;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/outcomes.h"
+#include "cpu/owner_lists.h"
 #include "cpu/spatial_sort.h"
 #include "search/tile.h"
 
@@ -56,6 +57,9 @@ class SortedWorld {
   }
 
   WallIndex walls[kMostIndexes];
+  const Sources* sources;
+  OwnerLists owners;
+  bool has_owners;  // They are listed only for a crowd in which somebody has a focus.
   SpatialSort listeners;
   SourceTree tree;
   Outcomes outcomes;

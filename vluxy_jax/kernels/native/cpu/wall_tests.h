@@ -92,7 +92,8 @@ class WallTests {
       const OneWall wall = {visit.fields + lane};
       const Points end = {{visit.end[0][lane], visit.end[1][lane], visit.end[2][lane]}};
       Packet& packet = *visit.packet;
-      packet.total.add(enters<TestedAs>(wall, packet.rays, end) & !(packet.body == visit.owners[lane]), OneWall{visit.weights + lane});
+      packet.total.add(enters<TestedAs>(wall, packet.rays, end) & !(packet.body == visit.owners[lane]),
+                       OneWall{visit.weights + lane});
     }
   }
 

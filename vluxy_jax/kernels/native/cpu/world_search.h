@@ -39,9 +39,15 @@ inline Ear keenest_ear(const Listeners& listeners) {
 // `searches` is for the calling thread, and is used when the team is that thread alone.
 template <class Law>
 void search_world(World& world, Sources& sources, SortedWorld& sorted, Searches& searches, const Team& team) {
+  sorted.sources = &sources;
+  sorted.has_owners = false;
   if (world.listeners.position.size > GroupSearch::kTiles * kLanes) {
     simplify(world.listeners);
     simplify(sources);
+    sorted.has_owners = world.listeners.focus.size > 1 || world.listeners.focus[0] >= 0;
+    if (sorted.has_owners) {
+      sorted.owners.build(sources);
+    }
   }
   sorted.listeners.sort(world.listeners.position, world.listeners.channels, team);
   sorted.build_tree<Law>(sources, team);

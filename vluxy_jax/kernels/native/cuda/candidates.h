@@ -10,6 +10,7 @@ class Candidates {
  public:
   struct Memory {
     Row<int32_t> keys[kLanes];
+    Notes notes[kLanes];  // Each thread has a copy.
   };
 
   VLUXY_FN void use(Memory& memory) { memory_ = &memory; }
@@ -32,7 +33,7 @@ class Candidates {
   template <class Law, class Farthest>
   VLUXY_FN bool pop(float wanted, float floor, const Farthest& farthest, BlockRef& ref, int& lane) {
     for (;;) {
-      tops_ = select(from_bits(tops_) * (1 + 2 * kDiscount) < wanted, kGone, tops_);
+      tops_ = select(loudest_with(tops_) < wanted, kGone, tops_);
       Mask eligible = !(tops_ == kGone);
       const int entries = count_of(eligible);
       if (entries == 0) {
@@ -64,6 +65,11 @@ class Candidates {
       }
     }
   }
+
+  VLUXY_FN Notes& notes() { return memory_->notes[warp::lane()]; }
+
+  // No candidate is louder than this.
+  VLUXY_FN float loudest() const { return highest(loudest_with(tops_)); }
 
  private:
   static constexpr int kLevelBits = 4;

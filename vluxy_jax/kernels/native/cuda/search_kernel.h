@@ -39,13 +39,17 @@ struct SearchKernel {
     tile.load(world, spots_at(listeners.position, listeners.channels, rows_from(order, first, end), has_row));
 
     // Listeners with many sources between them share none, and are better searched for one by one.
-    uint32_t waiting = tile.lanes.bits();
-    const bool is_scattered = count_bits(waiting) > 1 && tree.has_many_within(Box::around(tile.position, tile.lanes),
-                                                                              tile_size / kListenersPerLeaf);
-    while (waiting != 0) {
-      const uint32_t lanes = is_scattered ? 1u << first_bit(waiting) : waiting;
-      search(world, reader, tree, tile, Mask::from_bits(lanes), memory);
-      waiting &= ~lanes;
+    const Mask hopeful = tile.hopeful(tree.channels(), world.mask.sources);
+    uint32_t waiting = hopeful.bits();
+    bool one_by_one = count_bits(waiting) < 2 ||
+                      tree.has_many_within(Box::around(tile.position, hopeful), tile_size / kListenersPerLeaf);
+    for (; waiting != 0; one_by_one = true) {
+      const uint32_t lanes = one_by_one ? 1u << first_bit(waiting) : waiting;
+      const uint32_t stragglers = search(world, reader, tree, tile, Mask::from_bits(lanes), memory);
+      if (stragglers != 0) {
+        tile.forget(Mask::from_bits(stragglers));
+      }
+      waiting = (waiting & ~lanes) | stragglers;
     }
     tile.ranking.publish(has_row, tile.lanes);
   }
@@ -56,14 +60,15 @@ struct SearchKernel {
   // Trying a leaf's sources for a whole tile costs about as much as searching for so many listeners alone.
   static constexpr int kListenersPerLeaf = 16;
 
-  static VLUXY_FN void search(const World& world, const Reader<kKernelAxes>& reader, const SourceTree& tree, Tile& tile,
-                              Mask lanes, Memory& memory) {
+  // Returns the lanes that it gave up on.
+  static VLUXY_FN uint32_t search(const World& world, const Reader<kKernelAxes>& reader, const SourceTree& tree,
+                                  Tile& tile, Mask lanes, Memory& memory) {
     TileSearch<Tile, Candidates> search;
     search.candidates.use(memory.candidates);
-    search.start(tile, lanes, Box::around(tile.position, lanes), tree);
+    search.start(tile, lanes, Box::around(tile.position, lanes), tree, world.mask);
     search.template offer_tree<Law>();
     while (search.template advance<Law>(search.floor())) {
-      if (search.template contend<Law>(world.mask)) {
+      if (search.template contend<Law>()) {
         const auto could_win = [&] { return search.template could_still_win<Law>(); };
         for (int i = 0; i < world.indexes; ++i) {
           if (const WallIndex index = reader.walls(i); search.aim(*index.layout)) {
@@ -73,6 +78,7 @@ struct SearchKernel {
         search.template conclude<Law>();
       }
     }
+    return search.stragglers;
   }
 };
 

@@ -26,6 +26,9 @@ struct alignas(64) Row {
   Value operator[](int i) const { return lane[i]; }
 };
 
+inline float lane_of(Floats values, int lane) { return Row<float>(values)[lane]; }
+inline int32_t lane_of(Ints values, int lane) { return Row<int32_t>(values)[lane]; }
+
 inline int count_bits(uint32_t bits) { return __builtin_popcount(bits); }
 inline int first_bit(uint32_t bits) { return __builtin_ctz(bits); }
 inline int last_bit(uint32_t bits) { return 31 - __builtin_clz(bits); }

@@ -11,13 +11,16 @@
 #include <limits>
 #include <type_traits>
 
-// VLUXY_HOT is for the few functions whose call would cost a CPU as much as their work.
+// A call passes lanes through memory, so all is inlined. A draft, which compiles sooner, forces only VLUXY_HOT.
 #if defined(__CUDACC__)
-#define VLUXY_FN __device__ __forceinline__
-#define VLUXY_HOT VLUXY_FN
+#define VLUXY_HOT __device__ __forceinline__
 #else
-#define VLUXY_FN inline
 #define VLUXY_HOT inline __attribute__((always_inline))
+#endif
+#if !defined(__CUDACC__) && (defined(VLUXY_DRAFT) || defined(VLUXY_WARP) || defined(__NO_INLINE__))
+#define VLUXY_FN inline
+#else
+#define VLUXY_FN VLUXY_HOT
 #endif
 
 #if defined(VLUXY_WARP)
@@ -57,5 +60,14 @@ VLUXY_FN void for_each_lane(Mask lanes, Visit visit) {
 VLUXY_FN int count_of(Mask lanes) { return count_bits(lanes.bits()); }
 VLUXY_FN int first_of(Mask lanes) { return first_bit(lanes.bits()); }
 VLUXY_FN int last_of(Mask lanes) { return last_bit(lanes.bits()); }
+
+// The bits that are set in any of the chosen lanes. Most lanes agree, so it takes few turns.
+VLUXY_FN int32_t bits_in_any(Ints values, Mask lanes) {
+  int32_t found = 0;
+  while (any(lanes = lanes & !((values & ~found) == 0))) {
+    found |= lane_of(values, first_of(lanes));
+  }
+  return found;
+}
 
 }  // namespace vluxy

@@ -21,7 +21,8 @@ struct SourceBlock {
 struct NodeBlock {
   Row<float> low[3], high[3];
   Row<float> gain, power, floor, end, tail;
-  Row<int32_t> row;  // the lowest; negative in an unused lane
+  Row<int32_t> row;       // the lowest; negative in an unused lane
+  Row<int32_t> channels;  // those of any source below; none in an unused lane
 
   template <class Read>
   VLUXY_FN Envelope envelope(Read read) const {
@@ -80,13 +81,19 @@ VLUXY_FN Ints keys_of(const Hits& best, Floats scale, Mask lanes) {
   return select(lanes, (promise(best, scale) | (kLanes - 1)) ^ lane_numbers(), kGone);
 }
 
+// Nothing with this key is louder.
+VLUXY_FN Floats loudest_with(Ints keys) { return from_bits(keys) * (1 + 2 * kDiscount); }
+
 VLUXY_FN int lane_in(int32_t key) { return ~key & (kLanes - 1); }
 
 // A distance that is typical of some listeners, as the `scale` of their candidates' keys.
 VLUXY_FN float scale_of(const Box& box) { return box.extent(0) + box.extent(1) + box.extent(2) + 1e-3f; }
 
-VLUXY_FN Mask used_lanes(const SourceBlock& sources) { return !(sources.channels.all() == 0); }
-VLUXY_FN Mask used_lanes(const NodeBlock& nodes) { return -1 < nodes.row.all(); }
+// The lanes of a block of sources or nodes that have any of some channels. By default, all those that are used.
+template <class Block>
+VLUXY_FN Mask used_lanes(const Block& block, int32_t channels = -1) {
+  return !((block.channels.all() & channels) == 0);
+}
 
 // Which lanes' best cases could match a result that is as loud as `floor` and `farthest()` away.
 template <class Farthest>

@@ -33,12 +33,31 @@ struct BlockRef {
   int number;
 };
 
+// What a search seldom needs. Its queue keeps them, so that a card can keep them out of its registers.
+struct Notes {
+  int32_t channels;  // those of any lane
+  int wasted;        // sources that no lane wanted
+  int patience;      // how many of those it takes to think of giving up
+};
+
 // A run of a list of rows, in which neighbours are neighbours in space.
 struct SpotBlock {
   Points position;
   Ints row;    // in range, even where the lane is not used
   Mask lanes;  // those that are live
 };
+
+// Reads the sources in some rows.
+VLUXY_FN void fill(SourceBlock& block, const Sources& sources, const SpotBlock& spots) {
+  block.x = spots.position.axis[0];
+  block.y = spots.position.axis[1];
+  block.z = spots.position.axis[2];
+  block.row = spots.row;
+#define VLUXY_GATHER(Value, name) block.name = gather(sources.name, spots.row);
+  VLUXY_SOURCE_COLUMNS(VLUXY_GATHER)
+#undef VLUXY_GATHER
+  block.channels = select(spots.lanes, block.channels.all(), 0);
+}
 
 class SourceTree {
  public:
@@ -55,14 +74,7 @@ class SourceTree {
   template <class Law>
   VLUXY_FN void make_leaf(int64_t number, const Sources& sources, const SpotBlock& spots) const {
     SourceBlock& block = sources_[number];
-    block.x = spots.position.axis[0];
-    block.y = spots.position.axis[1];
-    block.z = spots.position.axis[2];
-    block.row = spots.row;
-#define VLUXY_GATHER(Value, name) block.name = gather(sources.name, spots.row);
-    VLUXY_SOURCE_COLUMNS(VLUXY_GATHER)
-#undef VLUXY_GATHER
-    block.channels = select(spots.lanes, block.channels.all(), 0);
+    fill(block, sources, spots);
     if (top() > 0) {
       summarize(as_nodes<Law>(block), 1, number);
     }
@@ -72,8 +84,18 @@ class SourceTree {
   VLUXY_FN void make_parent(int level, int64_t number) const {
     const NodeBlock& block = nodes(level, number);
     const auto points = [](const Row<float>* rows) { return Points{{rows[0].all(), rows[1].all(), rows[2].all()}}; };
-    summarize({{points(block.low), points(block.high)}, block.envelope(AllLanes{}), block.row.all()}, level + 1,
-              number);
+    summarize(
+        {{points(block.low), points(block.high)}, block.envelope(AllLanes{}), block.row.all(), block.channels.all()},
+        level + 1, number);
+  }
+
+  // The channels on which anything plays.
+  VLUXY_FN int32_t channels() const {
+    Ints found = 0;
+    for (int number = 0; number < blocks(top()); ++number) {
+      found = found | (top() == 0 ? sources(number).channels : nodes(top(), number).channels).all();
+    }
+    return bits_in_any(found, first_lanes(kLanes));
   }
 
   // Whether more than `most` whole leaves would fit in the box.
@@ -114,7 +136,7 @@ class SourceTree {
   struct Nodes {
     Boxes boxes;
     Envelope envelope;
-    Ints row;
+    Ints row, channels;
   };
 
   VLUXY_FN NodeBlock& node_block(int level, int64_t number) const {
@@ -125,7 +147,7 @@ class SourceTree {
   template <class Law>
   static VLUXY_FN Nodes as_nodes(const SourceBlock& sources) {
     const Points at = {{sources.x.all(), sources.y.all(), sources.z.all()}};
-    return {{at, at}, Law::envelope(sources, AllLanes{}), select(used_lanes(sources), sources.row.all(), -1)};
+    return {{at, at}, Law::envelope(sources, AllLanes{}), sources.row.all(), sources.channels.all()};
   }
 
   // Makes node `number` of `level` stand for its children. The last node of a level clears the lanes after it too.
@@ -139,7 +161,7 @@ class SourceTree {
         row[after] = unused;
       }
     };
-    const Mask used = -1 < children.row;
+    const Mask used = !(children.channels == 0);
     const auto most = [&](Floats values) { return highest(select(used, values, -kInfinity)); };
     const Box box = children.boxes.merged(used);
     for (int i = 0; i < 3; ++i) {
@@ -152,6 +174,7 @@ class SourceTree {
     put(parent.end, most(children.envelope.end), 0.0f);
     put(parent.tail, most(children.envelope.tail), 0.0f);
     put(parent.row, any(used) ? lowest(select(used, children.row, INT32_MAX)) : -1, -1);
+    put(parent.channels, bits_in_any(children.channels, used), 0);
   }
 
   const TreeLayout* layout_;

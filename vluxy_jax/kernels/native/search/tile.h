@@ -55,9 +55,33 @@ class TileOf {
     return mask.flags == nullptr ? among : gather_flags(mask.flags + source, mask.sources, row, among);
   }
 
+  // Which sources of a block, of those `among`, one lane attends to.
+  VLUXY_FN Mask attended_by(int lane, const PairMask& mask, const SourceBlock& sources, Mask among) const {
+    const auto& [channels, ignore, focus, first, stop] = options.attention;
+    const Attention own = {lane_of(channels, lane), lane_of(ignore, lane), lane_of(focus, lane), lane_of(first, lane),
+                           lane_of(stop, lane)};
+    among = among & own.covers(sources.channels.all(), sources.owner.all(), sources.row.all());
+    const int64_t listener = lane_of(row, lane);
+    return mask.flags == nullptr ? among
+                                 : gather_flags(mask.flags + listener * mask.sources, 1, sources.row.all(), among);
+  }
+
   template <class Law>
   VLUXY_HOT Mask would_rank(const Hits& hits) const {
     return Law::is_audible(options.ear, hits.loudness, hits.distance) & outranks(hits, weakest());
+  }
+
+  // The lanes that could hear anything at all, of `sources` that play on `channels`.
+  VLUXY_FN Mask hopeful(int32_t channels, int64_t sources) const {
+    const Attention& attention = options.attention;
+    const Mask has_rows = attention.first < min(attention.stop, Ints(static_cast<int32_t>(sources)));
+    return lanes & has_rows & !((attention.channels & channels) == 0);
+  }
+
+  VLUXY_FN void forget(Mask chosen) {
+    for (int64_t place = 0; place < ranking.size(); ++place) {
+      ranking.set(place, chosen, Hits::none());
+    }
   }
 
   // Ranks `hits` in the chosen lanes, where they outrank the weakest.

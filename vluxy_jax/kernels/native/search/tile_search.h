@@ -12,12 +12,16 @@ template <class Tile, class Candidates>
 class TileSearch {
  public:
   // `box` is round the listeners in `lanes`. The search has no candidates until some are offered.
-  VLUXY_FN void start(Tile& tile, Mask lanes, const Box& box, const SourceTree& tree) {
+  VLUXY_FN void start(Tile& tile, Mask lanes, const Box& box, const SourceTree& tree, const PairMask& mask) {
+    mask_ = &mask;
     tile_ = &tile;
     tree_ = &tree;
     lanes_ = lanes;
     box_ = box;
     floor_ = Hits::kNoLoudness;
+    const bool is_alone = count_of(lanes) == 1;
+    notes() = {bits_in_any(tile.options.attention.channels, lanes), 0, is_alone ? kEndless : 2 * kCostOfALoneSearch};
+    stragglers = 0;
     packet.rays.origin = tile.position;
     packet.limit = tile.limit;
     packet.body = tile.body;
@@ -35,9 +39,12 @@ class TileSearch {
 
   template <class Law, class Block>
   VLUXY_FN void offer(const Block& block, int level, int number) {
+    Mask wanted = used_lanes(block, notes().channels);
+    if constexpr (std::is_same_v<Block, SourceBlock>) {
+      wanted = notes().patience == kEndless ? tile_->attended_by(first_of(lanes_), *mask_, block, wanted) : wanted;
+    }
     const Hits best = best_case<Law>(block, AllLanes{}, Boxes::all(box_));
-    const Mask audible = used_lanes(block) & Law::is_audible(keenest_, best.loudness, best.distance);
-    candidates.push({&block, level, number}, best, audible);
+    candidates.push({&block, level, number}, best, wanted & Law::is_audible(keenest_, best.loudness, best.distance));
   }
 
   // The loudness of the weakest result in any lane.
@@ -51,6 +58,9 @@ class TileSearch {
       const Hits& weakest = tile_->weakest();
       return highest(select(lanes_ & (weakest.loudness == floor_), weakest.distance, 0.0f));
     };
+    if (notes().wasted >= notes().patience && gives_up(wanted)) {
+      return false;
+    }
     for (BlockRef ref; candidates.template pop<Law>(wanted, floor_, farthest, ref, lane_);) {
       if (ref.level == 0) {
         sources_ = static_cast<const SourceBlock*>(ref.block);
@@ -66,14 +76,16 @@ class TileSearch {
 
   // Judges the source in open air. False if it could win in no lane.
   template <class Law>
-  VLUXY_FN bool contend(const PairMask& mask) {
+  VLUXY_FN bool contend() {
     const Hits hits = tile_->template clear_of_walls<Law>(*sources_, lane_);
-    live_ = tile_->attends(mask, *sources_, lane_, could_win<Law>(hits));
+    live_ = tile_->attends(*mask_, *sources_, lane_, could_win<Law>(hits));
     open_air_ = hits.loudness;
     packet.rays.length = hits.distance;
     packet.target = sources_->target(lane_);
     packet.total = {};
-    return any(live_);
+    const bool contends = any(live_);
+    notes().wasted += !contends;
+    return contends;
   }
 
   // Readies the packet for an index of walls. False if none of its rays could meet them.
@@ -99,8 +111,23 @@ class TileSearch {
 
   Packet packet;
   Candidates candidates;
+  uint32_t stragglers;  // a bit for each lane that it gave up on, which must be searched for again alone
 
  private:
+  static constexpr int kCostOfALoneSearch = 16;  // in sources that no lane wanted
+  static constexpr int kEndless = INT32_MAX;     // the patience of a lone search
+
+  VLUXY_FN Notes& notes() { return candidates.notes(); }
+
+  // A lane that hears little, through its focus, channels or options, would drag the tile through every source.
+  // Alone it passes over what it does not attend to. So give up once the waste would have paid for that.
+  VLUXY_FN bool gives_up(float wanted) {
+    const Mask unfinished = lanes_ & (tile_->weakest().loudness <= std::max(candidates.loudest(), wanted));
+    notes().patience = notes().wasted + kCostOfALoneSearch;
+    stragglers = notes().wasted > kCostOfALoneSearch * count_of(unfinished) ? unfinished.bits() : 0;
+    return stragglers != 0;
+  }
+
   template <class Law>
   VLUXY_FN void open(int level, int number) {
     if (level == 0) {
@@ -123,6 +150,7 @@ class TileSearch {
   Floats open_air_;
   Ear keenest_;
   Mask lanes_, live_;
+  const PairMask* mask_;
   Tile* tile_;
   const SourceTree* tree_;
   const SourceBlock* sources_;
