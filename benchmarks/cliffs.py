@@ -23,7 +23,9 @@ def _tick(sense: Any, agents: vx.Agents, sources: Any, walls: Any = None, **filt
     """A timed `perceive`, whose answer has been held to the reference."""
     perceive, filters = jax.jit(type(sense).perceive), jax.device_put(filters)
     rows = [*range(0, 400, 50), *np.linspace(1, agents.count - 1, 6, dtype=int)]  # Every fiftieth agent is an odd one.
-    Oracle(sense, agents, sources, walls, rows=rows, **filters).check(perceive(sense, agents, sources, walls, **filters))
+    Oracle(sense, agents, sources, walls, rows=rows, **filters).check(
+        perceive(sense, agents, sources, walls, **filters)
+    )
     return lambda: seconds(lambda: jax.block_until_ready(perceive(sense, agents, sources, walls, **filters)))
 
 
@@ -83,7 +85,9 @@ def worlds(backend: str) -> dict[str, Tick]:
     scene = scenes.stack([scenes.make_world(16, 16, 200, 300.0, seed) for seed in range(512)])
     sense, walls = vx.Sounds(occlusion=scene.occlusion, backend=backend), jax.vmap(_walls)(scene.walls)
     weight = (np.random.default_rng(0).random((512, 200)) < 0.9).astype(np.float32)
-    operands = jax.device_put((scene.agents, scene.sounds, jax.vmap(lambda w, x: w.update(weight=x))(walls, weight), weight))
+    operands = jax.device_put(
+        (scene.agents, scene.sounds, jax.vmap(lambda w, x: w.update(weight=x))(walls, weight), weight)
+    )
 
     def tick(changes: Callable[[vx.Walls, Any], vx.Walls]) -> Tick:
         def step(agents: Any, sounds: Any, walls: vx.Walls, weight: Any) -> vx.Heard:

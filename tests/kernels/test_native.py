@@ -63,7 +63,8 @@ def spoiled(tree, rng, share):
         hostile = rng.choice(FLOATS if leaf.dtype == np.float32 else INTEGERS, leaf.shape).astype(leaf.dtype)
         return np.where(rng.random(leaf.shape) < share, hostile, leaf)
 
-    return jax.tree.map(spoil, tree)
+    leaves, structure = jax.tree.flatten(tree)
+    return jax.jit(structure.unflatten)(list(map(spoil, leaves)))  # A plain map would mend the walls' index.
 
 
 @native_builds
@@ -103,7 +104,8 @@ def test_hostile_walls_that_are_made_inside_jit_block_nothing_else(backend):
 def test_an_index_of_the_wrong_shape_is_refused():
     (agents, emitters, walls), other = town(0), town(1, walls=90)[2]
     sense = vx.Sounds(occlusion=0.5, backend="native")
-    mixed = jax.tree.map(lambda leaf: other.index.bounds if leaf is walls.index.bounds else leaf, walls)
+    leaves, structure = jax.tree.flatten(walls)
+    mixed = jax.jit(structure.unflatten)([other.index.bounds if x is walls.index.bounds else x for x in leaves])
     with pytest.raises(Exception, match="the wall index is damaged"):
         jax.block_until_ready(sense.perceive(agents, emitters, mixed))
 

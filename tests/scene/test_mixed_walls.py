@@ -3,6 +3,7 @@
 import jax
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import vluxy_jax as vx
 
@@ -57,7 +58,7 @@ def test_tuning_counts_and_avoids_every_table():
     assert space.is_open(places).tolist() == [False, False, True]
     problem = vx.tuning.Problem.create(SENSE, AGENTS, RADIO, walls, heard=[True])
     assert problem._pairing.walls.tolist() == [[1.75]]
-    with pytest.raises(ValueError, match="cannot fit 'weight' here"):
+    with pytest.raises(ValueError, match="cannot fit 'weight' here, which needs exactly one table"):
         vx.tuning.Problem.create(SENSE, AGENTS, RADIO, walls, heard=[True], free=["weight"])
 
 
@@ -66,6 +67,14 @@ def test_a_sharded_batch_may_share_one_table_and_split_another():
     doors = jax.vmap(lambda weight: BOXES.update(weight=weight))(np.float32([0, 0.5]))
     spread = vx.sharded(SENSE, jax.make_mesh((1,), ("worlds",)))
     assert np.asarray(spread.perceive(agents, RADIO, (PILLAR, doors)).walls).tolist() == [[1], [2]]
+
+
+def test_a_map_draws_every_table():
+    scene = vx.io.Scene((PILLAR, BOXES), RADIO)
+    assert repr(scene) == "Scene(walls=6, sounds=1)"
+    edges, boxes = vx.plot.walls(scene, ax=Figure().subplots()).collections
+    assert (len(edges.get_paths()), len(boxes.get_paths())) == (4, 2)
+    assert vx.plot.loudness(SENSE, scene, ax=Figure().subplots(), resolution=20).images
 
 
 def test_what_is_not_a_few_tables_is_refused():

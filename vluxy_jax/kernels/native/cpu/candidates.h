@@ -61,8 +61,6 @@ class Candidates {
     return false;
   }
 
-  Notes& notes() { return notes_; }
-
   // No candidate is louder than this.
   float loudest() const {
     Ints best = kGone;
@@ -86,7 +84,6 @@ class Candidates {
 
   std::vector<Entry> entries_;
   std::vector<Row<int32_t>> tops_;  // the highest key of each entry
-  Notes notes_;
   int size_ = 0;
   float scale_ = 1;
 };

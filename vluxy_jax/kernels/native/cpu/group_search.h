@@ -22,7 +22,7 @@ class GroupSearch {
     uint32_t together[kTiles], alone[kTiles] = {}, in_any = 0;
     for (int i = 0; i < tiles; ++i) {
       Tile& tile = tiles_[i];
-      tile.load(world, sorted.listeners.block(begin + i));
+      tile.load(world, world.results, sorted.listeners.block(begin + i));
       sorted.outcomes.expect(tile.row);
       Mask lanes = tile.hopeful(channels, world.mask.sources);
       if (sorted.has_owners) {

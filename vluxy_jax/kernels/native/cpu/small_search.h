@@ -25,7 +25,7 @@ class SmallSearch {
         parts_[s] = target.part;
       }
       for (int64_t number = 0; number < blocks_for(sorted.listeners.size()); ++number) {
-        tile_.load(world, sorted.listeners.block(number));
+        tile_.load(world, world.results, sorted.listeners.block(number));
         search<Law>(world, sorted, walls);
         sorted.store(tile_);
       }

@@ -10,7 +10,6 @@ class Candidates {
  public:
   struct Memory {
     Row<int32_t> keys[kLanes];
-    Notes notes[kLanes];  // Each thread has a copy.
   };
 
   VLUXY_FN void use(Memory& memory) { memory_ = &memory; }
@@ -65,8 +64,6 @@ class Candidates {
       }
     }
   }
-
-  VLUXY_FN Notes& notes() { return memory_->notes[warp::lane()]; }
 
   // No candidate is louder than this.
   VLUXY_FN float loudest() const { return highest(loudest_with(tops_)); }

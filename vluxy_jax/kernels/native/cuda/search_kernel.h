@@ -16,7 +16,10 @@ struct SearchKernel {
     Candidates::Memory candidates;
     WallWalk::Memory walk;
     Tracer::PacketMemory packet;
-    ListenerOptions options[kLanes];  // In registers they would crowd out the tracing.
+    // In registers, these would crowd out the tracing.
+    ListenerOptions options[kLanes];
+    Results results;
+    PairMask mask;
   };
 
   TreeLayout layout;
@@ -35,8 +38,14 @@ struct SearchKernel {
     const int64_t first = int64_t{slice.number_in_world(warp)} * tile_size;
     const int64_t end = std::min(first + tile_size, listeners.position.size);
     const Mask has_row = first_lanes(end - first);
+    if (warp::lane() == 0) {
+      memory.results = world.results;
+      memory.mask = world.mask;
+    }
+    warp::sync();
     Tile tile(memory.options[warp::lane()]);
-    tile.load(world, spots_at(listeners.position, listeners.channels, rows_from(order, first, end), has_row));
+    tile.load(world, memory.results,
+              spots_at(listeners.position, listeners.channels, rows_from(order, first, end), has_row));
 
     // Listeners with many sources between them share none, and are better searched for one by one.
     const Mask hopeful = tile.hopeful(tree.channels(), world.mask.sources);
@@ -65,7 +74,7 @@ struct SearchKernel {
                                   Tile& tile, Mask lanes, Memory& memory) {
     TileSearch<Tile, Candidates> search;
     search.candidates.use(memory.candidates);
-    search.start(tile, lanes, Box::around(tile.position, lanes), tree, world.mask);
+    search.start(tile, lanes, Box::around(tile.position, lanes), tree, memory.mask);
     search.template offer_tree<Law>();
     while (search.template advance<Law>(search.floor())) {
       if (search.template contend<Law>()) {

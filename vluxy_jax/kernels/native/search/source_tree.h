@@ -33,13 +33,6 @@ struct BlockRef {
   int number;
 };
 
-// What a search seldom needs. Its queue keeps them, so that a card can keep them out of its registers.
-struct Notes {
-  int32_t channels;  // those of any lane
-  int wasted;        // sources that no lane wanted
-  int patience;      // how many of those it takes to think of giving up
-};
-
 // A run of a list of rows, in which neighbours are neighbours in space.
 struct SpotBlock {
   Points position;

@@ -21,7 +21,7 @@ class TileOf {
   TileOf() = default;
   VLUXY_FN explicit TileOf(ListenerOptions& kept) : options(kept) {}
 
-  VLUXY_FN void load(const World& world, const SpotBlock& spots) {
+  VLUXY_FN void load(const World& world, const Results& results, const SpotBlock& spots) {
     const Listeners& listeners = world.listeners;
     position = spots.position;
     row = spots.row;
@@ -35,7 +35,7 @@ class TileOf {
     options.margins[kWallMargin] = gather(listeners.margin, row);
     options.margins[kOutlineMargin] = gather(listeners.outline_margin, row);
     sees_walls = world.indexes > 0 ? (options.occlusion < 1.0f) & (limit > 0.0f) : Mask::everywhere(0);
-    ranking.reset(world.results, row, lanes);
+    ranking.reset(results, row, lanes);
   }
 
   // The k-th best, which is the one to beat.

@@ -19,8 +19,9 @@ class TileSearch {
     lanes_ = lanes;
     box_ = box;
     floor_ = Hits::kNoLoudness;
-    const bool is_alone = count_of(lanes) == 1;
-    notes() = {bits_in_any(tile.options.attention.channels, lanes), 0, is_alone ? kEndless : 2 * kCostOfALoneSearch};
+    channels_ = bits_in_any(tile.options.attention.channels, lanes);
+    wasted_ = 0;
+    patience_ = count_of(lanes) == 1 ? kEndless : 2 * kCostOfALoneSearch;
     stragglers = 0;
     packet.rays.origin = tile.position;
     packet.limit = tile.limit;
@@ -39,9 +40,9 @@ class TileSearch {
 
   template <class Law, class Block>
   VLUXY_FN void offer(const Block& block, int level, int number) {
-    Mask wanted = used_lanes(block, notes().channels);
+    Mask wanted = used_lanes(block, channels_);
     if constexpr (std::is_same_v<Block, SourceBlock>) {
-      wanted = notes().patience == kEndless ? tile_->attended_by(first_of(lanes_), *mask_, block, wanted) : wanted;
+      wanted = patience_ == kEndless ? tile_->attended_by(first_of(lanes_), *mask_, block, wanted) : wanted;
     }
     const Hits best = best_case<Law>(block, AllLanes{}, Boxes::all(box_));
     candidates.push({&block, level, number}, best, wanted & Law::is_audible(keenest_, best.loudness, best.distance));
@@ -58,7 +59,7 @@ class TileSearch {
       const Hits& weakest = tile_->weakest();
       return highest(select(lanes_ & (weakest.loudness == floor_), weakest.distance, 0.0f));
     };
-    if (notes().wasted >= notes().patience && gives_up(wanted)) {
+    if (wasted_ >= patience_ && gives_up(wanted)) {
       return false;
     }
     for (BlockRef ref; candidates.template pop<Law>(wanted, floor_, farthest, ref, lane_);) {
@@ -84,7 +85,7 @@ class TileSearch {
     packet.target = sources_->target(lane_);
     packet.total = {};
     const bool contends = any(live_);
-    notes().wasted += !contends;
+    wasted_ += !contends;
     return contends;
   }
 
@@ -117,14 +118,12 @@ class TileSearch {
   static constexpr int kCostOfALoneSearch = 16;  // in sources that no lane wanted
   static constexpr int kEndless = INT32_MAX;     // the patience of a lone search
 
-  VLUXY_FN Notes& notes() { return candidates.notes(); }
-
   // A lane that hears little, through its focus, channels or options, would drag the tile through every source.
   // Alone it passes over what it does not attend to. So give up once the waste would have paid for that.
   VLUXY_FN bool gives_up(float wanted) {
     const Mask unfinished = lanes_ & (tile_->weakest().loudness <= std::max(candidates.loudest(), wanted));
-    notes().patience = notes().wasted + kCostOfALoneSearch;
-    stragglers = notes().wasted > kCostOfALoneSearch * count_of(unfinished) ? unfinished.bits() : 0;
+    patience_ = wasted_ + kCostOfALoneSearch;
+    stragglers = wasted_ > kCostOfALoneSearch * count_of(unfinished) ? unfinished.bits() : 0;
     return stragglers != 0;
   }
 
@@ -150,6 +149,9 @@ class TileSearch {
   Floats open_air_;
   Ear keenest_;
   Mask lanes_, live_;
+  int32_t channels_;  // those of any lane
+  int wasted_;        // sources that no lane wanted
+  int patience_;      // how many of those it takes to think of giving up
   const PairMask* mask_;
   Tile* tile_;
   const SourceTree* tree_;
