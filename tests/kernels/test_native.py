@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import chex
@@ -56,6 +57,17 @@ def town(seed, agents=600, sources=400, walls=300):
     )
 
 
+@partial(jax.jit, static_argnums=0)
+def unflatten(structure, leaves):
+    return jax.tree.unflatten(structure, leaves)
+
+
+def mapped_unseen(change, tree):
+    """A plain map would mend the walls' index."""
+    leaves, structure = jax.tree.flatten(tree)
+    return unflatten(structure, [*map(change, leaves)])
+
+
 def spoiled(tree, rng, share):
     """Replaces a share of every leaf with hostile values, behind the back of every check."""
 
@@ -63,8 +75,7 @@ def spoiled(tree, rng, share):
         hostile = rng.choice(FLOATS if leaf.dtype == np.float32 else INTEGERS, leaf.shape).astype(leaf.dtype)
         return np.where(rng.random(leaf.shape) < share, hostile, leaf)
 
-    leaves, structure = jax.tree.flatten(tree)
-    return jax.jit(structure.unflatten)(list(map(spoil, leaves)))  # A plain map would mend the walls' index.
+    return mapped_unseen(spoil, tree)
 
 
 @native_builds
@@ -104,8 +115,7 @@ def test_hostile_walls_that_are_made_inside_jit_block_nothing_else(backend):
 def test_an_index_of_the_wrong_shape_is_refused():
     (agents, emitters, walls), other = town(0), town(1, walls=90)[2]
     sense = vx.Sounds(occlusion=0.5, backend="native")
-    leaves, structure = jax.tree.flatten(walls)
-    mixed = jax.jit(structure.unflatten)([other.index.bounds if x is walls.index.bounds else x for x in leaves])
+    mixed = mapped_unseen(lambda leaf: other.index.bounds if leaf is walls.index.bounds else leaf, walls)
     with pytest.raises(Exception, match="the wall index is damaged"):
         jax.block_until_ready(sense.perceive(agents, emitters, mixed))
 

@@ -8,6 +8,7 @@ import pytest
 from jax.sharding import Mesh, PartitionSpec
 
 import vluxy_jax as vx
+from vluxy_jax.kernels import native
 
 EARS = np.float32([[0, 0, 0], [0, 0, 50]])
 
@@ -45,9 +46,7 @@ def test_shard_map(backend):
 
 def test_export(backend):
     """One program with no kernel in it serves several platforms."""
-    kernels = [
-        f"vluxy_{call}_{build}" for call in ("search", "tree") for build in ("avx512", "avx2", "portable", "cuda")
-    ]
+    kernels = [f"vluxy_{call}_{build}" for call in ("search", "tree") for build in (*native.CPU_BUILDS, native.CUDA)]
     exported = jax.export.export(
         jax.jit(listener(backend)),
         platforms=("cpu", "cuda") if backend == "xla" else None,

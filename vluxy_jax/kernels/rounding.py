@@ -102,9 +102,9 @@ def _power_on(platform: str, estimate: Array, base: Array, exponent: Array) -> A
     if platform != CPU:
         return _by_squares_and_roots(base, jnp.minimum(exponent, 2.0 ** (_WHOLE_BITS - 1)), _WHOLE_BITS, _FINE_BITS)
     # A CPU's own power takes one value at a time. Unless the base is a power of two, an exact result needs few bits.
-    few_bits = jnp.floor(jnp.where(exponent < 15.5, exponent, 15.5) * 2) / 2
+    few_bits = jnp.floor(jnp.where(exponent < 16, exponent, 0) * 2) / 2
     mantissa, twos = jnp.frexp(base)
-    halvings = (exponent - few_bits) * ((1 - twos) - jnp.log2(2 * mantissa))
+    halvings = (exponent - few_bits) * (jnp.where(mantissa == 0.5, 1, -jnp.log2(mantissa)) - twos)
     halvings = jnp.where(halvings < _BIAS + 1, halvings, _BIAS + 1)
     whole = jnp.floor(halvings)
     divisor = ((whole.astype(jnp.int32) + _BIAS) << _FRACTION_BITS).view(jnp.float32) * _two_to(halvings - whole)

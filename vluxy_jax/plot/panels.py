@@ -98,8 +98,12 @@ class Panel(Listening):
         scene, spots = self.scene, self.spots
         if scene.plan is not None:
             return extent_around(np.vstack([np.reshape(scene.plan.bounds, (2, 2)), spots]), 0.03)
-        height = None if self.misses_the_walls() and not len(spots) else self.height
-        built = np.vstack([np.zeros((0, 2)), *(cut(table, height)[0].mean(1) for table in tables_of(scene.walls))])
+        if self.misses_the_walls() and not len(spots):
+            places = [frame_of(scene).from_above(table.position) for table in parts_of(scene)]
+        else:
+            places = [cut(table, self.height)[0].mean(1) for table in tables_of(scene.walls)]
+        built = np.vstack([np.zeros((0, 2)), *places])
+        built = built[np.isfinite(built).all(1)]
         if len(built):  # a few parts are often parked far away
             built = np.quantile(built, [0.02, 0.98], axis=0, method="nearest")
         content = np.vstack([built, spots])
