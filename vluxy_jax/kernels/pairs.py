@@ -16,12 +16,20 @@ from .query import Query, is_judged
 Counter = Callable[[Segments, Array], Array]
 
 
-def _judge(
-    query: Query, listeners: Listeners, sources: Sources, row: Array, allowed: Array, count: Counter, skips: bool = True
+def judge(
+    query: Query,
+    listeners: Listeners,
+    sources: Sources,
+    row: Array,
+    allowed: Array,
+    count: Counter | None = None,
+    skips: bool = True,
 ) -> Hits:
+    """How listeners hear the sources in `row`, where they are `allowed` to. All broadcast together."""
     judged = allowed & is_judged(listeners, sources, row)
 
     def walls_on(clear: Arrival) -> Array:
+        assert count is not None
         # What is inaudible in open air stays so, whatever its count.
         wanted = (judged & clear.audible if skips else jnp.ones_like(judged)) & (listeners.occlusion < 1)
         return count(lines_between(listeners, sources, wanted), clear.loudness)
@@ -34,7 +42,7 @@ def judge_pairs(query: Query, agent: Array, row: Array, count: Counter) -> Hits:
     """How each `agent` hears the source in each `row`, where a negative row is silence. The two broadcast together."""
     some_row = jnp.maximum(row, 0)
     allowed = row >= 0 if query.mask is None else (row >= 0) & query.mask[agent, some_row]
-    return _judge(query, take_all(query.listeners, agent), take_all(query.sources, some_row), row, allowed, count)
+    return judge(query, take_all(query.listeners, agent), take_all(query.sources, some_row), row, allowed, count)
 
 
 def judge_all(query: Query, count: Counter, skips: bool = True) -> Hits:
@@ -42,4 +50,4 @@ def judge_all(query: Query, count: Counter, skips: bool = True) -> Hits:
     listeners = Listeners(*(column[:, None] for column in query.listeners))
     sources = Sources(*(column[None] for column in query.sources))
     row = jax.lax.broadcasted_iota(jnp.int32, sources.position.shape[:-1], 1)
-    return _judge(query, listeners, sources, row, jnp.bool_(True) if query.mask is None else query.mask, count, skips)
+    return judge(query, listeners, sources, row, jnp.bool_(True) if query.mask is None else query.mask, count, skips)

@@ -85,7 +85,7 @@ def _index(kind: type[WallRows], fields: dict[str, Array], previous: WallIndex |
 
 
 class Origin:
-    """Which walls were flattened, and in which trace. It rides in the tree's structure, and makes no difference to it."""
+    """Which walls were flattened, and in which trace. It rides in the tree's structure, and is always equal."""
 
     def __init__(self, walls: WallRows | None = None) -> None:
         self.walls = None if walls is None else weakref.ref(walls)

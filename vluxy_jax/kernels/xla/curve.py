@@ -19,7 +19,7 @@ def curve_order(position: Array, present: Array) -> Array:
     if len(position) <= _TOO_FEW_TO_SORT:
         return row
     present &= is_finite(position)
-    low, span = _bulk(position, present)
+    low, span = bulk(position, present)
     with jax.named_scope("rough"):  # The order affects only speed.
         place = jnp.where(present[:, None], (position - low[None]) / jnp.maximum(span.max(), 1e-20), 0)
     thinnest = jnp.argmin(span)
@@ -29,7 +29,7 @@ def curve_order(position: Array, present: Array) -> Array:
     return jax.lax.sort((jnp.where(present, key, 1 << 30), row), num_keys=1)[1]
 
 
-def _bulk(position: Array, present: Array) -> tuple[Array, Array]:
+def bulk(position: Array, present: Array) -> tuple[Array, Array]:
     """The corner and the size of a box round the points. It ignores outliers, which would leave the rest one cell."""
     low = jnp.where(present[:, None], position, jnp.inf).min(0)
     high = jnp.where(present[:, None], position, -jnp.inf).max(0)

@@ -24,7 +24,7 @@ from ..query import Blockers, Query, outranks
 
 _TOO_FEW_FOR_AN_AXIS = 4  # walls
 _MANY_WORLDS = 32
-_MANY_LINES = 32  # from one point
+_MANY_LINES = 8  # to one point
 # Weights are split into whole steps and the rest. Both sums over a table then fit in 31 bits.
 _STEP, _MOST_STEPS, _FINEST, _BITS_OF_REST = 0.5, 2**25 - 2, 2.0**-20, 19
 
@@ -86,8 +86,8 @@ def _stored(columns: Any) -> Any:
     largest = max(leaves, key=jnp.size).shape
     places = [i for i, leaf in enumerate(leaves) if leaf.shape == largest and leaf.dtype.itemsize == 4]
     if len(places) > 1:
-        stack = jax.lax.optimization_barrier(jnp.stack([leaves[i].view(jnp.int32) for i in places]))
-        for i, bits in zip(places, stack, strict=True):
+        joined = jax.lax.optimization_barrier(jnp.concatenate([leaves[i].view(jnp.float32) for i in places], -1))
+        for i, bits in zip(places, jnp.split(joined, len(places), -1), strict=True):
             leaves[i] = bits.view(leaves[i].dtype)
     return jax.tree.unflatten(structure, leaves)
 
@@ -117,14 +117,15 @@ def _weigh_table(lines: Segments, shape: Shape, walls: Pieces, first: int) -> Se
     weight = counted_weight(walls.weight)
     steps = jnp.floor(weight / _STEP)
     parts = jnp.minimum(steps.astype(jnp.int32), _MOST_STEPS), ((weight - steps * _STEP) / _FINEST).astype(jnp.int32)
-    columns = walls, parts, first + jnp.arange(count, dtype=jnp.int32)
+    # A wall that is not real fails every test, at no cost to each line.
+    fields = [jnp.where(walls.real, walls.fields[0], jnp.nan), *walls.fields[1:]]
+    columns = *_stored((fields, parts)), walls.owner, first + jnp.arange(count, dtype=jnp.int32)
 
     def met(columns: Any, ray_columns: Any) -> list[Array]:
-        ((fields, real, _, owner), parts, row), (rays, body, part) = jax.tree.map(with_rank, columns), ray_columns
+        (fields, parts, owner, row), (rays, body, part) = jax.tree.map(with_rank, columns), ray_columns
         origin, end = (shape.localize(point, fields) for point in (rays.origin, rays.end))
-        origin = [jnp.where(real, along, jnp.nan) for along in origin]  # It fails every test, at no cost to each line.
-        if lines.limit.size >= _MANY_LINES * max(lines.start.size, lines.end.size) // 3:
-            origin, end = _stored(origin), _stored(end)
+        if lines.limit.size >= _MANY_LINES * rays.end[0].size:
+            end = _stored(end)
         # Spelled so that the tests vanish where no wall has an owner, and no sound a part.
         blocks = ((owner < 0) | (owner != body)) & ((part < 0) | (part != row))
         blocks &= shape.is_entered(rays._replace(origin=origin, end=end), fields)
@@ -158,9 +159,8 @@ def _winner(hits: Hits) -> Hits:
     loudest = loudness.max(1, keepdims=True)
     distance = jnp.where(loudness == loudest, distance, last)
     nearest = distance.min(1, keepdims=True)
-    column = jax.lax.broadcasted_iota(jnp.int32, distance.shape, 1)
-    row = jnp.where(distance == nearest, column, last).min(1, keepdims=True)
-    walls = jnp.where(column == row, hits.walls.view(jnp.int32), 0).sum(1, keepdims=True, dtype=jnp.int32)
+    row = jnp.where(distance == nearest, hits.row, last).min(1, keepdims=True)
+    walls = jnp.where(hits.row == row, hits.walls.view(jnp.int32), 0).sum(1, keepdims=True, dtype=jnp.int32)
     return Hits(row, *(bits.view(jnp.float32) for bits in (loudest, nearest, walls))).where(loudest >= 0)
 
 

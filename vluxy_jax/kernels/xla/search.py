@@ -18,7 +18,7 @@ from ..formulas import ROUNDING
 from ..pairs import judge_pairs
 from ..paths import distance_between, flattened
 from ..query import Query, is_judged, outranks
-from . import dense
+from . import cells, dense
 from .loops import as_records, batch_size, drain, in_chunks
 from .source_tree import best_case, by_owner, wide_tree
 from .trace import count_chunk
@@ -52,6 +52,8 @@ def search(platform: str, query: Query, k: int) -> Hits:
     if len(query.sources.position) <= _FEW_SOURCES:
         return in_chunks(partial(_try_all, platform, query, k), agents, batch_size(platform, _AGENTS_PER_DENSE_CHUNK))
     tree, rows = _TreeSearch(platform, query, k), jnp.arange(agents, dtype=jnp.int32)
+    if cells.suits(query, k):
+        return tree.finish(*cells.search(platform, query, k))
     homes = in_chunks(tree.home, agents, tree.agents_per_cast)
     if agents <= _AGENTS_PER_CHUNK:
         return tree.run(rows, homes)
@@ -146,10 +148,10 @@ class _TreeSearch:
             jnp.where(last < 0, -1, len(rows) + last),
         )
 
-    def run(self, agents: Array, homes: Array) -> Hits:
+    def run(self, agents: Array, homes: Array, real: Array | bool = True) -> Hits:
         listeners = take_all(self.query.listeners, agents)
         has_rows = listeners.first < jnp.minimum(listeners.stop, len(self.query.sources.position))
-        listening = (listeners.channels != 0) & is_finite(listeners.position) & has_rows
+        listening = real & (listeners.channels != 0) & is_finite(listeners.position) & has_rows
 
         def cast(rows: Array, real: Array, state: tuple[_Place, Hits]) -> tuple[tuple[_Place, Hits], Array]:
             place, ranked = state
@@ -170,6 +172,14 @@ class _TreeSearch:
 
         start = _Place(jnp.where(listening, take(self.first, agents), END).astype(jnp.int32), jnp.zeros_like(agents))
         return drain(cast, (start, silence((len(agents), self.k))), listening, self.agents_per_cast)[1]
+
+    def finish(self, hits: Hits, is_sure: Array) -> Hits:
+        """Searches again for the agents whose `hits` are not sure."""
+
+        def again(agents: Array, real: Array, _: Hits) -> tuple[Hits, Array]:
+            return self.run(agents, self.home(agents), real), jnp.zeros_like(real)
+
+        return drain(again, hits, ~is_sure, 4 * self.agents_per_cast)
 
     def home(self, agents: Array) -> Array:
         """A leaf that is likely to hold the winner. Starting there lets the walk skip most of the tree."""
