@@ -39,7 +39,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/clang-format --dry-run --Werror $(filter-out CMakeLists.txt,$(KERNEL))
+	$(BIN)/clang-format --dry-run --Werror $(filter-out CMakeLists.txt,$(KERNEL)) tests/arm/lanes.cc
 
 notebooks: .venv/installed-dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter execute notebooks/*.ipynb

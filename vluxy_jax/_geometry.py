@@ -14,7 +14,7 @@ REMOTEST = 1e15  # where coordinates stop in a gradient, so that sums of product
 EMPTY = 1e30  # an empty bounding box runs from EMPTY to -EMPTY
 
 
-def clamp(value: Array, low: float, high: float) -> Array:
+def clamp(value: Array, low: float, high: float | Array) -> Array:
     """Like `clip`, but NaN becomes `low`, and a value on a bound keeps its whole gradient."""
     return jnp.where(value > high, high, jnp.where(value >= low, value, low))
 

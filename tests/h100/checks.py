@@ -154,6 +154,25 @@ def test_xla(transformation, tmp_path):
     assert faults == []
 
 
+@pytest.mark.parametrize("backend", ["auto", "xla"])
+@pytest.mark.parametrize(("agents", "walls", "dimensions"), [(4, 2, 2), (16, 16, 2), (64, 32, 2), (16, 32, 3)])
+@pytest.mark.usefixtures("kernel_ptx")
+def test_a_batch_of_small_worlds_has_no_loop(backend, agents, walls, dimensions, tmp_path):
+    """The sizes are those of `tiny`, `small`, `medium` and `arenas`, and the walls are built in the step."""
+
+    def step(sense, position, centre):
+        ears = vx.Agents.create(position)
+        sources = (vx.Noises if dimensions == 2 else vx.Emitters).create(position, position[:, 0])
+        return sense.tick(sense.init(ears), ears, sources, vx.Walls.create(centre, 0.4))
+
+    sense = (vx.Hearing if dimensions == 2 else vx.Sounds)(occlusion=0.5, backend=backend)
+    places = [jax.ShapeDtypeStruct((64, count, dimensions), jnp.float32) for count in (agents, walls)]
+    hlo, faults = compile_and_judge(lower(jax.vmap(step, (None, 0, 0)), (sense, *places), cards(1)), tmp_path)
+    assert " while(" not in hlo and " conditional(" not in hlo
+    assert backend == "auto" or " sort(" not in hlo
+    assert faults == []
+
+
 def test_walls_are_indexed_on_the_card(tmp_path):
     assert compile_and_judge(lower(vx.Walls.create, BOXES, cards(1)), tmp_path)[1] == []
 

@@ -228,7 +228,7 @@ def tower(scene, rng):
 
 def outliers(scene, rng):
     """A few of everything lie a million studs out, where some still hear each other."""
-    for position in scene.places():
+    for position in filter(len, scene.places()):
         position[0, 0] += 1e6
         position[-1, -1] -= 1e6
     scene.agents.position[1, 1] += 1e6
@@ -360,6 +360,34 @@ def everything(scene, rng):
         change(scene, rng)
 
 
+def _reach_everybody(scene):
+    scene.emitters.mode[:], scene.emitters.max_distance[:] = 0, 10_000
+    scene.set_options(threshold=2.0**-12, range=4096)
+
+
+def many_owners(scene, rng):
+    """Most agents focus on an owner of a few sources, or of none, or of half of them."""
+    sources = len(scene.emitters.owner)
+    _reach_everybody(scene)
+    owner = np.where(_some(rng, scene.emitters.owner, 0.5), 0, rng.integers(-1, sources // 5, sources) * 4096)
+    scene.emitters.owner[:] = scene.noises.source[:] = np.maximum(owner, -1)
+    focus = rng.integers(0, sources // 4, len(scene.agents.focus)) * 4096
+    scene.agents.focus[:] = np.where(_some(rng, focus, 0.6), focus, rng.choice([-1, 0], len(focus)))
+    for change in (wall_weights, masks_and_serials, broken_rows):
+        change(scene, rng)
+
+
+def stragglers(scene, rng):
+    """All reach everybody, but one agent in five hears little, through its channels, threshold, mask or serials."""
+    _reach_everybody(scene)
+    kind = rng.integers(0, 25, len(scene.agents.id))
+    scene.emitters.channels[:] = scene.noises.channels[:] = np.where(_some(rng, scene.noises.channels, 0.01), 3, 1)
+    scene.agents.channels[:] = np.select([kind == 0, kind == 1], [2, 4], 1)
+    scene.sounds.threshold[kind == 2], scene.hearing.range[kind == 2] = 0.5, 8
+    scene.mask[kind == 3, 2:] = False
+    scene.serials[0][kind == 4] = len(scene.noises.serial) - 2
+
+
 _ANYWHERE = [
     unchanged,
     ties,
@@ -385,6 +413,9 @@ RECIPES = {f"town-{change.__name__}": (change, False) for change in (*_ANYWHERE,
 RECIPES |= {f"lattice-{change.__name__}": (change, True) for change in _ANYWHERE}
 
 
+CROWD_RECIPES = {f"town-{change.__name__}": (change, False) for change in (many_owners, stragglers)}
+
+
 def recipes_for(layout):
     """The names of the recipes that make sense in a layout: floors and towers need a third dimension."""
     with_heights = (floor_height, upright_walls, tower)
@@ -392,7 +423,7 @@ def recipes_for(layout):
 
 
 def make_scene(recipe, layout, seed=0):
-    change, on_grid = RECIPES[recipe]
+    change, on_grid = (RECIPES | CROWD_RECIPES)[recipe]
     rng = np.random.default_rng([seed, *recipe.encode(), *layout[:3]])
     scene = _plain(rng, layout, on_grid)
     change(scene, rng)
