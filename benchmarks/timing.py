@@ -30,7 +30,9 @@ def interleaved(ticks: dict[Name, Callable[[], float]], rounds: int) -> dict[Nam
     for _ in range(rounds):
         for name, tick in ticks.items():
             turn = [tick()]
-            while sum(turn) < _SECONDS_PER_TURN:
+            while sum(turn) < _SECONDS_PER_TURN or (
+                len(turn) < 3 and turn[0] < _SECONDS_PER_TURN
+            ):  # The first is cold.
                 turn.append(tick())
             best[name] = min(best[name], statistics.median(turn))
     return best
