@@ -1,8 +1,9 @@
 """The ways round the general search, each on scenes that take it, against the reference."""
 
-from functools import cache
+from functools import cache, partial
 
 import jax
+import jax.export
 import numpy as np
 import pytest
 
@@ -77,3 +78,27 @@ def test_tiny_worlds_may_share_anything_and_nest():
     got, expected = both(sense, places, weights), both(sense.configure(backend="xla"), places[:5], weights)
     assert expected.walls.any()
     jax.tree.map(lambda a, b: np.testing.assert_array_equal(a[:, :5], b), got, expected)
+
+
+def tick_of(backend, position, places, centres):
+    sense, agents = vx.Sounds(occlusion=0.5, backend=backend), vx.Agents.create(position)
+    walls = None if centres is None else vx.Walls.create(centres, 1).update(position=centres + 1)
+    return sense.tick(sense.init(agents), agents, vx.Emitters.create(places), walls)
+
+
+def shapes(*sizes):
+    return [None if size is None else jax.ShapeDtypeStruct((*size, 2), np.float32) for size in sizes]
+
+
+def test_a_batch_of_tiny_worlds_may_be_exported_with_any_number_of_them():
+    (worlds,) = jax.export.symbolic_shape("n")
+    step = jax.jit(jax.vmap(partial(tick_of, "xla")))
+    exported = jax.export.export(step)(*shapes((worlds, 4), (worlds, 4), (worlds, 2)))
+    assert exported.out_avals[0].shape == (worlds, 4)
+
+
+@pytest.mark.parametrize("sizes", [(4, 4, 2), (16, 16, 20), (9, 70, 70), (2600, 70, None)])
+def test_no_method_mixes_types(sizes):
+    with jax.numpy_dtype_promotion("strict"):
+        step = jax.jit(jax.vmap(partial(tick_of, "xla")))
+        assert step.lower(*shapes(*(size and (32, size) for size in sizes))).out_info[1].index.shape == (32, sizes[0])

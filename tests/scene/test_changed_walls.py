@@ -79,14 +79,19 @@ def test_so_do_those_moved_under_jit_and_in_a_batch():
     expected = count(make(few + 5))
     np.testing.assert_array_equal(jax.jit(lambda walls: count(by_optax(walls, name)))(make(few)), expected)
     stacked = jax.tree.map(lambda *leaves: jnp.stack(leaves), make(few), make(few - 5))
-    np.testing.assert_array_equal(jax.vmap(count)(by_path(stacked, name)), [expected, count(make(few))])
+    for change in (by_path, by_replace):
+        np.testing.assert_array_equal(jax.vmap(count)(change(stacked, name)), [expected, count(make(few))])
 
 
 def test_a_field_may_be_given_an_axis_of_worlds_by_a_map():
-    walls, places = vx.Walls.create(PLACES, 3), np.stack([PLACES, PLACES + 5])
-    batch = jax.tree.map_with_path(lambda path, leaf: places if path[0].name == "position" else leaf, walls)
-    axes = jax.tree.map_with_path(lambda path, _: 0 if path[0].name == "position" else None, walls)
-    np.testing.assert_array_equal(jax.vmap(count, (axes,))(batch)[1], count(vx.Walls.create(PLACES + 5, 3)))
+    def counts(walls, places):
+        batch = jax.tree.map_with_path(lambda path, leaf: places if path[0].name == "position" else leaf, walls)
+        axes = dataclasses.replace(jax.tree.map(lambda _: None, walls), position=0)
+        return jax.vmap(count, (axes,))(batch)
+
+    for run in (counts, jax.jit(counts)):
+        got = run(vx.Walls.create(PLACES, 3), np.stack([PLACES, PLACES + 5]))
+        np.testing.assert_array_equal(got[1], count(vx.Walls.create(PLACES + 5, 3)))
 
 
 def test_an_order_that_a_map_has_spoiled_is_not_used():

@@ -104,7 +104,7 @@ def _power_on(platform: str, estimate: Array, base: Array, exponent: Array) -> A
     # A CPU's own power takes one value at a time. Unless the base is a power of two, an exact result needs few bits.
     few_bits = jnp.floor(jnp.where(exponent < 16, exponent, 0) * 2) / 2
     mantissa, twos = jnp.frexp(base)
-    halvings = (exponent - few_bits) * (jnp.where(mantissa == 0.5, 1, -jnp.log2(mantissa)) - twos)
+    halvings = (exponent - few_bits) * (jnp.where(mantissa == 0.5, 1, -jnp.log2(mantissa)) - twos.astype(jnp.float32))
     halvings = jnp.where(halvings < _BIAS + 1, halvings, _BIAS + 1)
     whole = jnp.floor(halvings)
     divisor = ((whole.astype(jnp.int32) + _BIAS) << _FRACTION_BITS).view(jnp.float32) * _two_to(halvings - whole)

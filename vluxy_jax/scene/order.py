@@ -52,7 +52,7 @@ def _has_drifted(now: Array, then: Array) -> Array:
     """Sizes alone would miss walls that were made far apart and then moved into place, so this looks at corners."""
     girth, earlier = _girth(now), _girth(then)
     both = (girth > 0) & (earlier > 0)
-    leaves = jnp.maximum(both.sum(), 1)
+    leaves = jnp.maximum(both.sum(dtype=jnp.float32), 1)
     shift = jnp.where(both[:, None], now - then, 0)
     together = jnp.tile((shift[:, :3] + shift[:, 3:]).sum(0) / (2 * leaves), 2)  # A level may move as a whole.
     drift = jnp.where(both, jnp.abs(shift - together[None]).sum(1), girth).sum()

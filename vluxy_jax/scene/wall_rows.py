@@ -37,16 +37,25 @@ class WallRows(Rows):
     index: WallIndex  # The constructor takes None or an earlier index, whose order saves a sort.
 
     def __post_init__(self) -> None:
-        given = self._merged({})
-        fields = dict(zip(given, type(self)._checked(**given), strict=True))
+        if self.index is not None and not _is_array(getattr(self.index, "tags", None)):
+            return  # a tree of axes or the like
+        if self.index is not None and self.index.tags.ndim > 3 and _are_walls(self):
+            vars(self).update(vars(_refitted(self)))  # a batch of worlds
+            return
+        fields = self._fields_from({})
         vars(self).update(fields, index=_index(type(self), jax.lax.stop_gradient(fields), self.index))
+
+    def _fields_from(self, changes: dict[str, Any]) -> dict[str, Array]:
+        given = self._merged(changes)
+        return dict(zip(given, type(self)._checked(**given), strict=True))
 
     def update(self, **changes: Values | None) -> Self:
         """Returns a copy with the named fields replaced, and its index brought up to date."""
-        given = self._merged(changes)
+        fields = self._fields_from(changes)
         if changes.keys() != {"weight"}:
-            return dataclasses.replace(self, **given)  # type: ignore[type-var]
-        fields = dict(zip(given, type(self)._checked(**given), strict=True))
+            return _unchecked(
+                type(self), fields | {"index": _index(type(self), jax.lax.stop_gradient(fields), self.index)}
+            )
         # Doors leave the geometry as it is, so a batch of worlds goes on sharing it.
         weights = weights_in(self.index, jax.lax.stop_gradient(fields["weight"]))
         return _unchecked(type(self), fields | {"index": dataclasses.replace(self.index, weights=weights)})
@@ -109,22 +118,33 @@ def _may_be_stale(walls: WallRows, origin: Origin) -> bool:
 
     `jit`, `vmap`, `scan` and the like flatten in one trace and unflatten in another. A map does both in the same one.
     """
-    if origin.trace != _trace_now():  # Even so, `vmap` or a flat vector may bring new fields to an old index.
-        return isinstance(walls.index, WallIndex) and is_traced(walls._merged({})) and not is_traced(walls.index)
     before = origin.walls and origin.walls()
-    return not before or [*map(id, _arrays(walls))] != [*map(id, _arrays(before))]
+    if origin.trace == _trace_now():
+        return not before or [*map(id, _arrays(walls))] != [*map(id, _arrays(before))]
+    # Even so, `vmap` with an axis for only some leaves brings new fields to an old index.
+    if not before or not isinstance(walls.index, WallIndex) or not isinstance(before.index, WallIndex):
+        return False
+    has_new_fields = any(values is not getattr(before, name) for name, values in walls._merged({}).items())
+    return has_new_fields and walls.index.tags is before.index.tags
 
 
 def _arrays(walls: WallRows) -> list[Any]:
     return [*walls._merged({}).values(), *jax.tree.leaves(walls.index)]
 
 
+def _is_array(value: object) -> bool:
+    return isinstance(value, Array | np.ndarray)
+
+
+def _are_walls(walls: WallRows) -> bool:
+    has_index = _is_array(getattr(walls.index, "tags", None))
+    return has_index and all(map(_is_array, _arrays(walls))) and walls._fits_its_index()
+
+
 def _refitted(walls: WallRows) -> WallRows:
     """Walls whose index is true to their fields. What are not walls, such as gradients or axes, is left as it is."""
     fields, index = walls._merged({}), walls.index
-    if not isinstance(index, WallIndex) or not all(isinstance(leaf, Array | np.ndarray) for leaf in _arrays(walls)):
-        return walls
-    if not walls._fits_its_index():
+    if not _are_walls(walls):
         return walls
     refit = partial(_refit, type(walls))
     for _ in walls.active.shape[:-1]:

@@ -40,7 +40,7 @@ def search(platform: str, query: Query, k: int) -> tuple[Hits, Array]:
     with jax.named_scope("rough"):  # An agent that is not in its cell's box is not sure.
         low, span = bulk(listeners.position, is_finite(listeners.position))
         cuts = jnp.where(jnp.arange(3) == jnp.argmin(span), 1, side)
-        size, stride = span / cuts, jnp.cumprod(cuts) // cuts
+        size, stride = span / cuts.astype(jnp.float32), jnp.cumprod(cuts) // cuts
         per_length = 1 / jnp.maximum(size, 1e-20)
     place = jnp.arange(side**2, dtype=jnp.int32)[:, None] // stride[None] % cuts[None]
     boxes = jnp.stack([low[None] + (place + end).astype(jnp.float32) * size[None] for end in (-0.01, 1.01)])
@@ -49,7 +49,7 @@ def search(platform: str, query: Query, k: int) -> tuple[Hits, Array]:
 
     def of_agents(agent: Array) -> tuple[Hits, Array]:
         ears = take_all(listeners, agent)
-        steps = clamp((ears.position - low[None]) * per_length[None], 0, cuts[None] - 1)
+        steps = clamp((ears.position - low[None]) * per_length[None], 0, cuts[None].astype(jnp.float32) - 1)
         cell = (steps.astype(jnp.int32) * stride[None]).sum(1, dtype=jnp.int32)
         row = take(rows, cell)
         allowed = jnp.bool_(True) if query.mask is None else query.mask[agent[:, None], row]

@@ -24,7 +24,7 @@ def curve_order(position: Array, present: Array) -> Array:
         place = jnp.where(present[:, None], (position - low[None]) / jnp.maximum(span.max(), 1e-20), 0)
     thinnest = jnp.argmin(span)
     x, y, z = (jnp.take(place, (thinnest + turn) % 3, axis=1) for turn in (1, 2, 3))
-    is_thick = span.min() ** 2 * present.sum() > 16 * jnp.roll(span, -thinnest)[1:].prod()
+    is_thick = span.min() ** 2 * present.sum(dtype=jnp.float32) > 16 * jnp.roll(span, -thinnest)[1:].prod()
     key = jnp.where(is_thick, _hilbert([x, y, z], bits=10), _hilbert([x, y], bits=15))
     return jax.lax.sort((jnp.where(present, key, 1 << 30), row), num_keys=1)[1]
 

@@ -82,5 +82,5 @@ def drain(
         return state, jax.lax.dynamic_update_slice_in_dim(stack, rows, base, 0), base + left
 
     start = state, *_packed(jnp.arange(len(live), dtype=jnp.int32), live)
-    spared = jnp.minimum(start[2] * stragglers, size // 2).astype(jnp.int32)
+    spared = jnp.minimum(start[2].astype(jnp.float32) * stragglers, size // 2).astype(jnp.int32)
     return jax.lax.while_loop(lambda carry: carry[2] > spared, turn, start)[0]

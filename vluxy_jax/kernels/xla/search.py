@@ -35,7 +35,7 @@ _AT_HOME = -1
 _TINY = 1e-15
 
 
-def is_small(query: Query) -> bool:
+def _is_small(query: Query) -> bool:
     """Whether to try everything. The number of agents has no say, so that sharding them changes no bit."""
     return len(query.sources.position) <= _FEW_SOURCES_AMONG_FEW_WALLS and all(table.few for table in query.walls)
 
@@ -44,7 +44,7 @@ def is_small(query: Query) -> bool:
 def search(platform: str, query: Query, k: int) -> Hits:
     """`[A, k]`, loudest first."""
     agents = len(query.listeners.position)
-    if is_small(query):
+    if _is_small(query):
         if agents * len(query.sources.position) <= _PAIRS_PER_CHUNK:
             return dense.search(query, k)
         batch = _PAIRS_PER_CHUNK // len(query.sources.position)

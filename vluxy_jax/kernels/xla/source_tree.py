@@ -62,7 +62,7 @@ def by_owner(sources: Sources, focus: Array) -> tuple[Sources, Array, Array, Arr
         owners, order = jax.lax.sort((owners, jnp.arange(count, dtype=jnp.int32)), num_keys=1)
         first, stop = (jnp.searchsorted(owners, focus, side).astype(jnp.int32) for side in ("left", "right"))
         first = jnp.minimum(first, count - 1)
-        is_listed = (focus >= 0) & (stop - first <= WIDTH * count**0.5)
+        is_listed = (focus >= 0) & (stop - first <= int(WIDTH * count**0.5))
         return order, first // WIDTH, jnp.where(is_listed, jnp.maximum(stop - 1, first) // WIDTH, -1)
 
     unsorted = jnp.zeros(count, jnp.int32), jnp.zeros_like(focus), jnp.full_like(focus, -1)
