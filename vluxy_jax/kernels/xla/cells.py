@@ -43,7 +43,7 @@ def search(platform: str, query: Query, k: int) -> tuple[Hits, Array]:
         size, stride = span / cuts.astype(jnp.float32), jnp.cumprod(cuts) // cuts
         per_length = 1 / jnp.maximum(size, 1e-20)
     place = jnp.arange(side**2, dtype=jnp.int32)[:, None] // stride[None] % cuts[None]
-    boxes = jnp.stack([low[None] + (place + end).astype(jnp.float32) * size[None] for end in (-0.01, 1.01)])
+    boxes = jnp.stack([low[None] + (place.astype(jnp.float32) + end) * size[None] for end in (-0.01, 1.01)])
     rows, ceiling = _lists(query, boxes)
     listed = take_all(sources, rows)
 
