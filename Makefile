@@ -68,6 +68,10 @@ $(BIN)/python:
 	$(BIN)/python -c "import jax, matplotlib.pyplot, shapely"  # Compiles them while the kernel is still building.
 	touch $@
 
+.venv/kernel-all: pyproject.toml $(KERNEL) | $(BIN)/python
+	$(QUICK_PIP) --no-deps --editable .
+	touch .venv/kernel-draft .venv/kernel-tuned $@
+
 .venv/installed-dev: pyproject.toml $(KERNEL) | $(BIN)/python
-	$(BIN)/pip install --quiet --editable ".[dev]"
-	touch .venv/kernel-draft .venv/kernel-tuned .venv/requires-base $@
+	@$(MAKE) --no-print-directory --silent --jobs=2 .venv/kernel-all .venv/requires-base+all+test+dev
+	touch .venv/requires-base $@

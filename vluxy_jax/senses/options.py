@@ -38,12 +38,13 @@ RULES = {
 }
 
 
-def checked(sense: str, name: str, value: Any) -> Array:
-    """An option as float32, a scalar or a row per agent. Its values are checked if they can be read now."""
+def check_option(sense: str, name: str, value: Any) -> None:
+    """Checks an option's shape, and its values if they can be read now."""
     rule = RULES[name]
     problem = f"{sense}: {rule.title} must be {rule.must_be}"
+    array = regular(f"{sense}: {rule.title}", value)
     if is_readable(value):
-        known = np.asarray(regular(f"{sense}: {rule.title}", value))
+        known = np.asarray(array)
         is_number = jnp.issubdtype(known.dtype, jnp.floating) or known.dtype.kind in "iu"
         if not is_number and not (known.dtype == bool and name == "hear_own"):
             raise ValueError(f"{problem}, not {value!r:.60}")
@@ -51,15 +52,19 @@ def checked(sense: str, name: str, value: Any) -> Array:
         good = (wide >= 0) & (wide <= rule.highest) & ((wide == np.floor(wide)) | (not rule.whole))
         if not good.all():
             raise ValueError(f"{problem}, not {wide[~good].flat[0]:g}")
-    # An option that is known stays known inside `jit`, where it would otherwise become a tracer.
-    with jax.ensure_compile_time_eval():
-        array = numbers(f"{sense}: {rule.title}", value, jnp.float32)
     if array.ndim > 1:
         raise ValueError(
             f"{sense}: {rule.title} must be a scalar or have a row per agent, not shape {list(array.shape)}; "
             "use jax.vmap for options per world"
         )
-    return array
+
+
+def checked(sense: str, name: str, value: Any) -> Array:
+    """An option as float32, a scalar or a row per agent."""
+    check_option(sense, name, value)
+    # An option that is known stays known inside `jit`, where it would otherwise become a tracer.
+    with jax.ensure_compile_time_eval():
+        return numbers(f"{sense}: {RULES[name].title}", value, jnp.float32)
 
 
 def per_agent(name: str, value: Array, agents: int) -> Array:

@@ -66,9 +66,11 @@ class Sense:
         return sense
 
     def _start(self, margin: Values | None, outline_margin: Values | None, /, **options: Any) -> None:
-        self._set({"margin": self._traits.margin, "outline_margin": OUTLINE_MARGIN})
-        margins = {"margin": margin, "outline_margin": outline_margin}
-        self._set(options | {name: value for name, value in margins.items() if value is not None})
+        if outline_margin is None:
+            outline_margin = OUTLINE_MARGIN if margin is None else margin
+        self._set(
+            options | {"margin": self._traits.margin if margin is None else margin, "outline_margin": outline_margin}
+        )
 
     def _set(self, options: Mapping[str, Any]) -> None:
         sense, names = type(self).__name__, [*self._numeric_options(), "backend"]

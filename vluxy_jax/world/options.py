@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 import jax
@@ -11,8 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import amount
+from ..kernels.backends import check_backend
 from ..levels.tagging import MULTIPLIER_ATTRIBUTE, TAG
 from ..senses import Hearing, Sounds
+from ..senses.options import check_option
 from .fields import plain_str
 from .luau import LuauTable, spellings
 from .packing import device_copy
@@ -57,6 +60,12 @@ def _as_decimal(value: Any) -> NDArray[np.float64]:
     return (array.astype(str) if array.dtype == np.float32 else array).astype(np.float64)
 
 
+@cache
+def _default_numbers(kind: type[Sounds | Hearing]) -> dict[str, float]:
+    sense = kind()
+    return {name: float(_as_decimal(getattr(sense, name))) for name in kind._numeric_options()}
+
+
 class Options(Generic[Sense]):
     """An option that differs between agents is a column of the agents' table, in which NaN means the shared value."""
 
@@ -64,8 +73,8 @@ class Options(Generic[Sense]):
         self._spellings = spellings(sense)
         self._agents = agents
         self._packed: tuple[Any, Sense] | None = None
-        self.sense: Sense = type(sense)(backend=sense.backend)
-        self.numbers = {name: float(_as_decimal(getattr(self.sense, name))) for name in sense._numeric_options()}
+        self.sense: Sense = sense  # The handle sets every option next, which leaves only shared values here.
+        self.numbers = dict(_default_numbers(type(sense)))  # type: ignore[arg-type]
         self.others = dict(_DEFAULTS[type(self.sense)])
 
     def read(self, table: LuauTable, keywords: dict[str, Any], count: int) -> dict[str, Any]:
@@ -87,7 +96,11 @@ class Options(Generic[Sense]):
             if name in _RULES and not _RULES[name][1](value):
                 raise ValueError(f"{kind}: {_RULES[name][0]}, not {value!r:.60}")
             changes[name] = plain_str(value) if isinstance(value, str) else value
-        self.sense.configure(**{name: value for name, value in changes.items() if name not in _RULES})
+        for name in [name for name in changes if name not in _RULES]:
+            if name == "backend":
+                check_backend(changes[name])
+            else:
+                check_option(kind, name, changes[name])
         if "margin" in changes:
             changes.setdefault("outline_margin", changes["margin"])
         for name in changes.keys() & self.numbers.keys():
