@@ -113,8 +113,9 @@ class Warp:
     def _cells(self, space: str, address: str, kind: str, element: int) -> dict[int, np.ndarray]:
         base, _, offset = address.partition("+")
         size = np.dtype(TYPES[kind]).itemsize
+        # A pointer that was kept in shared memory names no space, and is a global one.
         starts = self._read(base, "s32" if space == "shared" else "s64").tolist()
-        shift = self.bases[space] + int(offset or 0) + element * size
+        shift = self.bases[space if space in self.bases else "global"] + int(offset or 0) + element * size
         cell = ctypes.c_char * size
         return {
             i: np.frombuffer(cell.from_address(starts[i] + shift), TYPES[kind]) for i in np.flatnonzero(self.active)

@@ -128,8 +128,9 @@ def test_jaxs_transformations_do_not_index_walls_again(monkeypatch):
     slope = jax.grad(lambda walls: walls.position.sum(), allow_int=True)(walls)
     assert jax.tree.map(lambda leaf: leaf * 2 if is_float(leaf) else leaf, slope).position.min() == 2
     monkeypatch.setattr(wall_rows, "_refit", None)
+    step = jax.jit(lambda walls: walls)
     for same in (
-        jax.jit(lambda walls: walls)(other),
+        step(step(step(other))),  # Calls after the first take a quicker path through JAX.
         jax.jit(lambda: jax.lax.scan(lambda _, each: (each, None), walls, stacked)[0])(),
         pickle.loads(pickle.dumps(other)),
     ):

@@ -99,6 +99,7 @@ class Origin:
     def __init__(self, walls: WallRows | None = None) -> None:
         self.walls = None if walls is None else weakref.ref(walls)
         self.trace = None if walls is None else _trace_now()
+        self.is_result = getattr(walls, "_is_result", False)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Origin)
@@ -120,7 +121,11 @@ def _may_be_stale(walls: WallRows, origin: Origin) -> bool:
     """
     before = origin.walls and origin.walls()
     if origin.trace == _trace_now():
-        return not before or [*map(id, _arrays(walls))] != [*map(id, _arrays(before))]
+        if (
+            not before
+        ):  # `jit` flattens its first results once more, drops them, and keeps the structure for later calls.
+            return not origin.is_result
+        return [*map(id, _arrays(walls))] != [*map(id, _arrays(before))]
     # Even so, `vmap` with an axis for only some leaves brings new fields to an old index.
     if not before or not isinstance(walls.index, WallIndex) or not isinstance(before.index, WallIndex):
         return False
@@ -171,6 +176,7 @@ def register(kind: Kind) -> Kind:
 
     def unflatten(origin: Origin, values: Iterable[Any]) -> WallRows:
         walls = _unchecked(kind, dict(zip(names, values, strict=True)))
+        vars(walls)["_is_result"] = origin.trace != _trace_now()
         return _refitted(walls) if _may_be_stale(walls, origin) else walls
 
     jax.tree_util.register_pytree_with_keys(

@@ -40,16 +40,15 @@ struct SpotBlock {
   Mask lanes;  // those that are live
 };
 
-// Reads the sources in some rows.
+// Reads the sources in some rows. An unused lane gets zeros, and so no channels.
 VLUXY_FN void fill(SourceBlock& block, const Sources& sources, const SpotBlock& spots) {
   block.x = spots.position.axis[0];
   block.y = spots.position.axis[1];
   block.z = spots.position.axis[2];
   block.row = spots.row;
-#define VLUXY_GATHER(Value, name) block.name = gather(sources.name, spots.row);
+#define VLUXY_GATHER(Value, name) block.name = select(spots.lanes, gather(sources.name, spots.row), Value{});
   VLUXY_SOURCE_COLUMNS(VLUXY_GATHER)
 #undef VLUXY_GATHER
-  block.channels = select(spots.lanes, block.channels.all(), 0);
 }
 
 class SourceTree {
