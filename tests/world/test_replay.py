@@ -6,6 +6,7 @@ import re
 import pytest
 
 from tests.support.folders import TESTS
+from tests.support.json_places import places
 from vluxy_jax.cli import main
 from vluxy_jax.io import FileError
 from vluxy_jax.world.traces import replay
@@ -116,12 +117,6 @@ def test_a_value_of_the_wrong_type_is_named(tmp_path):
         {"op": "tick", "time": 0, "agents": ["a"], "expect": {"a": {}}},
     ]
     case, refused = {"senses": [{"type": "Hearing"}], "walls": [box], "steps": steps}, 0
-
-    def places(node):
-        for key in list(node) if isinstance(node, dict) else range(len(node)):
-            yield node, key
-            if isinstance(node[key], dict | list):
-                yield from places(node[key])
 
     for node, key in list(places(case)):
         for value in ("x", 5, [[1]], {"x": 1}):

@@ -12,6 +12,7 @@ import pytest
 
 import vluxy_jax as vx
 from tests.support.folders import TESTS
+from tests.support.json_places import places
 from vluxy_jax.io import FileError
 
 VERSION_1 = TESTS / "worlds" / "version-1.json"
@@ -179,12 +180,6 @@ def test_a_damaged_file_is_named_with_the_cause(tmp_path, damage, cause):
 
 def test_any_value_in_any_place_gives_a_world_or_names_the_cause(tmp_path):
     data, rng, refused = json.loads(VERSION_1.read_text()), np.random.default_rng(0), 0
-
-    def places(node):
-        for key in list(node) if isinstance(node, dict) else range(len(node)):
-            yield node, key
-            if isinstance(node[key], dict | list):
-                yield from places(node[key])
 
     for node, key in list(places(data)):
         kept, node[key] = node[key], [None, "x", -1, 10**400, math.nan, [], {}, [[1]], True][rng.integers(9)]

@@ -121,9 +121,8 @@ def _may_be_stale(walls: WallRows, origin: Origin) -> bool:
     """
     before = origin.walls and origin.walls()
     if origin.trace == _trace_now():
-        if (
-            not before
-        ):  # `jit` flattens its first results once more, drops them, and keeps the structure for later calls.
+        # `jit` flattens its first results once more, drops them, and keeps the structure for later calls.
+        if not before:
             return not origin.is_result
         return [*map(id, _arrays(walls))] != [*map(id, _arrays(before))]
     # Even so, `vmap` with an axis for only some leaves brings new fields to an old index.
