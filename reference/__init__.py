@@ -1,13 +1,15 @@
 """VluxyAI's Sounds and Hearing senses in plain Python: the specification that every back end is tested against.
 
 It is brute force, in float64, on the standard library alone, and shares no code with `vluxy_jax`.
-Read it in this order: `laws`, `geometry`, `options`, `senses`, `world`.
+Read it in this order: `laws`, `geometry`, `options`, `solids`, `plan`, `ways`, `senses`, `world`.
 """
 
 from .geometry import Box, Edge, Point, Wall, count_walls, on_ground, rectangle
-from .laws import MODES, attenuate, strength
+from .laws import MODES, attenuate, bend, strength
 from .options import HearingOptions, SoundsOptions
+from .plan import Plan
 from .senses import Agent, Emitter, Heard, Noise, hear_noises, hear_sounds
+from .ways import Way, way_round
 from .world import HearingSense, Signal, Sound, SoundsSense, World
 
 __all__ = [
@@ -20,18 +22,22 @@ __all__ = [
     "HearingOptions",
     "HearingSense",
     "Noise",
+    "Plan",
     "Point",
     "Signal",
     "Sound",
     "SoundsOptions",
     "SoundsSense",
     "Wall",
+    "Way",
     "World",
     "attenuate",
+    "bend",
     "count_walls",
     "hear_noises",
     "hear_sounds",
     "on_ground",
     "rectangle",
     "strength",
+    "way_round",
 ]

@@ -39,9 +39,13 @@ class Box:
     owner: Hashable = None
     active: bool = True
     id: Hashable = None
+    door: bool = False
+
+    def is_defined(self) -> bool:
+        return finite(self.position, *self.rotation) and not any(map(math.isnan, self.size))
 
     def exists(self) -> bool:
-        return self.active and finite(self.position, *self.rotation) and not any(map(math.isnan, self.size))
+        return self.active and self.is_defined()
 
     def contains(self, point: Point) -> bool:
         x, y, z = offset(self.position, point)
@@ -75,6 +79,7 @@ class Edge:
     weight: float = 1.0
     active: bool = True
     id: Hashable = None
+    door: bool = False
 
     def entry(self, listener: Point, source: Point) -> float | None:
         """Where the ray from `listener` through `source` passes this edge from open into solid, or None."""

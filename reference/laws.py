@@ -1,4 +1,4 @@
-"""How loud a source is at a distance, in the open air."""
+"""How loud a source is at a distance in the open air, and what a detour leaves of that."""
 
 import math
 from numbers import Real
@@ -42,3 +42,8 @@ def strength(loudness: float, distance: float, range: float) -> float:
     """A noise's loudness, fading in a straight line to nothing at the end of its reach."""
     end = reach(loudness, range)
     return loudness * max(0.0, 1 - distance / end) if end else loudness
+
+
+def bend(detour: float, wavelength: float, damping: float = 1.0) -> float:
+    """The share of loudness that is left after going `detour` farther than the straight line."""
+    return damping**detour / math.sqrt(1 + 40 * detour / wavelength)

@@ -11,14 +11,16 @@ from .laws import is_number
 Predicate = Callable[[Hashable, Hashable], object]
 
 # Options that the Luau library does not have.
-ADDITIONS = {"margin", "outline_margin", "hear_own", "noise_buffer"}
+ADDITIONS = {"margin", "outline_margin", "hear_own", "noise_buffer", "wavelength", "damping", "source_margin"}
 
 _ZERO_OR_MORE = ("zero or more", lambda value: is_number(value) and value >= 0)
 _COUNT = ("a whole number, zero or more", lambda v: is_number(v) and v >= 0 and (v == math.inf or v % 1 == 0))
+_SHARE = ("between 0 and 1", lambda value: is_number(value) and 0 <= value <= 1)
 _STRING = ("a string", lambda value: isinstance(value, str))
 _FUNCTION = ("a function or None", lambda value: value is None or callable(value))
 _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "accept": _FUNCTION,
+    "damping": _SHARE,
     "filter": _FUNCTION,
     "hear_own": ("true or false", lambda value: isinstance(value, bool)),
     "margin": _ZERO_OR_MORE,
@@ -26,13 +28,15 @@ _RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "min_strength": _ZERO_OR_MORE,
     "multiplier_attribute": _STRING,
     "noise_buffer": _COUNT,
-    "occlusion": ("between 0 and 1", lambda value: is_number(value) and 0 <= value <= 1),
+    "occlusion": _SHARE,
     "occlusion_walls": _COUNT,
     "outline_margin": _ZERO_OR_MORE,
     "prefix": _STRING,
     "range": _ZERO_OR_MORE,
+    "source_margin": ("zero or more, or None", lambda value: value is None or (is_number(value) and value >= 0)),
     "tag": ("a non-empty string", lambda value: isinstance(value, str) and value != ""),
     "threshold": _ZERO_OR_MORE,
+    "wavelength": _ZERO_OR_MORE,
 }
 
 
@@ -56,6 +60,9 @@ class Options:
     margin: float
     outline_margin: float = 0.001
     prefix: str = ""
+    wavelength: float = 0.0  # At 0, sound goes only straight.
+    damping: float = 1.0
+    source_margin: float | None = None  # If given, it replaces `outline_margin` on the source's leg of a way round.
 
     def __post_init__(self) -> None:
         for field in fields(self):

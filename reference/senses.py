@@ -5,12 +5,16 @@ Options are given with each agent, so agents may differ in any of them.
 """
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
 
 from .geometry import Box, Point, Wall, count_walls, finite, same
 from .laws import attenuate, is_number, reach, strength
 from .options import HearingOptions, Options, SoundsOptions
+from .plan import Plan
+from .solids import Spot
+from .ways import Way, way_round
 
 ALL_CHANNELS = 0xFFFFFFFF
 
@@ -62,6 +66,9 @@ class Heard:
     distance: float
     walls: float
     strength: float | None = None  # Noises only.
+    _: KW_ONLY
+    apparent: Point | None = field(default=None, compare=False)  # Where it seems to come from.
+    corners: tuple[Spot, ...] = ()  # Of its path, from the listener on. The straight way has none.
 
     def rank(self) -> tuple[float, float, int]:
         """The loudest comes first; then the nearer; then the earlier."""
@@ -93,10 +100,59 @@ def _walls_between(agent: Agent, source: Point, walls: Sequence[Wall], options: 
     )
 
 
+def _require_plan(options: Options, walls: Sequence[Wall], plan: Plan | None) -> None:
+    if options.wavelength > 0 and walls and plan is None:
+        raise ValueError("a wavelength needs the walls' corners: pass plan=Plan(walls), or give the World corners=True")
+
+
+def _by_best_way(
+    judge: Callable[[Way], Heard | None],
+    agent: Agent,
+    source: Point,
+    part: Hashable,
+    options: Options,
+    walls: Sequence[Wall],
+    plan: Plan | None,
+) -> Heard | None:
+    """Of the ways that `judge` hears: the louder, then the shorter, then straight, then the one that opens no door."""
+    best = judge(Way(math.dist(agent.position, source), _walls_between(agent, source, walls, options, part), source))
+
+    def is_better(way: Way) -> bool:
+        heard = judge(way)
+        return heard is not None and (best is None or heard.rank() < best.rank())
+
+    if plan is not None:
+        for through_doors in (False, True):
+            way = way_round(plan, agent.position, source, options, part, through_doors, matters=is_better)
+            if way is not None and is_better(way):
+                best = judge(way)
+    return best
+
+
+def _judge_sound(index: int, emitter: Emitter, options: SoundsOptions, way: Way) -> Heard | None:
+    loudness = emitter.open_air(way.distance) * way.share * options.occlusion**way.walls
+    if loudness >= options.threshold:
+        return Heard(index, loudness, way.distance, way.walls, apparent=way.apparent, corners=way.corners)
+    return None
+
+
+def _judge_noise(index: int, noise: Noise, options: HearingOptions, way: Way) -> Heard | None:
+    loudness = noise.loudness * way.share * options.occlusion**way.walls
+    felt = strength(loudness, way.distance, options.range)
+    if way.distance <= reach(loudness, options.range) and felt >= options.min_strength:
+        return Heard(index, loudness, way.distance, way.walls, felt, apparent=way.apparent, corners=way.corners)
+    return None
+
+
 def hear_sounds(
-    agent: Agent, emitters: Iterable[Emitter], options: SoundsOptions, walls: Sequence[Wall] = ()
+    agent: Agent,
+    emitters: Iterable[Emitter],
+    options: SoundsOptions,
+    walls: Sequence[Wall] = (),
+    plan: Plan | None = None,
 ) -> list[Heard]:
     """The sounds that `agent` hears, best first. `emitters` are in the order of creation."""
+    _require_plan(options, walls, plan)
     heard = []
     for index, emitter in enumerate(emitters):
         if not _listens(agent, emitter, emitter.owner) or same(emitter.owner, agent.id):
@@ -106,11 +162,9 @@ def hear_sounds(
             continue
         if math.isnan(emitter.min_distance) or math.isnan(emitter.max_distance):
             continue
-        distance = math.dist(agent.position, emitter.position)
-        count = _walls_between(agent, emitter.position, walls, options, emitter.part)
-        loudness = emitter.open_air(distance) * options.occlusion**count
-        if loudness >= options.threshold:
-            heard.append(Heard(index, loudness, distance, count))
+        judge = partial(_judge_sound, index, emitter, options)
+        if best := _by_best_way(judge, agent, emitter.position, emitter.part, options, walls, plan):
+            heard.append(best)
     return sorted(heard, key=Heard.rank)
 
 
@@ -120,8 +174,10 @@ def hear_noises(
     options: HearingOptions,
     walls: Sequence[Wall] = (),
     safe_areas: Sequence[Box] = (),
+    plan: Plan | None = None,
 ) -> list[Heard]:
     """The noises that `agent` hears, best first. `noises` are in the order of firing."""
+    _require_plan(options, walls, plan)
     heard = []
     for index, noise in enumerate(noises):
         if not _listens(agent, noise, noise.source) or not noise.loudness >= 0:
@@ -130,10 +186,7 @@ def hear_noises(
             continue
         if any(area.contains(noise.position) for area in safe_areas):
             continue
-        distance = math.dist(agent.position, noise.position)
-        count = _walls_between(agent, noise.position, walls, options, part=None)
-        loudness = noise.loudness * options.occlusion**count
-        felt = strength(loudness, distance, options.range)
-        if distance <= reach(loudness, options.range) and felt >= options.min_strength:
-            heard.append(Heard(index, loudness, distance, count, felt))
+        judge = partial(_judge_noise, index, noise, options)
+        if best := _by_best_way(judge, agent, noise.position, None, options, walls, plan):
+            heard.append(best)
     return sorted(heard, key=Heard.rank)

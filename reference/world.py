@@ -10,12 +10,21 @@ from typing import Any
 from .geometry import Box, Point, Wall
 from .laws import is_number
 from .options import HearingOptions, Options, SoundsOptions
-from .senses import ALL_CHANNELS, Agent, Emitter, Noise, hear_noises, hear_sounds
+from .plan import STOREY, Plan
+from .senses import ALL_CHANNELS, Agent, Emitter, Heard, Noise, hear_noises, hear_sounds
 
 Blackboard = dict[str, Any]
 
-SOUND_MEMORY = ("HeardSoundAt", "HeardSoundPosition", "HeardSoundLoudness")
-NOISE_MEMORY = ("HeardAt", "HeardPosition", "HeardLoudness", "HeardKind", "HeardSource", "HeardStrength")
+SOUND_MEMORY = ("HeardSoundAt", "HeardSoundPosition", "HeardSoundLoudness", "HeardSoundApparent")
+NOISE_MEMORY = (
+    "HeardAt",
+    "HeardPosition",
+    "HeardLoudness",
+    "HeardKind",
+    "HeardSource",
+    "HeardStrength",
+    "HeardApparent",
+)
 
 
 @dataclass(frozen=True)
@@ -51,6 +60,10 @@ def _forget_if_stale(board: Blackboard, options: Options, keys: Sequence[str], n
         _write(board, options, keys, [None] * len(keys))
 
 
+def _apparent(heard: Heard, options: Options) -> Point | None:
+    return heard.apparent if options.wavelength > 0 else None
+
+
 class SoundsSense:
     def __init__(self, options: SoundsOptions) -> None:
         self.options = options
@@ -58,7 +71,7 @@ class SoundsSense:
     def configure(self, **changes: Any) -> None:
         self.options = self.options.configure(**changes)
 
-    def tick(self, world: "World", agent: Agent, walls: Sequence[Wall], now: float) -> None:
+    def tick(self, world: "World", agent: Agent, walls: Sequence[Wall], plan: Plan | None, now: float) -> None:
         options, board = self.options, world.blackboards[agent.id]
         emitters = {
             name: Emitter(
@@ -76,11 +89,13 @@ class SoundsSense:
             if options.tag in sound.tags and sound.playing and sound.position is not None
             if options.filter is None or options.filter(name, agent.id)
         }
-        if heard := hear_sounds(agent, emitters.values(), options, walls):
+        if heard := hear_sounds(agent, emitters.values(), options, walls, plan):
             best = heard[0]
             name = list(emitters)[best.index]
             _write(board, options, ("HeardSound", "HeardSoundDistance"), (name, best.distance))
-            _write(board, options, SOUND_MEMORY, (now, emitters[name].position, best.loudness))
+            _write(
+                board, options, SOUND_MEMORY, (now, emitters[name].position, best.loudness, _apparent(best, options))
+            )
         else:
             _write(board, options, ("HeardSound", "HeardSoundDistance"), (None, math.inf))
             _forget_if_stale(board, options, SOUND_MEMORY, now)
@@ -138,13 +153,21 @@ class HearingSense:
             self.signal.senses.remove(self)
             self.waiting.clear()
 
-    def tick(self, world: "World", agent: Agent, walls: Sequence[Wall], now: float) -> None:
+    def tick(self, world: "World", agent: Agent, walls: Sequence[Wall], plan: Plan | None, now: float) -> None:
         options, board = self.options, world.blackboards[agent.id]
         waiting, self.waiting[agent.id] = self.waiting.get(agent.id, []), []
         noises = [noise for noise in waiting if options.accept is None or options.accept(noise.source, agent.id)]
-        if heard := hear_noises(agent, noises, options, walls, list(world.safe_areas.values())):
+        if heard := hear_noises(agent, noises, options, walls, list(world.safe_areas.values()), plan):
             best, noise = heard[0], noises[heard[0].index]
-            values = (now, noise.position, best.loudness, noise.kind, noise.source, best.strength)
+            values = (
+                now,
+                noise.position,
+                best.loudness,
+                noise.kind,
+                noise.source,
+                best.strength,
+                _apparent(best, options),
+            )
             _write(board, options, NOISE_MEMORY, values)
         else:
             _forget_if_stale(board, options, NOISE_MEMORY, now)
@@ -160,6 +183,9 @@ class World:
     walls: dict[Hashable, Wall] = field(default_factory=dict)
     safe_areas: dict[Hashable, Box] = field(default_factory=dict)
     blackboards: defaultdict[Hashable, Blackboard] = field(default_factory=lambda: defaultdict(dict))
+    corners: bool = False  # Whether a sense with a wavelength may be used among these walls.
+    corner_height: float | None = None
+    storey: Sequence[float] = STOREY
 
     def remove_agent(self, name: Hashable) -> None:
         """An agent that comes back under this id starts afresh."""
@@ -173,6 +199,7 @@ class World:
     def tick(self, now: float, agents: Iterable[Hashable] | None = None) -> None:
         """Run every sense, in order, for the named agents or for all."""
         walls = [replace(wall, id=name) if isinstance(wall, Box) else wall for name, wall in self.walls.items()]
+        plan = Plan(walls, self.corner_height, self.storey) if self.corners else None
         for name in self.agents if agents is None else agents:
             for sense in self.senses:
-                sense.tick(self, replace(self.agents[name], id=name), walls, now)
+                sense.tick(self, replace(self.agents[name], id=name), walls, plan, now)

@@ -1,0 +1,174 @@
+"""The shortest chain of open legs between a listener and a source.
+
+Any corner may follow any other. Time is saved only by testing a leg when the search comes to it, by remembering the
+answer, and by keeping sides in buckets.
+"""
+
+import heapq
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise, product
+
+from .geometry import Edge, Point, Wall, fixed_point, same
+from .solids import Side, Spot, blocks, corners_of, has_free_end, sides_of, turn
+
+STOREY = (6.0, 10.0)
+
+
+@dataclass(frozen=True)
+class Stop:
+    """A place where a leg starts or ends. The `ignored` sides neither block that leg nor count on it."""
+
+    spot: Spot
+    ignored: frozenset[Side] = frozenset()
+
+
+class Buckets:
+    """Sides by the cells of a grid, so that a leg meets only those that are near it."""
+
+    def __init__(self, sides: Sequence[Side]) -> None:
+        spots = [spot for side in sides for spot in (side.start, side.end)] or [(0.0, 0.0)]
+        # No two sides or corners are farther apart than this.
+        self.span = 1 + math.hypot(*(max(values) - min(values) for values in zip(*spots, strict=True)))
+        self.step = self.span / (1 + 2 * math.isqrt(len(sides)))
+        self.cells: defaultdict[tuple[int, int], list[Side]] = defaultdict(list)
+        # Any point of a leg is within half a step of a place at which `along` looks.
+        reach = 0.51 * self.step
+        for side in sides:
+            ranges = [
+                range(int((min(ends) - reach) // self.step), int((max(ends) + reach) // self.step) + 1)
+                for ends in zip(side.start, side.end, strict=True)
+            ]
+            for column, row in product(*ranges):
+                self.cells[column, row].append(side)
+
+    def along(self, corner: Spot, to: Spot) -> Iterator[Side]:
+        """Every side that the leg touches, among others. Some come more than once."""
+        length = math.dist(corner, to)
+        x, z = corner[0] / self.step, corner[1] / self.step
+        dx, dz = (to[0] - corner[0]) / (length or 1), (to[1] - corner[1]) / (length or 1)
+        for steps in range(round(min(length, self.span) / self.step) + 1):
+            yield from self.cells.get((math.floor(x + steps * dx), math.floor(z + steps * dz)), ())
+
+
+class Plan:
+    """The walls as sound goes round them, with each door as it is now.
+
+    Boxes of finite height are cut at `height`. The plan then covers from `storey[0]` below it to `storey[1]` above.
+    """
+
+    def __init__(self, walls: Iterable[Wall], height: float | None = None, storey: Sequence[float] = STOREY) -> None:
+        self.height, self.storey = height, storey
+        # Each box is a solid. All fixed edges are one more, and so are all edges that are doors.
+        solids: defaultdict[Hashable, list[Side]] = defaultdict(list)
+        for row, wall in enumerate(walls):
+            solids[("outline", wall.door) if isinstance(wall, Edge) else row] += sides_of(wall, height)
+        self.sides = [side for sides in solids.values() for side in sides if blocks(side.wall)]
+        self.shut_doors = [side for side in self.sides if side.wall.door]
+        self._buckets = Buckets([side for sides in solids.values() for side in sides])
+
+        outline = solids["outline", False]
+        self._outline_buries = not has_free_end(outline)
+        area = sum(turn(outline[0].start, side.start, side.end) for side in outline)
+        self._is_outside_solid = self._outline_buries and area < 0
+
+        fixed, of_doors = set(), set()
+        for sides in solids.values():
+            for spot, makers in corners_of(sides):
+                if not makers[0].wall.door:
+                    fixed.add(spot)
+                elif any(blocks(side.wall) for side in makers):
+                    of_doors.add(spot)
+        self._fixed_corners = [Stop(spot) for spot in sorted(fixed) if not self._is_buried(spot)]
+        self._door_corners = [Stop(spot) for spot in sorted(of_doors - fixed) if not self._is_buried(spot)]
+
+        self.is_open = cache(self._is_open)
+        self.end = cache(self._end)
+
+    def _is_buried(self, spot: Spot) -> bool:
+        """Whether a corner is in or on a fixed solid."""
+        winding: Counter[Hashable] = Counter({"outline": int(self._is_outside_solid)})
+        for side in set(self._buckets.along(spot, (spot[0] + self._buckets.span, spot[1]))):
+            is_outline = isinstance(side.wall, Edge)
+            if side.wall.door or (is_outline and not self._outline_buries):
+                continue
+            if side.touches(spot, spot):
+                return True
+            winding["outline" if is_outline else id(side.wall)] += side.winding(spot)
+        return max(winding.values()) > 0
+
+    def covers(self, point: Point) -> bool:
+        """Whether a point is on this storey."""
+        return self.height is None or self.height - self.storey[0] <= point[1] <= self.height + self.storey[1]
+
+    def corners(self, through_doors: bool = False) -> list[Stop]:
+        return self._fixed_corners if through_doors else self._fixed_corners + self._door_corners
+
+    def _end(self, spot: Spot, margin: float, part: Hashable = None) -> Stop:
+        """A listener or a source, which ignores the sides that it stands against and those of its own `part`."""
+        near = (side for side in self.sides if same(side.wall.id, part) or side.distance_to(spot) <= margin + side.skin)
+        return Stop(spot, frozenset(near))
+
+    def _is_open(self, corner: Spot, to: Spot, ignored: frozenset[Side], through_doors: bool) -> bool:
+        """Whether the leg from a corner touches nothing."""
+        for side in self._buckets.along(corner, to):
+            is_there = not side.wall.door or (blocks(side.wall) and not through_doors)
+            if is_there and side.touches(corner, to) and side not in ignored:
+                return False
+        return True
+
+    def doors_crossed(self, chain: Sequence[Stop]) -> float:
+        """The summed weight of the shut doors that a chain enters."""
+        return sum(
+            fixed_point(side.wall.weight)
+            for (a, b), side in product(pairwise(chain), self.shut_doors)
+            if side not in a.ignored and side not in b.ignored and side.is_entered(a.spot, b.spot)
+        )
+
+    def shortest(
+        self,
+        listener: Stop,
+        source: Stop,
+        through_doors: bool = False,
+        matters: Callable[[float], bool] = lambda length: True,
+    ) -> list[Stop] | None:
+        """The listener, at least one corner, and the source; or None if no chain joins them.
+
+        This is A*. It gives up at the first length for which `matters` is false, as it must be for all longer ones.
+        """
+        if not matters(math.dist(listener.spot, source.spot)):
+            return None
+        remaining = {stop.spot: math.dist(stop.spot, source.spot) for stop in self.corners(through_doors)}
+        unreached = {spot for spot, rest in remaining.items() if matters(math.dist(listener.spot, spot) + rest)}
+
+        # Untested legs, each as the least that a chain by it could measure, its corner, and the corners before that.
+        queue: list[tuple[float, Spot, tuple[Spot, ...]]] = []
+
+        def offer_legs(corners: tuple[Spot, ...]) -> None:
+            spots = [listener.spot, *corners]
+            so_far = length_of(spots)
+            for spot in unreached:
+                heapq.heappush(queue, (so_far + math.dist(spots[-1], spot) + remaining[spot], spot, corners))
+
+        offer_legs(())
+        while queue:
+            least, spot, before = heapq.heappop(queue)
+            if spot not in unreached:
+                continue
+            previous = Stop(before[-1]) if before else listener
+            if not self.is_open(spot, previous.spot, previous.ignored, through_doors):
+                continue
+            if not matters(least):
+                break
+            if self.is_open(spot, source.spot, source.ignored, through_doors):
+                return [listener, *map(Stop, before), Stop(spot), source]
+            unreached.remove(spot)
+            offer_legs((*before, spot))
+        return None
+
+
+def length_of(spots: Iterable[Spot]) -> float:
+    return sum(math.dist(a, b) for a, b in pairwise(spots))

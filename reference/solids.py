@@ -1,0 +1,153 @@
+"""Walls seen from above: the sides of their solids, and the corners that sound bends round. A spot is (x, z)."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations, product
+
+from .geometry import Box, Edge, Wall, finite, fixed_point
+
+Spot = tuple[float, float]
+
+CLEARANCE = 0.001  # Between a vertex and its corner.
+SKIN = 0.05  # Sliced boxes grow by this, which closes the cracks between them.
+ENDLESS = 1e9  # Stands for an infinite width.
+
+
+def turn(a: Spot, b: Spot, c: Spot) -> float:
+    """Positive if `c` is to the left of the line from `a` to `b`, and negative if it is to the right."""
+    return (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """A directed edge of `wall`, with the solid on its left."""
+
+    start: Spot
+    end: Spot
+    wall: Wall
+    skin: float = 0.0
+
+    @property
+    def heading(self) -> Spot:
+        length = math.dist(self.start, self.end)
+        return (self.end[0] - self.start[0]) / length, (self.end[1] - self.start[1]) / length
+
+    def distance_to(self, spot: Spot) -> float:
+        (dx, dz), x, z = self.heading, spot[0] - self.start[0], spot[1] - self.start[1]
+        if 0 < x * dx + z * dz < math.dist(self.start, self.end):
+            return abs(x * dz - z * dx)
+        return min(math.dist(spot, self.start), math.dist(spot, self.end))
+
+    def touches(self, a: Spot, b: Spot) -> bool:
+        """Whether it has any point in common with the segment from `a` to `b`."""
+        start, end = self.start, self.end
+        first, second = turn(a, b, start), turn(a, b, end)
+        if first == second == 0:  # All on one line, along which tuples are in order.
+            return turn(start, end, a) == 0 and min(a, b) <= max(start, end) and min(start, end) <= max(a, b)
+        return first * second <= 0 and turn(start, end, a) * turn(start, end, b) <= 0
+
+    def is_entered(self, a: Spot, b: Spot) -> bool:
+        """Whether going from `a` up to `b` passes from open into solid, by the rule of `Edge.entry`."""
+        straddles = turn(a, b, self.start) > 0 >= turn(a, b, self.end)
+        return straddles and turn(self.start, self.end, a) <= 0 < turn(self.start, self.end, b)
+
+    def winding(self, spot: Spot) -> int:
+        """Its part in the winding number of `spot`, counted on the ray along x."""
+        side = turn(self.start, self.end, spot)
+        if self.start[1] <= spot[1] < self.end[1] and side > 0:
+            return 1
+        return -1 if self.end[1] <= spot[1] < self.start[1] and side < 0 else 0
+
+
+def blocks(wall: Wall) -> bool:
+    """Whether a wall stands in the way now. For a door, this is being shut."""
+    return wall.active and fixed_point(wall.weight) > 0
+
+
+def sides_of(wall: Wall, height: float | None) -> list[Side]:
+    """The sides that a wall has on the plan at `height`. A door has them whether it is shut or open."""
+    if not (wall.door or blocks(wall)):
+        return []
+    if isinstance(wall, Edge):
+        start, end = (wall.start[0], wall.start[1]), (wall.end[0], wall.end[1])
+        return [Side(start, end, wall)] if finite(start, end) and start != end else []
+    if wall.owner is not None or not wall.is_defined():
+        return []
+    if wall.size[1] == math.inf:
+        skin, spots = 0.0, [(x, z) for x, _, z in _vertices(wall, (wall.size[0], 0, wall.size[2])).values()]
+    elif height is None:
+        raise ValueError("a box of finite height needs the height at which to cut it")
+    else:
+        skin, grown = SKIN, [size + 2 * SKIN for size in wall.size]
+        spots = _section(wall, grown, height) if _section(wall, wall.size, height) else []
+    ring = _convex_hull(spots)
+    return [Side(start, end, wall, skin) for start, end in zip(ring, ring[1:] + ring[:1], strict=True)]
+
+
+def _vertices(box: Box, size: Sequence[float]) -> dict[tuple[int, ...], list[float]]:
+    """The box's vertices if it had this size, by their signs along its axes."""
+    half = [min(length / 2, ENDLESS) for length in size]
+    return {
+        signs: [
+            centre + sum(sign * reach * share for sign, reach, share in zip(signs, half, row, strict=True))
+            for centre, row in zip(box.position, box.rotation, strict=True)
+        ]
+        for signs in product((-1, 1), repeat=3)
+    }
+
+
+def _section(box: Box, size: Sequence[float], height: float) -> list[Spot]:
+    """Where the box's twelve edges pass from `height` or below to above it."""
+    spots = []
+    for (signs, a), (other_signs, b) in combinations(_vertices(box, size).items(), 2):
+        low, high = (a, b) if a[1] <= b[1] else (b, a)
+        if math.dist(signs, other_signs) == 2 and low[1] <= height < high[1]:
+            share = (height - low[1]) / (high[1] - low[1])
+            spots.append((low[0] + share * (high[0] - low[0]), low[2] + share * (high[2] - low[2])))
+    return spots
+
+
+def _convex_hull(spots: Iterable[Spot]) -> list[Spot]:
+    """Counter-clockwise. A box with no thickness has two vertices, and a mere point has none."""
+
+    def half(ordered: list[Spot]) -> list[Spot]:
+        chain: list[Spot] = []
+        for spot in ordered:
+            while len(chain) > 1 and turn(chain[-2], chain[-1], spot) <= 0:
+                chain.pop()
+            chain.append(spot)
+        return chain[:-1]
+
+    ordered = sorted(set(spots))
+    return half(ordered) + half(ordered[::-1])
+
+
+def has_free_end(sides: Sequence[Side]) -> bool:
+    return {side.start for side in sides} != {side.end for side in sides}
+
+
+def corners_of(sides: Sequence[Side]) -> Iterator[tuple[Spot, list[Side]]]:
+    """A corner beyond each convex vertex and free end of one solid, with the sides that make it."""
+    leaving = defaultdict(list)
+    for side in sides:
+        leaving[side.start].append(side)
+    ends = {side.end for side in sides}
+    for side in sides:
+        ax, az = side.heading
+        if side.start not in ends:
+            yield _beyond(side.start, -ax, -az), [side]
+        if not leaving[side.end]:
+            yield _beyond(side.end, ax, az), [side]
+        for following in leaving[side.end]:
+            (bx, bz), bend = following.heading, turn(side.start, side.end, following.end)
+            if bend > 0 or (bend == 0 and ax * bx + az * bz < 0):
+                # The sum of the normals and the difference of the headings both lie along the bisector. The one
+                # vanishes at a U-turn and the other on a straight wall, but never both.
+                yield _beyond(side.end, (az + bz) + (ax - bx), (az - bz) - (ax + bx)), [side, following]
+
+
+def _beyond(vertex: Spot, dx: float, dz: float) -> Spot:
+    scale = CLEARANCE / math.hypot(dx, dz)
+    return vertex[0] + dx * scale, vertex[1] + dz * scale
