@@ -6,6 +6,9 @@
 Arguments are the API's objects, or anything with the same fields. An oracle remembers the reference's answers, so one
 serves every back end. float32 may decide a close call the other way, so a different answer is excused when it would be
 right after moving each deciding quantity by `TOLERANCE`, and then only for a few agents. `exact=True` excuses nothing.
+
+With a wavelength, `apparent` may be the first corner of any path that ties with the shortest. A path that is the
+shortest only after a nudge, or that ties but passes other doors, is a close call like any other.
 """
 
 import bisect
@@ -17,6 +20,8 @@ import numpy as np
 
 import reference as ref
 from reference.laws import reach
+from reference.ways import way_by
+from tests.support.close_ways import close_ways
 
 TOLERANCE = 1e-4
 SILENCE = {"mask": False, "index": -1, "loudness": 0, "distance": math.inf, "walls": 0, "strength": 0}
@@ -58,6 +63,10 @@ def _diagonal(size):
     return math.hypot(*filter(math.isfinite, size))
 
 
+def _is_close(got, value, slack=0.0):
+    return got == value or abs(got - value) <= 1e-5 * value + slack
+
+
 def _assert_rare(excused, total):
     assert len(excused) <= max(1, total // 100), f"{len(excused)} of {total} needed an excuse: rows {excused[:20]}"
 
@@ -70,6 +79,9 @@ class _Shapes:
         self.is_outline = hasattr(shapes, "start")
         names = ("start", "end", "position", "size", "rotation", "weight", "owner", "active")
         self.columns = {n: np.asarray(getattr(shapes, n)) for n in names if getattr(shapes, n, None) is not None}
+        self.corners = getattr(shapes, "corners", None)
+        if self.corners is not None:
+            self.columns["door"] = np.asarray(self.corners.is_door)
         self.made = {}
         with np.errstate(invalid="ignore"):
             if self.is_outline:
@@ -93,13 +105,13 @@ class _Shapes:
             )
         return self.made[row]
 
-    def _make(self, row, weight=1.0, active=True, owner=-1, rotation=None, **place):
+    def _make(self, row, weight=1.0, active=True, owner=-1, rotation=None, door=False, **place):
         if self.is_outline:
-            return ref.Edge(place["start"], place["end"], weight, active, id=row)
+            return ref.Edge(place["start"], place["end"], weight, active, id=row, door=door)
         box = (ref.rectangle if self.is_flat else ref.Box)(
             place["position"], place["size"], *([] if rotation is None else [rotation])
         )
-        return replace(box, weight=weight, owner=_id(owner), active=active, id=row)
+        return replace(box, weight=weight, owner=_id(owner), active=active, id=row, door=door)
 
     def near(self, listener, source):
         """All but those whose bounding sphere is well clear of the segment. This only saves the reference time."""
@@ -122,6 +134,15 @@ class _Walls:
     def near(self, listener, source):
         return [wall for table in self.tables for wall in table.near(listener, source)]
 
+    def plan(self):
+        """The reference's plan of baked walls. It takes nothing from the bake but what was asked of it."""
+        asked = self.tables[0].corners
+        if asked is None:
+            assert not any(self.tables), "a sense with a wavelength needs walls with corners"
+            return ref.Plan([])
+        height = None if asked.height is None else float(asked.height)
+        return ref.Plan([table[row] for table in self.tables for row in range(len(table))], height, asked.storey)
+
     def count_range(self, listener, source, limit, **options):
         """The fewest and the most walls that the segment can be said to cross."""
         fewest = most = 0.0
@@ -142,8 +163,8 @@ class _SoundsLaw:
         fields = ("volume", "min_distance", "max_distance", "mode", "owner", "multiplier", "part")
         self.sources = _records(emitters, ref.Emitter, *fields)
 
-    def hear(self, agent, sources, options, walls=(), safe_areas=()):
-        return ref.hear_sounds(agent, sources, options, walls)
+    def hear(self, agent, sources, options, walls=(), safe_areas=(), plan=None):
+        return ref.hear_sounds(agent, sources, options, walls, plan)
 
     def is_judged(self, agent, source, options):
         return bool(self.hear(agent, [source], replace(options, threshold=0)))
@@ -163,8 +184,8 @@ class _HearingLaw:
     def __init__(self, noises):
         self.sources = _records(noises, ref.Noise, "loudness", "source")
 
-    def hear(self, agent, sources, options, walls=(), safe_areas=()):
-        return ref.hear_noises(agent, sources, options, walls, safe_areas)
+    def hear(self, agent, sources, options, walls=(), safe_areas=(), plan=None):
+        return ref.hear_noises(agent, sources, options, walls, safe_areas, plan)
 
     def is_judged(self, agent, source, options):
         return bool(self.hear(agent, [source], replace(options, range=math.inf, min_strength=0)))
@@ -179,7 +200,7 @@ class _HearingLaw:
 
 @dataclass
 class _Leeway:
-    """What can be said of one agent and one source, when every deciding quantity may move by the tolerance."""
+    """What can be said of one way from a source to an agent, when every deciding quantity may move by the tolerance."""
 
     may_be_heard: bool
     must_be_heard: bool
@@ -187,13 +208,16 @@ class _Leeway:
     loudest: float
     distance: float
     walls: tuple[float, float]
-    source: object  # Equal for sources that are identical in all that decides how loud they are.
+    way: ref.Way
+    source: object  # Equal for sources and paths that are identical in all that decides how loud they are.
     level: float
-    turn: int
+    turn: tuple[int, int]  # The source's, and then the way's.
 
     def must_beat(self, other):
         if self.quietest > other.loudest * (1 + TOLERANCE):
             return True
+        if self.turn[0] == other.turn[0] and self.walls == (0, 0) and other.way.corners and not self.way.corners:
+            return True  # Nothing beats the straight way through open air.
         same_walls = len({*self.walls, *other.walls}) == 1
         if same_walls and self.source == other.source:
             return self.turn < other.turn
@@ -201,6 +225,14 @@ class _Leeway:
         steady = self.quietest == self.loudest == other.quietest == other.loudest
         tied = steady and (self.loudest == 0 or (same_walls and self.level == other.level))
         return tied and self.distance < other.distance * (1 - TOLERANCE)
+
+
+def _must_beat(ways, other):
+    """Whether one of a source's ways, whatever it turns out to be, is heard and beats `other`. None is silence."""
+    return any(
+        all(way and way.must_be_heard and (other is None or way.must_beat(other)) for way in possible)
+        for possible in ways
+    )
 
 
 class Oracle:
@@ -217,6 +249,13 @@ class Oracle:
 
         names = ("occlusion", "occlusion_walls", "margin", "outline_margin", *self.law.option_names)
         options = {name: _per_row(getattr(sense, name), count) for name in names}
+        if np.any(np.asarray(getattr(sense, "wavelength", 0)) > 0):
+            options |= {name: _per_row(getattr(sense, name), count) for name in ("wavelength", "damping")}
+            # A source spreads once for all agents, so it cannot use the margin of each.
+            if np.ndim(sense.outline_margin):
+                options["source_margin"] = _per_row(np.float32(0.001), count)
+        self.plan = self.walls.plan() if "wavelength" in options else None
+        self.dimensions = np.shape(agents.position)[-1]
         options = {name: value.astype(bool if name == "hear_own" else float) for name, value in options.items()}
         self.options = {row: self.law.options(**{n: v[row].item() for n, v in options.items()}) for row in self.rows}
 
@@ -227,13 +266,13 @@ class Oracle:
         serial = getattr(sources, "serial", None)
         self.serial = np.arange(len(self.sources)) if serial is None else np.asarray(serial)
         self.turn = np.argsort(np.argsort(self.serial, kind="stable")).tolist()
-        self._in_open_air, self._verdicts = {}, {}
+        self._in_open_air, self._verdicts, self._ways = {}, {}, {}
 
     def ranked(self, row, k=math.inf):
         """The best `k` of the sources that the reference hears at an agent, as `reference.Heard`."""
         best = []
         for unblocked in self._candidates(row):
-            # Walls never make a source louder, so a large scene need not cast every ray.
+            # Walls and detours never make a source louder, so a large scene need not cast every ray.
             if len(best) >= k and self._rank(unblocked) > self._rank(best[k - 1]):
                 break
             if heard := self._verdict(row, unblocked.index):
@@ -269,7 +308,7 @@ class Oracle:
         if (row, index) not in self._verdicts:
             agent, source, options = self.agents[row], self.sources[index], self.options[row]
             walls = self.walls.near(agent.position, source.position) if options.occlusion < 1 else ()
-            heard = self.law.hear(agent, [source], options, walls, self.safe_areas)
+            heard = self.law.hear(agent, [source], options, walls, self.safe_areas, self.plan)
             self._verdicts[row, index] = replace(heard[0], index=index) if heard else None
         return self._verdicts[row, index]
 
@@ -285,87 +324,184 @@ class Oracle:
         elif k > 1:
             assert (mask[:, :-1] >= mask[:, 1:]).all(), "a silent place comes before one that is heard"
 
+        apparent = self._apparent(heard, mask)
+
         excused = []
         for row in self.rows:
             entries = zip(*(np.atleast_1d(array[row]).tolist() for array in arrays.values()), strict=True)
-            got = [ref.Heard(*values) for is_heard, *values in entries if is_heard]
+            points = itertools.repeat(None) if apparent is None else apparent[row].reshape(-1, self.dimensions).tolist()
+            got = [
+                ref.Heard(*values, apparent=point)
+                for (is_heard, *values), point in zip(entries, points, strict=False)
+                if is_heard
+            ]
             expected = self.ranked(row, k) if k is not None else sorted(self.ranked(row), key=lambda h: h.index)
-            if [(h.index, h.walls) for h in got] != [(h.index, h.walls) for h in expected]:
+            ways = [self._expected_way(row, entry) for entry in got]
+            if [h.index for h in got] != [h.index for h in expected] or None in ways:
                 fault = "nothing is excused in this scene" if self.exact else self._fault(row, got, k)
-                assert not fault, f"agent {row}: {fault}\n{self._differences(got, expected, k)}\n{self.agents[row]}"
+                assert not fault, (
+                    f"agent {row}: {fault}\n{self._differences(row, got, expected, k)}\n{self.agents[row]}"
+                )
                 excused.append(row)
-            for entry in got:
-                self._check_values(row, entry)
+                ways = [way or self._leeway_of(row, entry).way for way, entry in zip(ways, got, strict=True)]
+            for entry, way in zip(got, ways, strict=True):
+                self._check_values(row, entry, way)
         _assert_rare(excused, len(self.rows))
         return excused
 
-    @staticmethod
-    def _differences(got, expected, k):
-        if k is None:
-            shared = {(h.index, h.walls) for h in got} & {(h.index, h.walls) for h in expected}
-            got, expected = ([h for h in side if (h.index, h.walls) not in shared] for side in (got, expected))
-        return f"     got {got}\nexpected {expected}"
+    def _apparent(self, heard, mask):
+        if self.plan is None and getattr(heard, "apparent", None) is None:
+            return None
+        apparent = np.asarray(heard.apparent)
+        assert apparent.shape == (*mask.shape, self.dimensions), f"apparent has shape {apparent.shape}"
+        assert (apparent[~mask] == 0).all(), "apparent is not 0 where nothing is heard"
+        return apparent
 
-    def _check_values(self, row, got):
+    def _expected_way(self, row, got):
+        """The reference's way, if it is the one that `got` reports or ties with it."""
+        verdict = self._verdict(row, got.index) if self._is_offered(row, got.index) else None
+        if verdict is None or verdict.walls != got.walls:
+            return None
+        ends, options = (self.agents[row].position, self.sources[got.index].position), self.options[row]
+        if not verdict.corners:
+            way = ref.Way(verdict.distance, verdict.walls, verdict.apparent)
+            return way if self._reports(row, got, way) else None
+        way = way_by(*ends, verdict.corners, verdict.walls, options)
+        if self._reports(row, got, way):
+            return way
+        ties = filter(None, itertools.chain(*self._ways_round(row, got.index, nudged=False)))
+        is_tied = any(tie.walls == got.walls and self._reports(row, got, tie) for tie in ties)
+        return way if is_tied and _is_close(got.distance, way.distance) else None
+
+    def _reports(self, row, got, way):
+        """Whether `got` has the distance and the direction of this way."""
+        if self.plan is not None and not _is_close(got.distance, way.distance):
+            return False
+        if got.apparent is None:
+            return True
+        point = np.array(way.apparent)
+        # A corner is rounded to float32, and its height is a share of the rise. A source's position is copied.
+        rise = abs(self.agents[row].position[1] - self.sources[got.index].position[1])
+        slack = 1e-6 + 2.0**-22 * np.abs(point) + [0, 1e-5 * rise, 0] if way.corners else np.zeros(3)
+        axes = slice(None, None, 2 if self.dimensions == 2 else 1)
+        return bool((np.abs(got.apparent - point[axes]) <= slack[axes]).all())
+
+    def _differences(self, row, got, expected, k):
+        if k is None:
+            shared = {h.index for h in got if self._expected_way(row, h)}
+            got, expected = ([h for h in side if h.index not in shared] for side in (got, expected))
+        sources = [self.sources[index] for index in sorted({h.index for h in got + expected})[:4]]
+        return f"     got {got}\nexpected {expected}\n{sources}\n{self.options[row]}"
+
+    def _check_values(self, row, got, way):
         source, options = self.sources[got.index], self.options[row]
-        distance = math.dist(self.agents[row].position, source.position)
-        loudness = self.law.open_air(source, distance) * options.occlusion**got.walls
-        floor = 1e-6 * self.law.open_air(source, 0.0)
-        wanted = [("distance", distance, 0.0), ("loudness", loudness, floor)]
+        loudness = self.law.open_air(source, way.distance) * way.share * options.occlusion**got.walls
+        floor = 1e-6 * self.law.open_air(source, 0.0) * way.share
+        wanted = [("distance", way.distance, 0.0), ("loudness", loudness, floor)]
         if got.strength is not None:
-            wanted.append(("strength", ref.strength(loudness, distance, options.range), floor))
+            wanted.append(("strength", ref.strength(loudness, way.distance, options.range), floor))
         for name, value, slack in wanted:
-            close = getattr(got, name) == value or abs(getattr(got, name) - value) <= 1e-5 * value + slack
-            assert close, f"agent {row}: {name} should be {value} in {got}\n{source}"
+            close = _is_close(getattr(got, name), value, slack)
+            assert close, f"agent {row}: {name} should be {value} in {got}\n{source}\n{self.agents[row]}\n{way}"
 
     def _fault(self, row, got, k):
         """Why rounding cannot account for this answer, or None if it can."""
-        listed = {heard.index: self._leeway(row, heard.index) for heard in got}
-        if len(listed) < len(got):
+        if len({heard.index for heard in got}) < len(got):
             return "a source is listed twice"
-        for heard, leeway in zip(got, listed.values(), strict=True):
-            if leeway is None or not leeway.may_be_heard:
+        listed = {}
+        for heard in got:
+            ways = self._leeways(row, heard.index)
+            if not any(leeway and leeway.may_be_heard for leeway in itertools.chain(*ways)):
                 return f"source {heard.index} cannot be heard"
-            if not leeway.walls[0] <= heard.walls <= leeway.walls[1]:
-                return f"source {heard.index} has the wrong wall count"
-        if k is not None and any(late.must_beat(early) for early, late in itertools.combinations(listed.values(), 2)):
+            leeway = listed[heard.index] = self._leeway_of(row, heard)
+            if leeway is None:
+                wrong = "wall count" if self.plan is None else "wall count, distance or direction"
+                return f"source {heard.index} has the wrong {wrong}"
+            if _must_beat(ways, leeway):
+                return f"source {heard.index} has a better way"
+        pairs = itertools.combinations(listed.values(), 2)
+        if k is not None and any(late.must_beat(early) for early, late in pairs):
             return "the order is wrong"
         is_full = len(got) == k
         weakest = min(leeway.quietest for leeway in listed.values()) if is_full else 0.0
         for rival in self._candidates(row):
             if rival.index in listed or rival.loudness < weakest:
                 continue
-            leeway = self._leeway(row, rival.index)
-            if leeway.must_be_heard and (not is_full or any(map(leeway.must_beat, listed.values()))):
+            ways = self._leeways(row, rival.index)
+            if any(_must_beat(ways, leeway) for leeway in (listed.values() if is_full else [None])):
                 return f"source {rival.index} is missing"
         return None
 
-    def _leeway(self, row, index):
+    def _leeway_of(self, row, got):
+        """Of the ways that may be heard and that `got` may be reporting, that of the nearest loudness."""
+        fitting = [
+            leeway
+            for leeway in filter(None, itertools.chain(*self._leeways(row, got.index)))
+            if leeway.may_be_heard and leeway.walls[0] <= got.walls <= leeway.walls[1]
+            if self._reports(row, got, leeway.way)
+        ]
+        return min(fitting, key=lambda way: abs((way.quietest + way.loudest) / 2 - got.loudness), default=None)
+
+    def _ways_round(self, row, index, *, nudged):
+        """What the way round may be, and what the way through shut doors may be."""
+        law, agent, source, options = self.law, self.agents[row], self.sources[index], self.options[row]
+        if self.plan is None or options.wavelength == 0:
+            return []
+        if (row, index, nudged) not in self._ways:
+            straight = math.dist(agent.position, source.position)
+
+            def may_be_heard(detour):
+                loudness = law.open_air(source, straight + detour) * ref.bend(
+                    detour, options.wavelength, options.damping
+                )
+                return law.passes(loudness, straight + detour, options)
+
+            # Only to save time: no path is looked for that is far too long to be heard.
+            spare = next((1.25**power for power in range(40) if not may_be_heard(1.25 ** (power - 1))), math.inf)
+            pair = self.plan, agent.position, source.position, options, getattr(source, "part", None)
+            self._ways[row, index, nudged] = [
+                close_ways(*pair, through_doors, straight + spare, nudged=nudged) for through_doors in (False, True)
+            ]
+        return self._ways[row, index, nudged]
+
+    def _leeways(self, row, index):
+        """For each of the three ways, a list of what it may turn out to be. None is that there is no such way."""
         law, agent, source, options = self.law, self.agents[row], self.sources[index], self.options[row]
         if not (self._is_offered(row, index) and law.is_judged(agent, source, options)):
-            return None
+            return []
         part = getattr(source, "part", None)
         margins = {"margin": options.margin, "outline_margin": options.outline_margin}
         limit = options.occlusion_walls if options.occlusion < 1 else 0
-        walls = self.walls.count_range(agent.position, source.position, limit, owner=agent.id, part=part, **margins)
+        crossed = self.walls.count_range(agent.position, source.position, limit, owner=agent.id, part=part, **margins)
         safe = [[area.contains(nudge + source.position) for nudge in _nudges(area)] for area in self.safe_areas]
-
-        up, down = 1 + TOLERANCE, 1 - TOLERANCE
-        distance = math.dist(agent.position, source.position)
-        quietest = law.open_air(source, distance * up) * options.occlusion ** walls[1]
-        loudest = law.open_air(source, distance * down) * options.occlusion ** walls[0]
+        straight = math.dist(agent.position, source.position)
         labels = vars(source).keys() & {"owner", "source", "part", "channels"}
-        return _Leeway(
-            may_be_heard=law.passes(loudest * up, distance * down, options) and not any(map(all, safe)),
-            must_be_heard=law.passes(quietest * down, distance * up, options) and not any(map(any, safe)),
-            quietest=quietest,
-            loudest=loudest,
-            distance=distance,
-            walls=walls,
-            source=replace(source, **dict.fromkeys(labels)),
-            level=law.open_air(source, 0.0),
-            turn=self.turn[index],
-        )
+        up, down = 1 + TOLERANCE, 1 - TOLERANCE
+
+        def loudness(way, walls, stretch):
+            detour = (way.distance - straight) * stretch
+            share = ref.bend(detour, options.wavelength, options.damping) if way.corners else 1.0
+            return law.open_air(source, way.distance * stretch) * share * options.occlusion**walls
+
+        def leeway(way, walls, number):
+            quietest, loudest = loudness(way, walls[1], up), loudness(way, walls[0], down)
+            return _Leeway(
+                may_be_heard=law.passes(loudest * up, way.distance * down, options) and not any(map(all, safe)),
+                must_be_heard=law.passes(quietest * down, way.distance * up, options) and not any(map(any, safe)),
+                quietest=quietest,
+                loudest=loudest,
+                distance=way.distance,
+                walls=walls,
+                way=way,
+                source=(replace(source, **dict.fromkeys(labels)), way.corners),
+                level=law.open_air(source, 0.0),
+                turn=(self.turn[index], number),
+            )
+
+        ways = [[leeway(ref.Way(straight, crossed[0], source.position), crossed, 1)]]
+        for number, possible in enumerate(self._ways_round(row, index, nudged=True), 2):
+            ways.append([way and leeway(way, (way.walls, way.walls), number) for way in possible])
+        return ways
 
 
 class WallOracle:
