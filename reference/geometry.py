@@ -80,6 +80,7 @@ class Edge:
     active: bool = True
     id: Hashable = None
     door: bool = False
+    outline: Hashable = None  # Tells outlines apart, if there are several. Each encloses its own solids.
 
     def entry(self, listener: Point, source: Point) -> float | None:
         """Where the ray from `listener` through `source` passes this edge from open into solid, or None."""

@@ -13,7 +13,7 @@ from functools import cache
 from itertools import pairwise, product
 
 from .geometry import Edge, Point, Wall, fixed_point, same
-from .solids import Side, Spot, blocks, corners_of, has_free_end, sides_of, turn
+from .solids import Side, Spot, blocks, corners_of, has_free_end, is_clockwise, sides_of
 
 STOREY = (6.0, 10.0)
 
@@ -54,6 +54,11 @@ class Buckets:
             yield from self.cells.get((math.floor(x + steps * dx), math.floor(z + steps * dz)), ())
 
 
+def _solid_of(wall: Wall) -> Hashable:
+    """Each box is a solid. So are the fixed edges of an outline, and so are its doors."""
+    return (wall.outline, wall.door) if isinstance(wall, Edge) else id(wall)
+
+
 class Plan:
     """The walls as sound goes round them, with each door as it is now.
 
@@ -62,18 +67,19 @@ class Plan:
 
     def __init__(self, walls: Iterable[Wall], height: float | None = None, storey: Sequence[float] = STOREY) -> None:
         self.height, self.storey = height, storey
-        # Each box is a solid. All fixed edges are one more, and so are all edges that are doors.
         solids: defaultdict[Hashable, list[Side]] = defaultdict(list)
-        for row, wall in enumerate(walls):
-            solids[("outline", wall.door) if isinstance(wall, Edge) else row] += sides_of(wall, height)
+        for wall in walls:
+            solids[_solid_of(wall)] += sides_of(wall, height)
         self.sides = [side for sides in solids.values() for side in sides if blocks(side.wall)]
         self.shut_doors = [side for side in self.sides if side.wall.door]
         self._buckets = Buckets([side for sides in solids.values() for side in sides])
 
-        outline = solids["outline", False]
-        self._outline_buries = not has_free_end(outline)
-        area = sum(turn(outline[0].start, side.start, side.end) for side in outline)
-        self._is_outside_solid = self._outline_buries and area < 0
+        # For each solid that can bury a corner, whether all that surrounds it is solid.
+        self._surrounds = {
+            solid: is_clockwise(sides)
+            for solid, sides in solids.items()
+            if sides and not sides[0].wall.door and not has_free_end(sides)
+        }
 
         fixed, of_doors = set(), set()
         for sides in solids.values():
@@ -90,15 +96,13 @@ class Plan:
 
     def _is_buried(self, spot: Spot) -> bool:
         """Whether a corner is in or on a fixed solid."""
-        winding: Counter[Hashable] = Counter({"outline": int(self._is_outside_solid)})
+        winding = Counter(solid for solid, is_solid in self._surrounds.items() if is_solid)
         for side in set(self._buckets.along(spot, (spot[0] + self._buckets.span, spot[1]))):
-            is_outline = isinstance(side.wall, Edge)
-            if side.wall.door or (is_outline and not self._outline_buries):
-                continue
-            if side.touches(spot, spot):
-                return True
-            winding["outline" if is_outline else id(side.wall)] += side.winding(spot)
-        return max(winding.values()) > 0
+            if (solid := _solid_of(side.wall)) in self._surrounds:
+                if side.touches(spot, spot):
+                    return True
+                winding[solid] += side.winding(spot)
+        return any(count > 0 for count in winding.values())
 
     def covers(self, point: Point) -> bool:
         """Whether a point is on this storey."""

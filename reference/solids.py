@@ -128,6 +128,11 @@ def has_free_end(sides: Sequence[Side]) -> bool:
     return {side.start for side in sides} != {side.end for side in sides}
 
 
+def is_clockwise(sides: Sequence[Side]) -> bool:
+    """Whether the signed area is negative. The sum is exact, so that edges which go there and back enclose nothing."""
+    return math.fsum(turn(sides[0].start, side.start, side.end) for side in sides) < 0
+
+
 def corners_of(sides: Sequence[Side]) -> Iterator[tuple[Spot, list[Side]]]:
     """A corner beyond each convex vertex and free end of one solid, with the sides that make it."""
     leaving = defaultdict(list)

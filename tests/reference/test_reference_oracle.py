@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import reference as ref
+from tests.support.floor_plans import Floor, both_ways, outline_of
 from tests.support.oracle import SILENCE, Oracle, WallOracle
 from tests.support.recipes import Layout, make_scene, oracle_arguments
 
@@ -118,3 +119,104 @@ def test_short_cuts_give_the_brute_force_answer(sense, kind, recipe):
         assert (oracle.ranked(row, 1), oracle.ranked(row, 4), oracle.ranked(row)) == (heard[:1], heard[:4], heard)
         counts |= {source.walls for source in heard}
     assert counts >= {0, 1}
+
+
+def oracle_round(*segments, doors=(), listener=(4, 0, 0), sources=((-4, 0, 0),), agents=1, margin=0.001, **keywords):
+    """Sounds with a wavelength, among thin walls and shut doors that weigh a quarter."""
+    is_door = np.repeat([False] * len(segments) + [True] * len(doors), 2)
+    floor = Floor([outline_of(both_ways([*segments, *doors]), weight=np.where(is_door, 0.25, 1))], is_door)
+    options = SOUNDS | {"occlusion": 0.001, "threshold": 0, "wavelength": 0.68, "damping": 1, "outline_margin": margin}
+    listeners = table([listener] * agents, id=-1, focus=-1)
+    return Oracle(SimpleNamespace(**options), listeners, table(sources, **EMITTER), floor.plain, **keywords)
+
+
+def answer_by(oracle, corner, walls=0, index=0, **overrides):
+    """A result of `perceive`: a sound that comes by one corner, or straight if that is None."""
+    listener, source = oracle.agents[0].position, oracle.sources[index].position
+    apparent = source if corner is None else ref.on_ground(corner)
+    distance = math.dist(listener, apparent) + math.dist(apparent, source)
+    loudness = 0.5 * min(1, 10 / distance) * ref.bend(distance - math.dist(listener, source), 0.68) * 0.001**walls
+    entry = {"mask": True, "index": index, "loudness": loudness, "distance": distance, "walls": walls}
+    entry |= {"apparent": apparent} | overrides
+    return SimpleNamespace(**{name: np.array([value] * len(oracle.agents)) for name, value in entry.items()})
+
+
+SCREEN, LOPSIDED = [(0, -2), (0, 2)], [(0, -2.01), (0, 2)]
+NORTH, SOUTH = (0, 2.001), (0, -2.001)
+
+
+def test_either_of_two_paths_that_tie_is_right():
+    oracle = oracle_round(SCREEN, exact=True)
+    assert oracle.check(answer_by(oracle, NORTH)) == oracle.check(answer_by(oracle, SOUTH)) == []
+
+
+@pytest.mark.parametrize(
+    ("corner", "overrides", "message"),
+    [
+        (None, {"walls": 1}, "has a better way"),
+        ((0, -2.011), {}, "distance or direction"),
+        ((0, 2), {}, "distance or direction"),
+        (NORTH, {"apparent": (0, 0, -2.011)}, "distance or direction"),
+        (NORTH, {"apparent": (-4, 0, 0)}, "distance or direction"),
+        (NORTH, {"apparent": (0, 0.001, 2.001)}, "distance or direction"),
+        (NORTH, {"apparent": (0, 2.001)}, "apparent has shape"),
+        (NORTH, {"distance": 8}, "distance or direction"),
+        (NORTH, {"walls": 1}, "wrong wall count"),
+        (NORTH, {"loudness": 0.066463}, "loudness should be 0.066461"),
+        (NORTH, SILENCE | {"apparent": (0, 0, 0)}, "0 is missing"),
+        (NORTH, SILENCE, "apparent is not 0"),
+    ],
+)
+def test_wrong_way_is_refused(corner, overrides, message):
+    oracle = oracle_round(LOPSIDED)
+    assert oracle.check(answer_by(oracle, NORTH)) == []
+    with pytest.raises(AssertionError, match=message):
+        oracle.check(answer_by(oracle, corner, **overrides))
+
+
+def test_sources_are_ranked_by_their_ways():
+    oracle = oracle_round(LOPSIDED, sources=[(-1, 0, 0), (-5, 0, 1)])
+    assert oracle.check(answer_by(oracle, NORTH, index=1)) == []
+    with pytest.raises(AssertionError, match="1 is missing"):
+        oracle.check(answer_by(oracle, NORTH, index=0))
+
+
+def test_no_leak_is_excused_where_walls_meet():
+    oracle = oracle_round([(0, -50), (0, 2.001)], [(0, 2.001), (-9, 50)], [(0, 2), (1, 2)])
+    with pytest.raises(AssertionError, match="distance or direction"):
+        oracle.check(answer_by(oracle, NORTH))
+
+
+def test_a_way_round_never_beats_open_air():
+    oracle = oracle_round([(0, -2), (0, -0.001)])
+    with pytest.raises(AssertionError, match="has a better way"):
+        oracle.check(answer_by(oracle, (0, 0)))
+
+
+def test_doors_on_a_path_must_be_counted():
+    oracle = oracle_round(LOPSIDED, doors=[[(-2, -30), (-2, 30)]])
+    assert oracle.check(answer_by(oracle, NORTH, walls=0.25)) == []
+    for walls in (0, 0.5):
+        with pytest.raises(AssertionError, match="wrong wall count"):
+            oracle.check(answer_by(oracle, NORTH, walls=walls))
+
+
+def test_a_tie_through_other_doors_is_a_close_call():
+    oracle = oracle_round(SCREEN, doors=[[(-2, -30), (-2, 30)], [(2, 0.2), (2, 9)]])
+    excused = [oracle.check(answer_by(oracle, *way)) for way in [(NORTH, 0.5), (SOUTH, 0.25)]]
+    assert sorted(excused) == [[], [0]]
+
+
+def test_a_wall_at_the_end_of_the_margin_is_a_close_call():
+    """The listener ignores the wall beside it, or else has to go round that too."""
+    walls = LOPSIDED, [(3.5, -30), (3.5, 30)]
+    oracle = oracle_round(*walls, margin=0.49999)
+    assert oracle.check(answer_by(oracle, NORTH)) == [0]
+    for keywords, message in [
+        ({"margin": 0.499}, "distance or direction"),
+        ({"margin": 0.49999, "exact": True}, "nothing is excused"),
+        ({"margin": 0.49999, "agents": 2}, "2 of 2 needed an excuse"),
+    ]:
+        oracle = oracle_round(*walls, **keywords)
+        with pytest.raises(AssertionError, match=message):
+            oracle.check(answer_by(oracle, NORTH))

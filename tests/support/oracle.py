@@ -107,7 +107,7 @@ class _Shapes:
 
     def _make(self, row, weight=1.0, active=True, owner=-1, rotation=None, door=False, **place):
         if self.is_outline:
-            return ref.Edge(place["start"], place["end"], weight, active, id=row, door=door)
+            return ref.Edge(place["start"], place["end"], weight, active, id=row, door=door, outline=self.first)
         box = (ref.rectangle if self.is_flat else ref.Box)(
             place["position"], place["size"], *([] if rotation is None else [rotation])
         )
