@@ -8,6 +8,7 @@ from . import io
 from .kernels.backends import available_backends
 from .scene import Agents, Emitters, Noises, Outline, SafeAreas, Walls
 from .senses import Heard, HeardNoise, Hearing, Memory, NoiseMemory, Sounds, Verdict, attenuate, count_walls, strength
+from .senses.corners import with_corners
 from .senses.sharded import sharded
 from .world import Signal, World, from_luau, to_luau
 from .world import traces as _traces
@@ -40,6 +41,7 @@ __all__ = [
     "sharded",
     "strength",
     "to_luau",
+    "with_corners",
 ]
 
 

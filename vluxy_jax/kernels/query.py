@@ -11,6 +11,7 @@ from jax import Array
 from .._geometry import is_finite
 from ..scene import WallIndex
 from ..scene.index import Pieces
+from .bends import Bends
 from .columns import Hits, Listeners, Sources
 from .laws import Law
 
@@ -30,6 +31,7 @@ class Query:
     walls: tuple[Blockers, ...]  # none of them empty
     mask: Array | None  # [A, S]
     law: Law = field(metadata={"static": True})
+    bends: Bends | None = None
 
 
 def is_judged(listeners: Listeners, sources: Sources, row: Array) -> Array:

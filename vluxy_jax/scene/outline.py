@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import jax.numpy as jnp
 from jax import Array
 
 from .._checks import Values, column, numbers, refuse_negative
 from ..shapes import EDGE, Shape
+from .baked import Baked
 from .index import Pieces, WallIndex
 from .rows import NOBODY
 from .wall_rows import WallRows, register
@@ -27,6 +28,7 @@ class Outline(WallRows):
     weight: Array
     active: Array
     index: WallIndex
+    corners: Baked | None = field(default=None, kw_only=True)
 
     @classmethod
     def create(cls, start: Values, end: Values, weight: Values = 1, active: Values = True) -> Outline:

@@ -11,6 +11,7 @@ from .._checks import Values
 
 ALL_CHANNELS = 0xFFFFFFFF
 NOBODY = -1
+_DERIVED = ("index", "corners")  # fields that `create` does not take
 
 
 class Rows:
@@ -28,7 +29,7 @@ class Rows:
         return self.create(**self._merged(changes))  # type: ignore[attr-defined]
 
     def _merged(self, changes: dict[str, Any]) -> dict[str, Any]:
-        names = [field.name for field in dataclasses.fields(self) if field.name != "index"]  # type: ignore[arg-type]
+        names = [field.name for field in dataclasses.fields(self) if field.name not in _DERIVED]  # type: ignore[arg-type]
         for name in changes.keys() - names:
             raise TypeError(f"{type(self).__name__}.update: unknown field {name!r}; the fields are {', '.join(names)}")
         return {name: getattr(self, name) for name in names} | changes

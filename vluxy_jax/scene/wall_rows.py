@@ -18,6 +18,8 @@ from jax import Array
 
 from .._checks import Values, is_readable, is_traced
 from ..shapes import Shape
+from .baked import STOREY, Baked
+from .baking import baked
 from .index import Pieces, WallIndex, build_index, refit_index, weights_in
 from .order import WIDTH
 from .rows import Rows
@@ -35,6 +37,7 @@ class WallRows(Rows):
 
     weight: Array
     index: WallIndex  # The constructor takes None or an earlier index, whose order saves a sort.
+    corners: Baked | None
 
     def __post_init__(self) -> None:
         if self.index is not None and not _is_array(getattr(self.index, "tags", None)):
@@ -43,6 +46,9 @@ class WallRows(Rows):
             vars(self).update(vars(_refitted(self)))  # a batch of worlds
             return
         fields = self._fields_from({})
+        if self.corners is not None:
+            # Which fields were replaced is not known, so under `jit` any of them may have been.
+            self.corners.check_update(type(self).__name__, fields, fields)
         vars(self).update(fields, index=_index(type(self), jax.lax.stop_gradient(fields), self.index))
 
     def _fields_from(self, changes: dict[str, Any]) -> dict[str, Array]:
@@ -52,13 +58,31 @@ class WallRows(Rows):
     def update(self, **changes: Values | None) -> Self:
         """Returns a copy with the named fields replaced, and its index brought up to date."""
         fields = self._fields_from(changes)
+        if self.corners is not None:
+            self.corners.check_update(f"{type(self).__name__}.update", fields, changes)
         if changes.keys() != {"weight"}:
-            return _unchecked(
-                type(self), fields | {"index": _index(type(self), jax.lax.stop_gradient(fields), self.index)}
-            )
+            return self._with_fields(**fields, index=_index(type(self), jax.lax.stop_gradient(fields), self.index))
         # Doors leave the geometry as it is, so a batch of worlds goes on sharing it.
         weights = weights_in(self.index, jax.lax.stop_gradient(fields["weight"]))
-        return _unchecked(type(self), fields | {"index": dataclasses.replace(self.index, weights=weights)})
+        return self._with_fields(**fields, index=dataclasses.replace(self.index, weights=weights))
+
+    def with_corners(
+        self, doors: Values | None = None, height: float | None = None, storey: Sequence[float] = STOREY
+    ) -> Self:
+        """Returns these walls with their corners baked, so that a sense with a `wavelength` hears round them.
+
+        Call it once, outside `jit`. The walls can then no longer move. Boxes that have an owner are left out.
+
+        Args:
+            doors: The rows of the walls that will open and shut, by `weight` or `active`, or a mask of them.
+            height: The y at which 3D walls are cut to make a plan.
+            storey: How far below and above `height` a listener or source may be, and still be on that plan.
+        """
+        return self._with_fields(corners=baked([self], doors, height, storey)[0])
+
+    def _with_fields(self, **changes: Any) -> Self:
+        """A copy that is neither checked nor indexed."""
+        return _unchecked(type(self), self._merged({}) | {"index": self.index, "corners": self.corners} | changes)
 
     def _fits_its_index(self) -> bool:
         """Whether the shapes and types are still those of walls."""
@@ -153,12 +177,14 @@ def _refitted(walls: WallRows) -> WallRows:
     refit = partial(_refit, type(walls))
     for _ in walls.active.shape[:-1]:
         refit = jax.vmap(refit)  # type: ignore[assignment]
+    if isinstance(walls.corners, Baked) and walls.corners.is_outdated_by(fields):
+        walls = walls._with_fields(corners=None)  # A sense that needs them will say so.
     with jax.ensure_compile_time_eval() if not is_traced(_arrays(walls)) else nullcontext():
         new, is_same = refit(jax.lax.stop_gradient(fields), index)
         # Arrays that were only moved keep the place that they were given.
         if is_readable(is_same) and np.all(is_same):
             return walls
-    return _unchecked(type(walls), fields | {"index": new})
+    return walls._with_fields(index=new)
 
 
 @partial(jax.jit, static_argnums=0)

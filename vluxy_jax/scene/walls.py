@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import jax.numpy as jnp
 from jax import Array
 
 from .._checks import Values, column, refuse_negative
 from ..shapes.box import Box
+from .baked import Baked
 from .boxes import box_fields, shape_of
 from .index import Pieces, WallIndex
 from .rows import NOBODY
@@ -27,6 +28,7 @@ class Walls(WallRows):
     owner: Array
     active: Array
     index: WallIndex
+    corners: Baked | None = field(default=None, kw_only=True)
 
     @classmethod
     def create(

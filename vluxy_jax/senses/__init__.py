@@ -1,6 +1,8 @@
 """The two senses: pure functions over pytrees, for one world."""
 
+from ..corners import Graph
 from ..scene import Agents, Emitters, Noises, Outline, SafeAreas, WallIndex, Walls
+from ..scene.baked import Baked
 from .explain import Verdict
 from .functions import attenuate, count_walls, strength
 from .hearing import Hearing
@@ -10,7 +12,9 @@ from .sounds import Sounds
 
 make_saveable(
     Agents,
+    Baked,
     Emitters,
+    Graph,
     Noises,
     Outline,
     SafeAreas,

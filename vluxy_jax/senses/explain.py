@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import partial
-from typing import NamedTuple
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,13 +17,16 @@ from jax import Array
 from .._checks import is_traced
 from .._geometry import in_space, is_finite
 from ..kernels import backends
-from ..kernels.columns import take_all
+from ..kernels.backends.corners import routes
+from ..kernels.bends import Routes, arrive_round, path_and_detour, share_after
+from ..kernels.columns import Listeners, Sources, take_all
 from ..kernels.laws import Law
-from ..kernels.paths import arrive, segments_between
+from ..kernels.paths import Arrival, arrive, segments_between
 from ..kernels.query import Query, is_judged
 from ..scene import AnyWalls
 from .arguments import tables_of
 from .crossed import crossed_walls
+from .detours import Detours
 from .results import Heard
 
 
@@ -58,14 +62,18 @@ class Verdict:
             (even in open air), `"walls"`; or why it was not judged: `"not listening"`, `"inactive"`, `"own"`,
             `"channels"`, `"focus"`, `"serials"`, `"masked"`, `"safe area"`.
         why: The reason in words, with the numbers that decided it.
-        distance: From the agent.
+        distance: From the agent, along the best way.
         volume: A sound's volume, or the loudness at which a noise was fired.
         roll_off: The share that is left at this distance. For a noise it lowers the strength, not the loudness.
         multiplier: A sound's multiplier, or 1.
         walls: The weight of the walls that count: at most `occlusion_walls`, and 0 where `occlusion` is 1.
-        crossed: The rows of all the walls in the way, nearest first, whether they count or not.
+        crossed: The rows of all the walls in the way, nearest first, whether they count or not. On a way round
+            corners, they are the shut doors.
         crossed_names: Their names.
         loudness: At the agent.
+        corners: The places at which the best way bends, from the agent on. There are none if it is straight.
+        detour: How much longer that way is than the straight line.
+        detour_share: The share of loudness that the detour leaves.
     """
 
     index: int
@@ -80,6 +88,9 @@ class Verdict:
     crossed: tuple[int, ...]
     crossed_names: tuple[str, ...]
     loudness: float
+    corners: tuple[tuple[float, ...], ...] = field(default=(), kw_only=True)
+    detour: float = field(default=0.0, kw_only=True)
+    detour_share: float = field(default=1.0, kw_only=True)
 
 
 class Facts(NamedTuple):
@@ -109,6 +120,16 @@ _NOT_JUDGED = {
 }
 
 
+_STRAIGHT = -1
+
+
+class _Way(NamedTuple):
+    number: Array
+    last_corner: Array
+    detour: Array
+    share: Array
+
+
 class _Pair(NamedTuple):
     """As arrays, `[A, S]`."""
 
@@ -122,6 +143,8 @@ class _Pair(NamedTuple):
     audible: Array
     threshold: Array
     range: Array
+    straight_distance: Array
+    way: _Way
 
 
 @partial(jax.jit, static_argnames="backend")
@@ -144,23 +167,45 @@ def _measure(backend: str, query: Query, facts: Facts) -> _Pair:
     segments = segments_between(listeners, sources, jnp.broadcast_to(listeners.occlusion < 1, shape))
     walls = backends.count(backend, segments, query.walls).reshape(shape)
     clear, arrival = arrive(query.law, listeners, sources, None), arrive(query.law, listeners, sources, lambda _: walls)
+    arrival, way = _best_way(backend, query, listeners, sources, arrival)
     pairs = _Pair(
         excuse=excuse,
         distance=arrival.distance,
         roll_off=query.law.share_left(listeners, sources, arrival.loudness, arrival.distance),
-        walls=walls,
+        walls=arrival.walls,
         in_open_air=clear.loudness,
         loudness=arrival.loudness,
         audible_in_open_air=clear.audible,
         audible=arrival.audible,
         threshold=listeners.threshold,
         range=listeners.range,
+        straight_distance=clear.distance,
+        way=way,
     )
-    return _Pair(*jnp.broadcast_arrays(*pairs))
+    return jax.tree.map(lambda values: jnp.broadcast_to(values, shape), pairs)
 
 
-def _shortfall(pair: _Pair, loudness: Array, law: Law) -> str:
-    return law.shortfall(*map(float, (pair.threshold, pair.range, loudness, pair.distance)))
+def _best_way(
+    backend: str, query: Query, listeners: Listeners, sources: Sources, straight: Arrival
+) -> tuple[Arrival, _Way]:
+    """The best way that is audible, or else the loudest."""
+    best = straight, _Way(*map(jnp.asarray, (_STRAIGHT, 0, 0.0, 1.0)))
+    if query.bends is None:
+        return best
+    bends, every = query.bends.of_listeners(jnp.arange(len(listeners.position))[:, None]), routes(backend, query)
+    for number in range(bends.ways):
+        route = Routes(*(values[..., number] for values in every))
+        new, old = arrive_round(query.law, listeners, sources, bends, route), best[0]
+        detour = path_and_detour(bends.graph, listeners.position, sources.position, route)[1]
+        way = _Way(jnp.asarray(number), route.last_corner, detour, share_after(detour, bends.wavelength, bends.damping))
+        wins = (new.loudness > old.loudness) | ((new.loudness == old.loudness) & (new.distance < old.distance))
+        wins = route.exists & (bends.wavelength > 0) & jnp.where(new.audible == old.audible, wins, new.audible)
+        best = jax.tree.map(partial(jnp.where, wins), (new, way), best)
+    return best
+
+
+def _shortfall(pair: _Pair, loudness: Array, distance: Array, law: Law) -> str:
+    return law.shortfall(*map(float, (pair.threshold, pair.range, loudness, distance)))
 
 
 def _reason(pair: _Pair, winner: _Pair | None, winner_name: str, law: Law) -> tuple[Reason, str]:
@@ -168,9 +213,12 @@ def _reason(pair: _Pair, winner: _Pair | None, winner_name: str, law: Law) -> tu
     if pair.excuse >= 0:
         return list(_NOT_JUDGED.items())[int(pair.excuse)]
     if winner is None or not pair.audible:
-        if not pair.audible_in_open_air or pair.walls == 0:
-            return Reason.FAINT, f"too faint, even in open air: {_shortfall(pair, pair.in_open_air, law)}"
-        return Reason.WALLS, f"muffled by walls, and audible without them: {_shortfall(pair, pair.loudness, law)}"
+        is_straight = pair.way.number == _STRAIGHT
+        if not pair.audible_in_open_air or (pair.walls == 0 and is_straight):
+            shortfall = _shortfall(pair, pair.in_open_air, pair.straight_distance, law)
+            return Reason.FAINT, f"too faint, even in open air: {shortfall}"
+        cause = "muffled by walls" if is_straight else "too faint after going round walls"
+        return Reason.WALLS, f"{cause}, and audible without them: {_shortfall(pair, pair.loudness, pair.distance, law)}"
     if pair.loudness != winner.loudness:
         levels = f"{winner.loudness:.4g} against {pair.loudness:.4g}"
         return Reason.QUIETER, f"audible, but {winner_name} is louder: {levels}"
@@ -207,9 +255,23 @@ def verdicts(
     if not count or not len(heard.index):
         return [[] for _ in range(len(heard.index))]
     table, facts = jax.device_get((_measure(backend, query, facts), facts))
+    detours, axes = query.bends and Detours(query.bends, query.sources), [0, 1, 2][:: 4 - heard.apparent.shape[-1]]
+
+    def way_of(agent: int, row: int, way: _Way, crossed: tuple[int, ...]) -> dict[str, Any]:
+        corners = np.zeros((0, 3))
+        if detours and way.number != _STRAIGHT:
+            listener = np.asarray(query.listeners.position)[agent]
+            corners, crossed = detours.trace(int(way.number), listener, int(way.last_corner), row)
+        return {
+            "crossed": crossed,
+            "crossed_names": tuple(wall_names[wall] for wall in crossed),
+            "corners": tuple(map(tuple, corners[:, axes].tolist())),
+            "detour": float(way.detour),
+            "detour_share": float(way.share),
+        }
 
     def of_agent(agent: int, won: int) -> list[Verdict]:
-        pairs = [_Pair(*values) for values in zip(*(column[agent] for column in table), strict=True)]
+        pairs = [jax.tree.map(itemgetter((agent, row)), table) for row in range(count)]
         winner = pairs[won] if won >= 0 else None
         return [
             Verdict(
@@ -221,9 +283,8 @@ def verdicts(
                 roll_off=float(pair.roll_off),
                 multiplier=float(facts.multiplier[row]),
                 walls=float(pair.walls),
-                crossed=crossed,
-                crossed_names=tuple(wall_names[wall] for wall in crossed),
                 loudness=float(pair.loudness),
+                **way_of(agent, row, pair.way, crossed),
             )
             for row, (pair, crossed) in enumerate(zip(pairs, crossed_walls(query, agent, walls), strict=True))
         ]

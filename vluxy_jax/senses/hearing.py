@@ -45,6 +45,8 @@ class Hearing(Sense):
         margin: Walls this near the source are not counted. By default 2.
         outline_margin: The same for an `Outline`. It is `margin` if that is given, and otherwise 0.001.
         backend: `"auto"`, `"native"` or `"xla"`.
+        wavelength: Above 0, sound also goes round the corners of walls from `with_corners`. 500 Hz is 0.68 m.
+        damping: The share of loudness that is left after each unit of a detour, 0 to 1.
     """
 
     _traits = Traits(laws.NOISES, Noises, NoiseMemory, margin=2, filters=("mask", "safe_areas", "serials"))
@@ -65,10 +67,17 @@ class Hearing(Sense):
         backend: str = "auto",
         margin: Values | None = None,
         outline_margin: Values | None = None,
+        wavelength: Values = 0,
+        damping: Values = 1,
         **unknown: Any,
     ) -> None:
         reach = {"range": range, "min_strength": min_strength, "hear_own": hear_own}
-        walls = {"occlusion": occlusion, "occlusion_walls": occlusion_walls}
+        walls = {
+            "occlusion": occlusion,
+            "occlusion_walls": occlusion_walls,
+            "wavelength": wavelength,
+            "damping": damping,
+        }
         self._start(margin, outline_margin, **reach, memory=memory, **walls, backend=backend, **unknown)
 
     if TYPE_CHECKING:  # so that an editor can list the options
@@ -196,8 +205,9 @@ class Hearing(Sense):
         return noises.loudness, jnp.ones_like(noises.loudness)
 
     @staticmethod
-    def _heard(hits: Hits, listeners: Listeners) -> HeardNoise:
-        return HeardNoise(*hits, laws.strength(hits.loudness, hits.distance, listeners.range[:, None]))
+    def _heard(hits: Hits, listeners: Listeners, apparent: Array) -> HeardNoise:
+        strength = laws.strength(hits.loudness, hits.distance, listeners.range[:, None])
+        return HeardNoise(*hits, strength, apparent=apparent)
 
     @staticmethod
     def _more_to_remember(heard: HeardNoise, noises: Noises) -> dict[str, Array]:

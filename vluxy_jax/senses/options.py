@@ -34,6 +34,8 @@ RULES = {
     "occlusion_walls": Rule("OcclusionWalls", "a whole number, zero or more", whole=True),
     "margin": Rule("margin"),
     "outline_margin": Rule("outline_margin"),
+    "wavelength": Rule("wavelength"),
+    "damping": Rule("damping", "from 0 to 1", highest=1),
     "hear_own": Rule("hear_own", "true or false", highest=1, whole=True),
 }
 

@@ -13,12 +13,14 @@ import numpy as np
 from jax import Array
 
 from .._geometry import VAST, clamp, in_space, on_ground
-from ..kernels import backends
-from ..kernels.columns import Listeners, take_all
+from ..kernels.backends.corners import judge_ways
+from ..kernels.bends import Found, apparent
+from ..kernels.columns import Listeners, take, take_all
 from ..kernels.query import Query
 from ..scene import Agents, AnyWalls, Emitters, Noises, SafeAreas
 from ..scene.rows import ALL_CHANNELS, NOBODY
 from .arguments import Filters, Inputs, blockers_of, check_pair_mask, expect, pair_mask, serial_range, tables_of
+from .corners import bends_of
 from .explain import Facts, Verdict, at_true_positions, verdicts
 from .options import per_agent
 from .results import Heard, Memory, at_winner
@@ -51,6 +53,9 @@ def query_of(sense: Sense, inputs: Inputs) -> Query:
     check_pair_mask(inputs.mask, agents, inputs.sources)
     first, stop = inputs.serials or (jnp.int32(0), jnp.int32(np.iinfo(np.int32).max))
     margins, unused = {index.shape_of_walls.margin for index, _ in walls}, jnp.zeros(1, jnp.float32)
+    bends = bends_of(sense, agents, inputs.walls)
+    if bends is not None:
+        margins.add("outline_margin")
     listeners = Listeners(
         position=in_space(agents.position),
         channels=jnp.where(agents.active, agents.channels, 0),
@@ -66,7 +71,7 @@ def query_of(sense: Sense, inputs: Inputs) -> Query:
         **{name: sense._option(name, agents) if name in margins else unused for name in ("margin", "outline_margin")},
     )
     sources = sense._sources(inputs.sources, inputs.safe_areas)
-    return Query(sense._hear_with(listeners, agents), sources, walls, inputs.mask, sense._traits.law)
+    return Query(sense._hear_with(listeners, agents), sources, walls, inputs.mask, sense._traits.law, bends)
 
 
 def serials_of(inputs: Inputs) -> Array:
@@ -96,13 +101,24 @@ def judge(sense: Sense, k: int | None, inputs: Inputs) -> Heard:
     """The `[A, k]` loudest sources, or with no `k` all `[A, S]` pairs."""
     query, serial = query_of(sense, inputs), _firing_order(inputs)
     if serial is None:
-        return sense._heard(backends.judge(sense.backend, k, query), query.listeners)
-    query, order = _in_firing_order(query, serial, inputs.serials is not None)
-    hits = backends.judge(sense.backend, k, query)
-    hits = hits._replace(row=jnp.where(hits.row >= 0, order[hits.row], NOBODY))
-    if k is None:
-        hits = jax.tree.map(lambda pairs: pairs[:, jnp.argsort(order)], hits)
-    return sense._heard(hits, query.listeners)
+        found = judge_ways(sense.backend, k, query)
+    else:
+        in_order, order = _in_firing_order(query, serial, inputs.serials is not None)
+        hits, routes = judge_ways(sense.backend, k, in_order)
+        found = Found(hits._replace(row=jnp.where(hits.row >= 0, order[hits.row], NOBODY)), routes)
+        if k is None:
+            found = jax.tree.map(lambda pairs: pairs[:, jnp.argsort(order)], found)
+    return sense._heard(found.hits, query.listeners, _apparent(query, found, inputs.agents))
+
+
+def _apparent(query: Query, found: Found, agents: Agents) -> Array:
+    as_agents = in_space if agents.position.shape[1] == 3 else on_ground
+    places = query.sources.position if query.bends else as_agents(query.sources.position)
+    # Silence reads a row of zeros, which saves a pass over the results.
+    place = take(jnp.pad(places, ((1, 0), (0, 0))), found.hits.row + 1)
+    if query.bends is None:
+        return place
+    return as_agents(apparent(query.bends.graph, query.listeners.position[:, None], place, found.routes))
 
 
 @jax.jit
@@ -112,7 +128,7 @@ def perceive(sense: Sense, inputs: Inputs) -> Heard:
 
 def init(sense: Sense, agents: Agents) -> Any:
     expect("agents", agents, Agents)
-    return sense._traits.memory._empty(agents.position)
+    return sense._traits.memory._empty(agents.position, sense._has_wavelength)
 
 
 @jax.jit
@@ -126,6 +142,10 @@ def tick(sense: Sense, state: State, dt: Array, due: Array | None, inputs: Input
     position = in_space(sources.position) if agents.position.shape[1] == 3 else on_ground(sources.position)
     zeros = jnp.zeros_like(heard.loudness)
     more = sense._more_to_remember(heard, sources)
+    if sense._has_wavelength and state.apparent is None:  # The sense was given its wavelength after `init`.
+        state = replace(state, apparent=state.position)
+    if state.apparent is not None:
+        more["apparent"] = heard.apparent
     news = type(state)(heard.index, at_winner(position, heard), heard.loudness, age=zeros, age_error=zeros, **more)
     dt = clamp(per_agent("dt", dt, agents.count), 0, VAST)
     later = state._aged(dt, sense._option("memory", agents))._select(heard.mask, news)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
-from typing import Self
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -29,14 +29,17 @@ class Heard:
     Attributes:
         index: The source's row, or -1 for silence.
         loudness: After roll-off and walls, or 0.
-        distance: To the source, or infinity.
+        distance: To the source, along the way that its sound took, or infinity.
         walls: The summed weight of the walls in the way, up to `occlusion_walls`. 0 where `occlusion` is 1.
+        apparent: Where the sound seems to come from: the last corner that it rounded, or else the source. It has one
+            more axis, for as many dimensions as the agents have, and is zeros for silence.
     """
 
     index: Array
     loudness: Array
     distance: Array
     walls: Array
+    apparent: Array = field(default=None, kw_only=True)  # type: ignore[assignment]
 
     @property
     def mask(self) -> Array:
@@ -63,6 +66,7 @@ class Memory:
         loudness: As it was heard, or 0.
         age: Seconds since it was heard, or infinity.
         age_error: What rounding has added to `age`. Carrying it keeps a float32 age right for months.
+        apparent: Where it seemed to come from, or zeros. It is None if the sense has no `wavelength`.
     """
 
     index: Array
@@ -70,6 +74,7 @@ class Memory:
     loudness: Array
     age: Array
     age_error: Array
+    apparent: Array | None = field(default=None, kw_only=True)
 
     @property
     def mask(self) -> Array:
@@ -77,13 +82,18 @@ class Memory:
         return self.index >= 0
 
     @classmethod
-    def _empty(cls, position: Array) -> Self:
-        def blank(name: str) -> Array:
+    def _empty(cls, position: Array, has_apparent: bool) -> Self:
+        def blank(name: str) -> Any:
+            if name == "apparent" and not has_apparent:
+                return None
             value = _NOTHING_REMEMBERED.get(name, np.float32(0))
-            return jnp.full(position.shape if name == "position" else len(position), value, value.dtype)
+            return jnp.full(position.shape if name in ("position", "apparent") else len(position), value, value.dtype)
 
         # No two fields share a buffer, so that a state can be donated.
-        return cls(**{field.name: blank(field.name) for field in fields(cls)})
+        return cls(**{each.name: blank(each.name) for each in fields(cls)})
+
+    def _emptied(self) -> Self:
+        return self._empty(self.position, self.apparent is not None)
 
     def clear(self, which: Values = True) -> Self:
         """Makes the agents in the mask `which` forget."""
@@ -92,7 +102,7 @@ class Memory:
         if regular("clear: which", which).dtype != bool:
             raise TypeError("clear: which must be a mask of true and false, not the numbers of rows")
         which = column("clear: which", which, len(self.index), bool)
-        return self._select(which, self._empty(self.position))
+        return self._select(which, self._emptied())
 
     def _select(self, which: Array, other: Self) -> Self:
         """`other` in the rows of `which`, and this memory in the rest."""
@@ -104,7 +114,7 @@ class Memory:
         step = dt - self.age_error
         older = age + step
         later = replace(self, age=older, age_error=(older - age) - step)
-        return later._select(~self.mask | (older - keep_for > later.age_error), self._empty(self.position))
+        return later._select(~self.mask | (older - keep_for > later.age_error), self._emptied())
 
 
 @jax.tree_util.register_dataclass

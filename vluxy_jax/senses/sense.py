@@ -9,9 +9,10 @@ from typing import Any, ClassVar, NamedTuple, Self, TypedDict, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
-from .._checks import Values, is_traced
+from .._checks import Values, is_readable, is_traced
 from ..kernels.backends import check_backend
 from ..kernels.columns import Hits, Listeners, Sources
 from ..kernels.laws import Law
@@ -20,6 +21,9 @@ from .options import OUTLINE_MARGIN, RULES, checked, in_range, per_agent
 from .results import Heard, Memory
 
 SenseType = TypeVar("SenseType", bound="type[Sense]")
+
+_NO_WAVELENGTH: Any = np.zeros((), np.float32)
+_NO_WAVELENGTH.flags.writeable = False
 
 
 class Traits(NamedTuple):
@@ -38,12 +42,17 @@ class SharedOptions(TypedDict, total=False):
     occlusion_walls: Values
     margin: Values
     outline_margin: Values
+    wavelength: Values
+    damping: Values
     backend: str
 
 
 @dataclasses.dataclass(frozen=True, init=False, repr=False, eq=False)
 class Sense:
-    """A pytree whose leaves are its numeric options, all float32."""
+    """A pytree whose leaves are its numeric options, all float32.
+
+    A wavelength that is known to be 0 is no leaf. The structure thus says whether sound goes round corners.
+    """
 
     _traits: ClassVar[Traits]
 
@@ -52,12 +61,22 @@ class Sense:
     occlusion_walls: Array
     margin: Array
     outline_margin: Array
+    damping: Array
     backend: str
+    _wavelength: Array | None
+
+    @property
+    def wavelength(self) -> Array:
+        return _NO_WAVELENGTH if self._wavelength is None else self._wavelength
+
+    @property
+    def _has_wavelength(self) -> bool:
+        return self._wavelength is not None
 
     @classmethod
     def _numeric_options(cls) -> list[str]:
         names = {field.name for field in dataclasses.fields(cls)}
-        return [name for name in RULES if name in names]
+        return [name for name in RULES if name in names or name == "wavelength"]
 
     @classmethod
     def _unchecked(cls, options: dict[str, Any]) -> Self:
@@ -79,17 +98,24 @@ class Sense:
         if "margin" in options and "outline_margin" not in options:
             options = {**options, "outline_margin": options["margin"]}  # Last, so that a refusal names `margin`.
         for name, value in options.items():
-            self.__dict__[name] = check_backend(value) if name == "backend" else checked(sense, name, value)
+            option = check_backend(value) if name == "backend" else checked(sense, name, value)
+            if name == "wavelength":
+                self.__dict__["_wavelength"] = None if is_readable(value) and not np.any(np.asarray(option)) else option
+            else:
+                self.__dict__[name] = option
 
     def configure(self, **options: Any) -> Self:
-        """Returns a sense with the named options changed. Nothing compiles anew while their shapes stay the same."""
+        """Returns a sense with the named options changed. Nothing compiles anew while their shapes stay the same.
+
+        A `wavelength` that changes to or from 0 does compile anew.
+        """
         sense = self._unchecked(self.__dict__)
         sense._set(options)
         return sense
 
     def __repr__(self) -> str:
         def show(value: Any) -> str:
-            is_scalar = isinstance(value, Array) and not is_traced(value) and value.ndim == 0
+            is_scalar = isinstance(value, Array | np.ndarray) and not is_traced(value) and value.ndim == 0
             return f"{value.item():g}" if is_scalar else repr(value)
 
         options = ", ".join(f"{name}={show(getattr(self, name))}" for name in [*self._numeric_options(), "backend"])
@@ -114,8 +140,8 @@ class Sense:
         raise NotImplementedError
 
     @staticmethod
-    def _heard(hits: Hits, listeners: Listeners) -> Heard:
-        return Heard(*hits)
+    def _heard(hits: Hits, listeners: Listeners, apparent: Array) -> Heard:
+        return Heard(*hits, apparent=apparent)
 
     @staticmethod
     def _more_to_remember(heard: Any, sources: Any) -> dict[str, Array]:
@@ -125,8 +151,8 @@ class Sense:
 
 def register(cls: SenseType) -> SenseType:
     """Makes a sense a pytree. Rebuilding one checks nothing, since its leaves may be gradients."""
-    names = cls._numeric_options()
-    keys = [jax.tree_util.GetAttrKey(name) for name in names]
+    keys = [jax.tree_util.GetAttrKey(name) for name in cls._numeric_options()]
+    names = ["_wavelength" if key.name == "wavelength" else key.name for key in keys]
     leaves = operator.attrgetter(*names)
     jax.tree_util.register_pytree_with_keys(
         cls,

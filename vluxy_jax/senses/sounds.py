@@ -42,6 +42,8 @@ class Sounds(Sense):
         margin: Walls this near the source are not counted. By default 1.
         outline_margin: The same for an `Outline`. It is `margin` if that is given, and otherwise 0.001.
         backend: `"auto"`, `"native"` or `"xla"`.
+        wavelength: Above 0, sound also goes round the corners of walls from `with_corners`. 500 Hz is 0.68 m.
+        damping: The share of loudness that is left after each unit of a detour, 0 to 1.
     """
 
     _traits = Traits(laws.SOUNDS, Emitters, Memory, MARGIN, filters=("mask",))
@@ -58,9 +60,16 @@ class Sounds(Sense):
         backend: str = "auto",
         margin: Values | None = None,
         outline_margin: Values | None = None,
+        wavelength: Values = 0,
+        damping: Values = 1,
         **unknown: Any,
     ) -> None:
-        walls = {"occlusion": occlusion, "occlusion_walls": occlusion_walls}
+        walls = {
+            "occlusion": occlusion,
+            "occlusion_walls": occlusion_walls,
+            "wavelength": wavelength,
+            "damping": damping,
+        }
         self._start(margin, outline_margin, threshold=threshold, memory=memory, **walls, backend=backend, **unknown)
 
     if TYPE_CHECKING:  # so that an editor can list the options

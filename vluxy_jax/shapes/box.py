@@ -15,6 +15,7 @@ from .._geometry import REMOTEST, VAST, clamp, cross, dot, is_finite
 from .shape import HAIR, Rays, Shape
 
 _SIGN_BIT = np.int32(-(2**31))
+_LONGEST_ON_PLAN = 1e6  # half a size. An endless wall needs corners that are still distinct.
 _SIGNS = np.array(list(product((-1, 1), repeat=3)))  # of each corner
 _EDGES = np.array([(a, b) for a, b in combinations(range(8), 2) if (a ^ b).bit_count() == 1])  # as pairs of corners
 
@@ -43,6 +44,7 @@ def enters_slabs(rays: Rays, half: Sequence[Array]) -> Array:
 
 class Box(Shape):
     noun = "wall"
+    skin = 0.05  # Real levels are full of cracks, and a shortest path finds every one.
 
     def pack(self, position: Array, size: Array, rotation: Array, active: Array) -> tuple[list[Array], Array]:
         """The fields of each box, and whether it is real. The others get harmless numbers."""
@@ -122,6 +124,15 @@ class Box(Shape):
         offset = points - points.mean(1, keepdims=True)
         order = np.argsort(np.arctan2(offset[..., 1], offset[..., 0]), axis=1)
         return np.take_along_axis(points, order[..., None], 1), kept
+
+    def on_plan(self, walls: np.ndarray, height: float | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        walls, half = walls.copy(), np.s_[:, -2:] if self.is_flat else np.s_[:, -3:]
+        walls[half] = np.minimum(walls[half], _LONGEST_ON_PLAN)
+        is_cut = self.section(walls, height)[1]
+        walls[half] += self.skin
+        points = self.section(walls[is_cut], height)[0]
+        which = np.flatnonzero(is_cut).repeat(points.shape[1])
+        return np.stack([points, np.roll(points, -1, 1)], 2).reshape(-1, 2, 2), which, which
 
 
 BOX = Box()

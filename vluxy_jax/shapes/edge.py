@@ -76,5 +76,8 @@ class Edge(Shape):
     def section(self, walls: np.ndarray, height: float | None) -> tuple[np.ndarray, np.ndarray]:
         return walls.reshape(-1, 2, 2), np.ones(len(walls), bool)
 
+    def on_plan(self, walls: np.ndarray, height: float | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return walls.reshape(-1, 2, 2), np.arange(len(walls)), np.zeros(len(walls), int)
+
 
 EDGE = Edge()

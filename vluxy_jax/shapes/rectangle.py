@@ -24,6 +24,7 @@ class Rectangle(Box):
     """It gives the answers of a box of unlimited height, for half the work."""
 
     is_flat = True
+    skin = 0.0
 
     def pack(self, position: Array, size: Array, rotation: Array, active: Array) -> tuple[list[Array], Array]:
         (x, z), (width, depth) = ([values[:, i] for i in range(2)] for values in (position, size))

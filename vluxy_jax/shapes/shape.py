@@ -24,6 +24,7 @@ class Shape(ABC):
 
     noun: str  # what one such wall is called
     is_flat = False  # whether it has no top or bottom
+    skin = 0.0  # by how much `on_plan` grows it
     margin: Literal["margin", "outline_margin"] = "margin"  # the option that applies to it
 
     @abstractmethod
@@ -59,4 +60,11 @@ class Shape(ABC):
         """The `[N, points, 2]` polygons where a level plane cuts `[W, fields]` walls, and a mask of those that it cuts.
 
         Points may repeat. With no height, each wall is cut through its middle.
+        """
+
+    @abstractmethod
+    def on_plan(self, walls: np.ndarray, height: float | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The `[N, 2, 2]` edges, with the solid on their left, that sound goes round at a height.
+
+        With them come the wall that each is from, and a number under W that those of one solid share.
         """

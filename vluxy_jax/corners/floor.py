@@ -1,0 +1,96 @@
+"""A plan as directed edges, and the corners that they make. A point on the ground is the complex number x + iz."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .graph import CLEARANCE, NONE
+from .ragged import batches, cross, members, ranges, rows_of, starts_of
+
+_PAIRS_AT_ONCE = 1 << 22
+_ON_AN_EDGE = 1e-7
+_U_TURN = 1e-12  # the sine below which an edge goes back along the last
+
+
+class Floor(NamedTuple):
+    """Edges with the solid on their left, a row each."""
+
+    start: np.ndarray
+    end: np.ndarray
+    skin: np.ndarray  # by how much its wall was grown
+    row: np.ndarray  # of its wall
+    solid: np.ndarray  # a number that the edges of one box, or of one outline, share
+    is_door: np.ndarray
+
+
+class Corners(NamedTuple):
+    at: np.ndarray
+    away: np.ndarray
+    sharpness: np.ndarray
+    door: np.ndarray
+
+
+def as_pairs(points: np.ndarray) -> np.ndarray:
+    return np.stack([points.real, points.imag], -1)
+
+
+def lines_of(start: np.ndarray, end: np.ndarray) -> Any:
+    import shapely
+
+    return shapely.linestrings(as_pairs(np.stack([start, end], 1)))
+
+
+def convex_vertices(floor: Floor) -> tuple[Corners, np.ndarray]:
+    """A corner for each convex vertex and free end, and the solids whose fixed edges do not close."""
+    count, along = len(floor.row), (floor.end - floor.start) / np.abs(floor.end - floor.start)
+    points, group = np.concatenate([floor.start, floor.end]), np.tile(2 * floor.solid + floor.is_door, 2)
+    place = np.unique(points, return_inverse=True)[1]
+    first, last = np.unique(group * 2 * count + place, return_inverse=True)[1].reshape(2, count)
+    before, after = members(starts_of(first, 2 * count), last)
+    after = np.argsort(first, kind="stable")[after]
+    turn = along[after] / along[before]
+    turn = np.where((np.abs(turn.imag) < _U_TURN) & (turn.real < 0), np.pi, np.angle(turn))
+    before, turn = before[turn > 0], turn[turn > 0]
+    ends, starts = np.flatnonzero(~np.isin(last, first)), np.flatnonzero(~np.isin(first, last))
+    edge = np.concatenate([before, ends, starts])
+    away = np.concatenate([-1j * along[before] * np.exp(0.5j * turn), along[ends], -along[starts]])
+    vertex = np.concatenate([floor.end[before], floor.end[ends], floor.start[starts]])
+    sharpness = np.concatenate([np.sin(turn / 2), np.ones(len(ends) + len(starts))])
+    free = edge[len(before) :]
+    corners = Corners(vertex + CLEARANCE * away, away, sharpness, np.where(floor.is_door[edge], edge, NONE))
+    return corners, floor.solid[free[~floor.is_door[free]]]
+
+
+def corners_of(floor: Floor) -> Corners:
+    """Those that are in no solid. Doors bury none, since they may open."""
+    import shapely
+
+    corners, unclosed = convex_vertices(floor)
+    fixed = rows_of(floor, ~floor.is_door)
+    is_kept = _depth(corners.at, rows_of(fixed, ~np.isin(fixed.solid, unclosed))) <= 0
+    tree = shapely.STRtree(lines_of(fixed.start, fixed.end))
+    is_kept[tree.query(shapely.points(as_pairs(corners.at)), "dwithin", _ON_AN_EDGE)[0]] = False
+    return rows_of(corners, is_kept)
+
+
+def _depth(points: np.ndarray, floor: Floor) -> np.ndarray:
+    """How many solids each point is in. All that surrounds a solid is solid too if its edges run clockwise."""
+    if not len(floor.row):
+        return np.zeros(len(points))
+    _, first, solid = np.unique(floor.solid, return_index=True, return_inverse=True)
+    pivot = floor.start[first][solid]
+    area, size = (
+        np.bincount(solid, each)
+        for each in (cross(floor.start - pivot, floor.end - pivot), np.abs(floor.end - floor.start))
+    )
+    depth = np.full(len(points), float(np.count_nonzero(area < -_ON_AN_EDGE * size)))
+    order = np.argsort(points.imag)
+    low, high = np.searchsorted(points.imag[order], np.sort([floor.start.imag, floor.end.imag], 0))
+    for batch in batches(high - low, _PAIRS_AT_ONCE):
+        edge, point = ranges(low[batch], high[batch])
+        start, along, point = floor.start[batch][edge], (floor.end - floor.start)[batch][edge], order[point]
+        rises = np.sign(along.imag)
+        depth += np.bincount(point, rises * (rises * cross(along, points[point] - start) > 0), len(points))
+    return depth

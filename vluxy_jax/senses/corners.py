@@ -1,0 +1,72 @@
+"""Bakes walls for sound round corners, and gives the bake to the kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+import jax.numpy as jnp
+from jax import Array
+
+from .._checks import Values
+from ..corners import Graph
+from ..corners.graph import Edge, unpack
+from ..kernels.bends import Bends
+from ..scene import Agents, AnyWalls, WallRows
+from ..scene.baked import STOREY
+from ..scene.baking import baked
+from ..scene.index import counted_weight
+from .arguments import tables_of
+from .options import OUTLINE_MARGIN
+from .sense import Sense
+
+Tables = TypeVar("Tables", bound=AnyWalls)
+
+
+def with_corners(
+    walls: Tables, doors: Values | None = None, height: float | None = None, storey: Sequence[float] = STOREY
+) -> Tables:
+    """As `walls.with_corners`, but it also takes a tuple of tables, and bakes them as one plan.
+
+    The rows of `doors` run on from one table to the next. Pass the senses the whole tuple, in its order.
+    """
+    tables = tables_of([walls] if walls is None else walls)  # None is refused.
+    bakes = baked(tables, doors, height, storey) if tables else []
+    tables = tuple(table._with_fields(corners=bake) for table, bake in zip(tables, bakes, strict=True))
+    return tables[0] if isinstance(walls, WallRows) else tables  # type: ignore[return-value]
+
+
+def graph_of(sense: Sense, tables: Sequence[WallRows]) -> Graph | None:
+    """None if the sense has no wavelength, or the walls have no corner."""
+    if not sense._has_wavelength or not any(table.count for table in tables):
+        return None
+    name = type(sense).__name__
+    if any(table.corners is None for table in tables):
+        call = "walls.with_corners()" if len(tables) == 1 else "vx.with_corners(walls)"
+        raise ValueError(f"{name} has a wavelength, but the walls have no corners baked; pass it {call}")
+    bakes = [table.corners for table in tables if table.corners]
+    if [(bake.place, bake.tables) for bake in bakes] != [(place, len(bakes)) for place in range(len(bakes))]:
+        raise ValueError(
+            f"{name} has a wavelength, but these tables of walls were not baked together; "
+            "pass it the whole of what vx.with_corners(walls) returns, in its order"
+        )
+    return bakes[0].graph
+
+
+def bends_of(sense: Sense, agents: Agents, tables: Sequence[WallRows]) -> Bends | None:
+    graph = graph_of(sense, tables)
+    if graph is None:
+        return None
+    # A source has one path to each corner, so its margin cannot be that of each listener.
+    is_shared = jnp.ndim(sense.outline_margin) == 0
+    margin = sense._option("outline_margin", agents) if is_shared else jnp.full(1, OUTLINE_MARGIN, jnp.float32)
+    return Bends(
+        graph, _shut(graph, tables), margin, *(sense._option(name, agents) for name in ("wavelength", "damping"))
+    )
+
+
+def _shut(graph: Graph, tables: Sequence[WallRows]) -> Array:
+    if not graph.has_doors:
+        return jnp.zeros(1, jnp.float32)
+    weights = jnp.concatenate([jnp.where(table.active, counted_weight(table.weight), 0) for table in tables])
+    return weights[unpack(Edge, graph.edges[graph.first_door :]).row]
