@@ -95,6 +95,9 @@ def trace(path):
             json.dumps(case.ticks)
 
 
+WORLDS = [path.read_bytes() for path in sorted((TESTS / "worlds").glob("*.json"))]
+
+
 def saved_world(path):
     again = path.with_name("again.json")
     vx.World.restore(path).save(again)
@@ -192,6 +195,6 @@ TARGETS = {
     "trajectories": Target(trajectories, ".txt", 1000, encoded(WALKS)),
     "database": Target(database, ".sqlite", 200, [small_database()]),
     "trace": Target(trace, ".jsonl", 300, one_trace_for_each_op(), mutate_json),
-    "world": Target(saved_world, ".json", 300, [(TESTS / "worlds" / "version-1.json").read_bytes()], mutate_json),
+    "world": Target(saved_world, ".json", 300, WORLDS, mutate_json),
     "luau": Target(luau_table, ".json", 500, encoded(OPTIONS), mutate_json),
 }

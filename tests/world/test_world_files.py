@@ -16,6 +16,7 @@ from tests.support.json_places import places
 from vluxy_jax.io import FileError
 
 VERSION_1 = TESTS / "worlds" / "version-1.json"
+VERSION_2 = TESTS / "worlds" / "version-2.json"
 START = 1_800_000_000.25
 SQUAD = ("squad", 1)
 VALUES = [1, 2.5, -math.inf, "é\udc80", None, (1, [2]), {3: {"tuple": 4}}, {5}, frozenset([6]), b"\xff", 10**30]
@@ -74,10 +75,33 @@ def test_a_version_1_file_still_loads():
     assert history == carry_on(in_mid_run())
 
 
-def test_the_file_is_strict_json_and_is_still_written_as_version_1_was(tmp_path):
-    in_mid_run().save(tmp_path / "world.json")
+def with_corners():
+    """The world that worlds/version-2.json was saved from."""
+    world = in_mid_run()
+    world.outline = vx.Outline.create([(5, 5), (5, 7)], [(5, 7), (5, 5)])
+    world.corner_height, world.storey, world.outline_doors = 1.5, (2, math.inf), [1]
+    world.walls.update("door", door=True)
+    world.senses[0].configure(wavelength=2.4, damping=0.9)
+    world.senses[1].configure_agents([7], wavelength=0.5)
+    world.blackboards["guard"]["HeardSoundApparent"] = (8, 0, 4.5)
+    return world
+
+
+def test_a_version_1_file_has_no_corners():
+    world = vx.World.restore(VERSION_1)
+    assert (world.corner_height, world.storey, world.walls["door"].door) == (None, (6, 10), False)
+    assert {(sense.options["wavelength"], sense.options["damping"]) for sense in world.senses} == {(0, 1)}
+
+
+def test_a_version_2_file_opens_whole(tmp_path):
+    vx.World.restore(VERSION_2).save(tmp_path / "world.json")
+    assert json.loads((tmp_path / "world.json").read_text()) == json.loads(VERSION_2.read_text())
+
+
+def test_the_file_is_strict_json_and_is_still_written_as_version_2_was(tmp_path):
+    with_corners().save(tmp_path / "world.json")
     written, kept = (
-        json.loads(path.read_text(), parse_constant=pytest.fail) for path in (tmp_path / "world.json", VERSION_1)
+        json.loads(path.read_text(), parse_constant=pytest.fail) for path in (tmp_path / "world.json", VERSION_2)
     )
     # The last bit of a strength may differ between back ends.
     assert written | {"blackboards": None} == kept | {"blackboards": None}
@@ -153,8 +177,8 @@ def test_an_object_that_was_in_many_places_comes_back_as_one(tmp_path):
         (lambda text: "[" * 100_000, "not a saved world"),
         (lambda text: "{}", "not a saved world"),
         (lambda text: "version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
-        (lambda text: text.replace('"version":1', '"version":2'), "version 2.*upgrade"),
-        (lambda text: text.replace('"version":1', '"version":"1"'), "damaged: version must be the number 1"),
+        (lambda text: text.replace('"version":1', '"version":3'), "version 3.*upgrade"),
+        (lambda text: text.replace('"version":1', '"version":"1"'), "damaged: version must be the number 2"),
         (lambda text: text.replace('"volume":[2.0,0.5],', ""), "sounds: Object missing required field `volume`"),
         (lambda text: text.replace('"volume":[2.0,0.5]', '"volume":2'), "sounds: .*`array`, got `int` - at `volume`"),
         (lambda text: text.replace('"volume":[2.0,0.5]', '"volume":[2]'), "volume must be a list of 2"),
@@ -174,6 +198,22 @@ def test_an_object_that_was_in_many_places_comes_back_as_one(tmp_path):
 )
 def test_a_damaged_file_is_named_with_the_cause(tmp_path, damage, cause):
     (tmp_path / "broken.json").write_text(damage(VERSION_1.read_text()))
+    with pytest.raises(FileError, match=f"broken.json: .*{cause}"):
+        vx.World.restore(tmp_path / "broken.json")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"corner_height":1.5', '"corner_height":"low"', "corner_height must be one finite number"),
+        ('"storey":[2.0,', '"storey":[', "storey must be"),
+        ('"door":[false,true]', '"door":[true]', "outline: door must be a list of 2"),
+        ('"owner":[null,null]', '"owner":[7,null]', "walls: .*cannot be a door"),
+        ('"wavelength":2.4,', "", "'wavelength' is missing"),
+    ],
+)
+def test_damaged_corners_are_named_with_the_cause(tmp_path, old, new, cause):
+    (tmp_path / "broken.json").write_text(VERSION_2.read_text().replace(old, new))
     with pytest.raises(FileError, match=f"broken.json: .*{cause}"):
         vx.World.restore(tmp_path / "broken.json")
 

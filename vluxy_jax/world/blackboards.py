@@ -76,7 +76,7 @@ class Blackboards(Mapping[Hashable, "Blackboard"]):
     def _field(self, key: str) -> Field:
         if key.endswith(("Sound", "Kind", "Source")):
             return _ANYTHING
-        return Numbers(shape=self._rows["position"].shape[1:] if key.endswith("Position") else ())
+        return Numbers(shape=self._rows["position"].shape[1:] if key.endswith(("Position", "Apparent")) else ())
 
     def _set(self, key: str, where: Where, values: Any) -> None:
         column = self._rows["value", key]

@@ -7,7 +7,6 @@ from collections import Counter, deque
 from collections.abc import Hashable
 from typing import Any
 
-import jax
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,15 +15,13 @@ from ..senses import Hearing
 from ..senses.scale import warn_of_wide_margin
 from .blackboards import Blackboards
 from .fields import object_array
-from .handle import Handle
+from .handle import Handle, perceive
 from .luau import LuauTable
 from .packing import Packer
 from .row_store import Where, grown_capacity
 from .signal import Noise, Signal
 
 UNREGISTERED = -1
-
-_perceive = jax.jit(Hearing.perceive)
 
 
 class HearingHandle(Handle[Hearing]):
@@ -35,6 +32,7 @@ class HearingHandle(Handle[Hearing]):
     """
 
     _MEMORY = ("HeardAt", "HeardPosition", "HeardLoudness", "HeardStrength", "HeardKind", "HeardSource")
+    _APPARENT = "HeardApparent"
 
     def __init__(
         self, sense: Hearing, packer: Packer, boards: Blackboards, table: LuauTable, options: dict[str, Any]
@@ -125,13 +123,14 @@ class HearingHandle(Handle[Hearing]):
         packer = self._packer
         self._capacity = grown_capacity(self._capacity, len(noises))
         mask = self._accepted(noises, first)
-        packed = packer.noises(noises, self._capacity)
-        warn_of_wide_margin(self.sense, packer.agents(), packed, packer.walls())
-        heard = _perceive(
-            self.sense,
+        sense, packed = self.sense, packer.noises(noises, self._capacity)
+        walls = packer.walls(sense._has_wavelength)
+        warn_of_wide_margin(sense, packer.agents(), packed, walls)
+        heard = perceive(
+            sense,
             agents,
             packed,
-            packer.walls(),
+            walls,
             mask=mask,
             safe_areas=packer.safe_areas(),
             serials=(first, np.int32(len(noises))),
@@ -142,7 +141,7 @@ class HearingHandle(Handle[Hearing]):
         position, _, kind, source, _ = zip(*noises, strict=True)
         measures = (np.asarray(values).take(hearers) for values in (heard.loudness, heard.strength))
         names = (object_array(values).take(winners) for values in (kind, source))
-        self._remember(now, hearers, np.array(position).take(winners, 0), *measures, *names)
+        self._remember(now, heard, hearers, np.array(position).take(winners, 0), *measures, *names)
         for key, values in (("HeardKind", kind), ("HeardSource", source)):
             absent = np.array([value is None for value in values]).take(winners)
             self._boards._clear(self._key(key), hearers[absent])

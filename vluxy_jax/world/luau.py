@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -42,7 +43,10 @@ def to_luau(
     multiplier_attribute: str | None = None,
     prefix: str | None = None,
 ) -> str:
-    """A sense's options as a Luau table, to paste into a game. Options that VluxyAI lacks are left out."""
+    """A sense's options as a Luau table, to paste into a game. Options that VluxyAI lacks are left out.
+
+    Leaving out a `wavelength` gives a warning, since the game will not hear round corners.
+    """
     names = spellings(sense)
     texts = {"tag": tag, "multiplier_attribute": multiplier_attribute, "prefix": prefix}
     for name, text in texts.items():
@@ -54,7 +58,17 @@ def to_luau(
             lines.append(f"\t{title} = {_number(title, getattr(sense, name))},\n")
         elif texts.get(name) is not None:
             lines.append(f"\t{title} = {_string(title, texts[name])},\n")
+    warn_of_wavelength(sense)
     return "{\n" + "".join(lines) + "}"
+
+
+def warn_of_wavelength(sense: Sounds | Hearing) -> None:
+    if np.any(np.asarray(sense.wavelength)):
+        warnings.warn(
+            "VluxyAI has no wavelength or damping, so the Luau table leaves them out, "
+            "and the game will hear only in straight lines",
+            stacklevel=3,
+        )
 
 
 def _number(title: str, value: Any) -> str:

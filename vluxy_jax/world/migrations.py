@@ -7,8 +7,29 @@ from typing import Any
 
 Saved = dict[str, Any]
 
+
+def _add_corners(data: Saved) -> Saved:
+    """What is damaged is left as it is, for the reader to name."""
+
+    def with_doors(table: Any, column: str) -> Any:
+        is_whole = isinstance(table, dict) and isinstance(table.get(column), list)
+        return table | {"door": [False] * len(table[column])} if is_whole else table
+
+    def with_options(sense: Any) -> Any:
+        is_whole = isinstance(sense, dict) and isinstance(sense.get("options"), dict)
+        return sense | {"options": {"wavelength": 0.0, "damping": 1.0} | sense["options"]} if is_whole else sense
+
+    data = data | {"corner_height": None, "storey": [6.0, 10.0]}
+    for name, column in (("walls", "id"), ("outline", "start")):
+        if name in data:
+            data[name] = with_doors(data[name], column)
+    if isinstance(data.get("senses"), list):
+        data["senses"] = [with_options(sense) for sense in data["senses"]]
+    return data
+
+
 # The first step takes version 1 to version 2, and so on. A change of the format adds one here.
-STEPS: tuple[Callable[[Saved], Saved], ...] = ()
+STEPS: tuple[Callable[[Saved], Saved], ...] = (_add_corners,)
 
 
 def current_version() -> int:

@@ -122,9 +122,11 @@ class Options(Generic[Sense]):
         self.sense = self.sense.configure(**changed, backend=changes.get("backend", self.sense.backend))
         self._packed = None
 
-    def set_for(self, where: Where, changes: dict[str, Any]) -> None:
+    def refuse_shared(self, changes: dict[str, Any]) -> None:
         for name in changes.keys() - self.numbers.keys():
             raise ValueError(f"{type(self.sense).__name__}: {name} cannot differ between agents")
+
+    def set_for(self, where: Where, changes: dict[str, Any]) -> None:
         for name, value in changes.items():
             if (self, name) not in self._agents:
                 self._agents.add_column((self, name), np.nan, np.float64)
@@ -143,9 +145,21 @@ class Options(Generic[Sense]):
 
     def packed(self) -> Sense:
         """The sense for the packed agents."""
-        stamp = [(name, self._agents.stamps[self, name]) for name in self.own()]
+        stamps = self._agents.stamps
+        stamp = [(name, stamps[self, name], stamps["alive"]) for name in self.own()]
         if self._packed is None or self._packed[0] != stamp:
             with jax.ensure_compile_time_eval():
-                columns = {name: jax.device_put(device_copy(self.value(name))) for name, _ in stamp}
-            self._packed = stamp, self.sense._unchecked(vars(self.sense) | columns)
+                self._packed = stamp, self.sense._unchecked(vars(self.sense) | jax.device_put(self._columns()))
         return self._packed[1]
+
+    def _columns(self) -> dict[str, Any]:
+        """The sense's leaves that differ between agents."""
+        columns: dict[str, Any] = {name: device_copy(self.value(name)) for name in self.own()}
+        if (wavelength := columns.pop("wavelength", None)) is not None:
+            columns["_wavelength"] = wavelength if wavelength.any() else None
+        if "outline_margin" in columns and np.any(self.value("wavelength")):
+            # Round corners, a source is given the margin only if that is a scalar.
+            margins = np.unique(columns["outline_margin"][self._agents["alive"]])
+            if len(margins) == 1:
+                columns["outline_margin"] = margins[0]
+        return columns

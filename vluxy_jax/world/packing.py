@@ -11,8 +11,10 @@ from jax import Array
 from numpy.typing import NDArray
 
 from ..levels.tagging import multiplier_of
-from ..scene import Agents, AnyWalls, Emitters, Noises, Outline, SafeAreas, Walls
+from ..scene import Agents, AnyWalls, Emitters, Noises, Outline, SafeAreas, WallRows, Walls
 from ..scene.rows import NOBODY
+from .baker import Baker, Marked
+from .corner_options import CornerOptions, checked_doors
 from .fields import Numbers
 from .schema import Tables
 from .signal import Noise
@@ -43,12 +45,28 @@ class Packer:
     def __init__(self, tables: Tables) -> None:
         self.tables = tables
         self.outline: Outline | None = None
+        self.corners = CornerOptions()
+        self._baker = Baker()
         self._cache: dict[Hashable, tuple[Any, Any]] = {}
         self._walls: tuple[list[Array], Walls] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy fills its own device's memory."""
         return vars(self) | {"_cache": {}, "_walls": None}
+
+    def set_outline(self, outline: Outline | None) -> None:
+        """A baked outline brings its own doors. Any other keeps those of the last, if it has as many edges."""
+        if outline is not None and outline.corners is not None:
+            self.corners = self.corners._replace(outline_doors=checked_doors(outline.corners.is_door, outline))
+        elif outline is None or self.outline is None or outline.count != self.outline.count:
+            self.corners = self.corners._replace(outline_doors=())
+        self.outline = outline
+
+    def set_outline_doors(self, doors: Any) -> None:
+        rows = checked_doors(doors, self.outline)
+        if self.outline is not None and rows != self.corners.outline_doors:
+            self.outline = self.outline._with_fields(corners=None)  # Any bake of its own has other doors.
+            self.corners = self.corners._replace(outline_doors=rows)
 
     def agents(self) -> Agents:
         table = self.tables.agents
@@ -78,18 +96,18 @@ class Packer:
         sounding = rows["playing"] & (rows["volume"] > 0) & (rows[multiplier] > 0)
         return np.flatnonzero(rows[tagged] & sounding & np.isfinite(rows["position"]).all(1))
 
-    def walls(self) -> AnyWalls:
-        table, agents = self.tables.walls, self.tables.agents._rows
-        if self.outline is not None and not len(table):
-            return self.outline
-        columns = self._numeric_columns(table)
-        columns["owner"] = self._references(table, "owner", agents.stamps["id"], agents.row_of.get)
-        if self._walls is None or self._walls[1].count != table._rows.capacity:
-            self._walls = list(columns.values()), _create_walls(**columns)
-        elif any(old is not new for old, new in zip(self._walls[0], columns.values(), strict=True)):
-            self._walls = list(columns.values()), _update_walls(self._walls[1], **columns)
+    def walls(self, with_corners: bool) -> AnyWalls:
         # The boxes come first, so that a sound's `part` is still its wall's row.
-        return self._walls[1] if self.outline is None else (self._walls[1], self.outline)
+        tables: tuple[WallRows, ...] = () if self.outline is None else (self.outline,)
+        # A bake takes a height only with boxes, though there may be none in the table.
+        if not tables or len(self.tables.walls) or (with_corners and self.corners.height is not None):
+            tables = self._boxes(), *tables
+        if with_corners:
+            stamps = self.tables.walls._rows.stamps
+            stamp = [*map(id, tables)], stamps["door"], stamps["owner"], self.corners
+            # The cache holds the tables too, so that no others can take their ids.
+            tables = self._cached("corners", stamp, lambda: (tables, self._baked(tables)))[1]
+        return tables[0] if len(tables) == 1 else tables
 
     def safe_areas(self) -> SafeAreas:
         return SafeAreas(**self._numeric_columns(self.tables.safe_areas))
@@ -118,6 +136,29 @@ class Packer:
             channels=padded([noise.channels for noise in noises], np.uint32),
             serial=None,
         )
+
+    def _boxes(self) -> Walls:
+        table, agents = self.tables.walls, self.tables.agents._rows
+        columns = self._numeric_columns(table, but="door")
+        columns["owner"] = self._references(table, "owner", agents.stamps["id"], agents.row_of.get)
+        if self._walls is None or self._walls[1].count != table._rows.capacity:
+            self._walls = list(columns.values()), _create_walls(**columns)
+        elif any(old is not new for old, new in zip(self._walls[0], columns.values(), strict=True)):
+            self._walls = list(columns.values()), _update_walls(self._walls[1], **columns)
+        return self._walls[1]
+
+    def _baked(self, tables: Sequence[WallRows]) -> tuple[WallRows, ...]:
+        return self._baker.with_corners([self._marked(walls) for walls in tables], self.corners)
+
+    def _marked(self, walls: WallRows) -> Marked:
+        if isinstance(walls, Outline):
+            return Marked(walls, np.ones(walls.count, bool), self.corners.door_mask(walls))
+        rows = self.tables.walls._rows
+        is_fixed = rows["alive"].copy()
+        is_fixed[self._referring(self.tables.walls, "owner")] = False
+        if rows["door"].any():  # Compiles now, so that the first door to open does not stall a tick.
+            self._cached("update", walls.count, lambda: _update_walls(walls, **walls._merged({})).count)
+        return Marked(walls, is_fixed, rows["door"].copy())
 
     def _sound_columns(self, tag: str, attribute: str) -> tuple[Hashable, Hashable]:
         derive = self.tables.sounds._derive

@@ -13,8 +13,9 @@ from ..scene import Agents, Emitters, SafeAreas, Walls
 from ..scene.boxes import refuse_distortion
 from ..scene.rows import NOBODY
 from ..scene.sources import mode_numbers
+from .corner_options import refuse_owned_door
 from .fields import ATTRIBUTES, CHANNELS, REFERENCE, REQUIRED, SWITCH, TAGS, Field, Numbers, OptionalPosition
-from .table import Table
+from .table import JointCheck, Table
 
 
 class Tables(NamedTuple):
@@ -36,10 +37,11 @@ def make_tables(dimensions: int) -> Tables:
     # A record is a tuple, in which a world's own fields come before `owner`.
     leading = {name: sound[name] for name in takewhile(lambda name: name != "owner", sound)}
     sound = {**leading, "playing": SWITCH, "tags": TAGS, "attributes": ATTRIBUTES, **sound}
+    wall = _fields_of(Walls.create, dimensions) | {"door": replace(SWITCH, default=False)}
     return Tables(
         agents=Table("Agent", "agent", agent, capacity=32),
         sounds=Table("Sound", "sound", sound, capacity=64),
-        walls=Table("Wall", "wall", _fields_of(Walls.create, dimensions), capacity=64),
+        walls=Table("Wall", "wall", wall, capacity=64, check=JointCheck(("door", "owner"), refuse_owned_door)),
         safe_areas=Table("SafeArea", "safe area", _fields_of(SafeAreas.create, dimensions), capacity=4),
     )
 

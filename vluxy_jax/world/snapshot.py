@@ -4,7 +4,7 @@ import math
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from msgspec.structs import asdict
 
 from ..scene import Outline
 from .blackboards import Blackboards
+from .corner_options import CornerOptions, checked_height, checked_storey
 from .fields import SWITCH, Numbers, OptionalPosition
 from .handle import Handle, not_restored
 from .hearing import UNREGISTERED, HearingHandle
@@ -42,6 +43,8 @@ class SavedWorld(Struct):
     outline: dict[str, Any] | None
     senses: list[Any]
     blackboards: list[Any]
+    corner_height: Any
+    storey: list[Any]
 
     def __post_init__(self) -> None:
         if self.time is not None and not abs(self.time) <= sys.float_info.max:
@@ -69,25 +72,31 @@ def describe(
     signals: dict[Signal, int] = {}
     write, outline = PlainWriter(encode), packer.outline
     agents, sounds, walls, safe_areas = (_describe_table(table, write) for table in packer.tables)
-    edges = None if outline is None else {name: write(getattr(outline, name).tolist()) for name in _OUTLINE}
+    edges = None if outline is None else _describe_outline(outline, packer.corners, write)
     described = [_describe_sense(handle, signals, write) for handle in senses]
     written = [write(dict(board)) for board in boards.values()]
-    return SavedWorld(packer.tables.dimensions, time, agents, sounds, walls, safe_areas, edges, described, written)
+    tables, corners = (agents, sounds, walls, safe_areas), (packer.corners.height, write(list(packer.corners.storey)))
+    return SavedWorld(packer.tables.dimensions, time, *tables, edges, described, written, *corners)
 
 
 def rebuild(saved: SavedWorld, packer: Packer, boards: Blackboards, add: AddSense, decode: Hook, backend: str) -> None:
     """Fills an empty world. Everything passes the checks that a user's own calls do, and nothing takes a default."""
     read = PlainReader(decode)
+    with _within("corners"):
+        height = checked_height(saved.corner_height, packer.tables.dimensions)
+        packer.corners = CornerOptions(height, checked_storey(read(saved.storey)))
     for name, table in packer.tables._asdict().items():
         with _within(name):
             columns = _read_columns(getattr(saved, name), ("id", *table._fields), read)
             table.add_many(columns.pop("id"), **columns)
     if saved.outline is not None:
         with _within("outline"):
-            start, end, weight, active = _read_columns(saved.outline, _OUTLINE, read).values()
+            start, end, weight, active, door = _read_columns(saved.outline, (*_OUTLINE, "door"), read).values()
             start, end = (points or np.zeros((0, 2)) for points in (start, end))
             packer.outline = Outline.create(start, end, weight=weight, active=SWITCH.read("active", active, len(start)))
+            packer.set_outline_doors(SWITCH.read("door", door, len(start)))
     signals: dict[int, Signal] = {}
+    handles = []
     for index, data in enumerate(saved.senses):
         with _within(f"senses[{index}]"):
             sense = as_type(SavedSense, data)
@@ -96,10 +105,15 @@ def rebuild(saved: SavedWorld, packer: Packer, boards: Blackboards, add: AddSens
                 _rebuild_noises(handle, as_type(SavedHearing, data), signals, read)
             if sense.destroyed:
                 handle.destroy()
+        handles.append(handle)
     _check_length("blackboards", saved.blackboards, len(boards))
     for index, board in enumerate(boards.values()):
         with _within(f"blackboards[{index}]"):
             board.update(as_type(dict, read(saved.blackboards[index])))
+    # A sense whose wavelength has gone back to 0 must still forget where its last sound seemed to be.
+    for key in sorted(boards._own_keys & {handle._key(handle._APPARENT) for handle in handles}):
+        with suppress(ValueError, TypeError):  # no position, and so the game's own
+            boards._claim([key])
 
 
 @contextmanager
@@ -137,6 +151,11 @@ def _describe_table(table: Table, write: PlainWriter) -> dict[str, Any]:
             values = [None if all(map(math.isnan, place)) else place for place in values]
         columns[name] = write(values)
     return columns
+
+
+def _describe_outline(outline: Outline, corners: CornerOptions, write: PlainWriter) -> dict[str, Any]:
+    columns = {name: getattr(outline, name) for name in _OUTLINE} | {"door": corners.door_mask(outline)}
+    return {name: write(column.tolist()) for name, column in columns.items()}
 
 
 def _shared_options(handle: Handle[Any]) -> dict[str, Any]:
@@ -182,6 +201,7 @@ def _rebuild_sense(saved: SavedSense, add: AddSense, read: PlainReader, backend:
         checked = handle._options.read(None, {name: list(own.values())}, len(own))
         # Not `configure_agents`, for which `margin` sets `outline_margin` too.
         handle._options.set_for(handle._agents.find(own)[0], {name: checked[name]})
+    handle._claim_keys({})
     return handle
 
 

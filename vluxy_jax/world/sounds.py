@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import jax
 import numpy as np
 from numpy.typing import NDArray
 
 from ..scene import Agents
 from ..senses import Sounds
 from ..senses.scale import warn_of_wide_margin
-from .handle import Handle
-
-_perceive = jax.jit(Sounds.perceive)
+from .handle import Handle, perceive
 
 
 class SoundsHandle(Handle[Sounds]):
@@ -19,6 +16,7 @@ class SoundsHandle(Handle[Sounds]):
 
     _TRANSIENT = ("HeardSound", "HeardSoundDistance")
     _MEMORY = ("HeardSoundAt", "HeardSoundPosition", "HeardSoundLoudness")
+    _APPARENT = "HeardSoundApparent"
 
     def _tick(self, now: float, due: NDArray[np.bool_], agents: Agents) -> None:
         sounds, boards = self._packer.tables.sounds._rows, self._boards
@@ -26,9 +24,10 @@ class SoundsHandle(Handle[Sounds]):
         if sounds.row_of and not self._destroyed:
             choice = self._options.others["tag"], self._options.others["multiplier_attribute"]
             mask = self._filtered(due, choice)
-            scene = agents, self._packer.emitters(*choice), self._packer.walls()
-            warn_of_wide_margin(self.sense, self._packer.agents(), *scene[1:])
-            heard = _perceive(self.sense, *scene, mask=mask)
+            sense = self.sense
+            scene = agents, self._packer.emitters(*choice), self._packer.walls(sense._has_wavelength)
+            warn_of_wide_margin(sense, self._packer.agents(), *scene[1:])
+            heard = perceive(sense, *scene, mask=mask)
 
         sound, distance = map(self._key, self._TRANSIENT)
         index = np.full(len(due), -1) if heard is None else np.asarray(heard.index)
@@ -40,7 +39,8 @@ class SoundsHandle(Handle[Sounds]):
             winners = index.take(hearers)
             boards._set(sound, hearers, sounds["id"].take(winners))
             boards._set(distance, hearers, np.asarray(heard.distance).take(hearers))
-            self._remember(now, hearers, sounds["position"].take(winners, 0), np.asarray(heard.loudness).take(hearers))
+            loudness = np.asarray(heard.loudness).take(hearers)
+            self._remember(now, heard, hearers, sounds["position"].take(winners, 0), loudness)
         self._forget(now, due)
 
     def _filtered(self, due: NDArray[np.bool_], choice: tuple[str, str]) -> NDArray[np.bool_] | None:

@@ -6,7 +6,7 @@ import functools
 from collections import Counter, namedtuple
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
@@ -34,14 +34,24 @@ def _swap(old: type, new: type, value: Any) -> Any:
     return new(value) if type(value) is old else value
 
 
+class JointCheck(NamedTuple):
+    """A check of several fields together, as they would be after a change."""
+
+    names: tuple[str, ...]
+    refuse: Callable[[Mapping[str, NDArray[Any]]], None]
+
+
 class Table(Mapping[Hashable, Any]):
     """Maps ids to read-only records, in the order of creation. An id is any hashable value but None.
 
     In the `_many` methods a field has a row per id, or one value for all. A call that is refused changes nothing.
     """
 
-    def __init__(self, record: str, noun: str, fields: dict[str, Field], capacity: int) -> None:
+    def __init__(
+        self, record: str, noun: str, fields: dict[str, Field], capacity: int, check: JointCheck | None = None
+    ) -> None:
         self._fields = fields
+        self._check = check
         self._record = record
         self._rows = RowStore(noun, capacity)
         self._derived: dict[Hashable, tuple[str, Callable[[Any], Any]]] = {}
@@ -97,11 +107,11 @@ class Table(Mapping[Hashable, Any]):
     def update(self, id: Hashable, **fields: Any) -> None:
         """Changes the named fields of an object."""
         row = self._rows.row(id)
-        self._write(slice(row, row + 1), self._read(fields, None))
+        self._change(slice(row, row + 1), self._read(fields, None))
 
     def update_many(self, ids: Iterable[Hashable] | None, **fields: Any) -> None:
         where, count = self._rows.find(ids)
-        self._write(where, self._read(fields, count))
+        self._change(where, self._read(fields, count))
 
     def remove(self, id: Hashable) -> None:
         self.remove_many([id])
@@ -142,7 +152,14 @@ class Table(Mapping[Hashable, Any]):
                 raise ValueError(f"{self._rows.noun}: an id cannot be {id}")
             if times > 1 or id in self:
                 raise ValueError(f"{self._rows.noun}: the id {id!r:.80} is already taken")
+        if self._check:
+            self._check.refuse(values)
         self._write(self._rows.append(ids), values)
+
+    def _change(self, where: Where, values: dict[str, NDArray[Any]]) -> None:
+        if self._check and not values.keys().isdisjoint(self._check.names):
+            self._check.refuse({name: self._rows[name][where] for name in self._check.names} | values)
+        self._write(where, values)
 
     def _write(self, where: Where, values: dict[str, NDArray[Any]]) -> None:
         for name, value in values.items():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any, Self, overload
@@ -12,6 +12,7 @@ from typing import Any, Self, overload
 import jax
 import numpy as np
 
+from .._checks import Values
 from ..kernels.backends import check_backend
 from ..levels.level import Level
 from ..levels.tagging import MULTIPLIER_ATTRIBUTE, TAG
@@ -19,6 +20,7 @@ from ..scene import Outline
 from ..senses import Hearing, Sounds
 from ..senses.arguments import expect
 from .blackboards import Blackboards
+from .corner_options import checked_height, checked_storey
 from .files import reading_world, write_world
 from .hearing import HearingHandle
 from .levels import load_into
@@ -39,7 +41,7 @@ class World:
         time: The `now` of the last tick, or None.
     """
 
-    def __init__(self, *, dimensions: int = 3) -> None:
+    def __init__(self, *, dimensions: int = 3, corner_height: float | None = None) -> None:
         """With `dimensions=2`, positions and sizes are two numbers and a rotation is an angle."""
         if dimensions not in (2, 3):
             raise ValueError(f"World: dimensions must be 2 or 3, not {dimensions!r:.60}")
@@ -48,6 +50,7 @@ class World:
         self.blackboards = Blackboards(self.agents._rows)
         self.senses: tuple[Any, ...] = ()
         self.time: float | None = None
+        self.corner_height = corner_height
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{name}={len(table)}" for name, table in self._tables._asdict().items())
@@ -68,7 +71,7 @@ class World:
 
     @property
     def walls(self) -> Table:
-        """Each has a `position`, `size`, `rotation`, `weight`, `owner` and `active`."""
+        """Each has a `position`, `size`, `rotation`, `weight`, `owner`, `active` and `door`."""
         return self._tables.walls
 
     @property
@@ -89,7 +92,34 @@ class World:
     def outline(self, outline: Outline | None) -> None:
         if outline is not None:
             expect("outline", outline, Outline)
-        self._packer.outline = outline
+        self._packer.set_outline(outline)
+
+    @property
+    def outline_doors(self) -> tuple[int, ...]:
+        """The rows of the outline's edges that are doors. Assign rows, or a mask."""
+        return self._packer.corners.outline_doors
+
+    @outline_doors.setter
+    def outline_doors(self, doors: Values | None) -> None:
+        self._packer.set_outline_doors(doors)
+
+    @property
+    def corner_height(self) -> float | None:
+        """The y at which 3D walls are cut to find their corners. A sense with a `wavelength` needs it."""
+        return self._packer.corners.height
+
+    @corner_height.setter
+    def corner_height(self, height: float | None) -> None:
+        self._packer.corners = self._packer.corners._replace(height=checked_height(height, self.dimensions))
+
+    @property
+    def storey(self) -> tuple[float, ...]:
+        """How far below and above `corner_height` an agent or a source may be for sound to go round corners."""
+        return self._packer.corners.storey
+
+    @storey.setter
+    def storey(self, storey: Sequence[float]) -> None:
+        self._packer.corners = self._packer.corners._replace(storey=checked_storey(storey))
 
     @overload
     def add_sense(self, sense: Sounds, table: LuauTable = None, **options: Any) -> SoundsHandle: ...
@@ -124,7 +154,7 @@ class World:
             due[rows.find(agents)[0]] = True
             listeners = replace(listeners, active=jax.device_put(due & rows["active"]))
         # What would stop a later sense stops the tick here, before any has run.
-        self._packer.walls()
+        self._packer.walls(self._needs_corners())
         for handle in self.senses:
             handle._refuse_if_unready()
         self.time = float(time)
@@ -139,12 +169,13 @@ class World:
         """The world as it stands, for the array API and for `jit`: `(agents, emitters, walls, safe_areas)`.
 
         Sounds without `tag` are inactive. Each table's `row` and `id_at` translate between ids and rows.
+        The walls have their corners baked if one of the world's senses has a `wavelength`.
         """
         packer = self._packer
         # The packer keeps what it makes, which under the caller's `jit` would be tracers.
         with jax.ensure_compile_time_eval():
             emitters = packer.emitters(tag, multiplier_attribute)
-            return Arrays(packer.agents(), emitters, packer.walls(), packer.safe_areas())
+            return Arrays(packer.agents(), emitters, packer.walls(self._needs_corners()), packer.safe_areas())
 
     def load(self, level: str | os.PathLike[str] | Level, *, all_sounds: bool = False) -> Self:
         """Adds the walls, sounds and safe areas of a Roblox file, under their paths. Returns this world.
@@ -177,6 +208,9 @@ class World:
             world.time = None if saved.time is None else float(saved.time)
             rebuild(saved, world._packer, world.blackboards, world.add_sense, decode, backend)
         return world
+
+    def _needs_corners(self) -> bool:
+        return any(handle._needs_corners for handle in self.senses)
 
     def _freeze(self, frozen: bool) -> None:
         for table in self._tables:
