@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import jax
@@ -15,6 +15,7 @@ from .io.plans import read_plan
 from .io.tables import write_table
 from .io.trajectories import Trajectories, read_trajectories
 from .levels.areas import plan_from_area
+from .levels.corners import expect_corners
 from .levels.grids import plan_from_grid
 from .levels.plan import Plan
 from .levels.scene import Scene, plan_of
@@ -45,13 +46,15 @@ class Exposure:
         first_heard: The first frame in which they heard a sound, over the frame rate: seconds.
         sound: The row of the loudest sound in that frame, or -1.
         loudness: Its loudness then.
-        distance: How far away it was.
+        distance: How far it had come, round any corners.
         walls: How many walls were in the way, up to `occlusion_walls`. 0 where `occlusion` is 1.
         x: Where they were then, in the plan's coordinates.
         y: Likewise.
         time_hearing: For how many seconds they heard any sound.
         time_present: For how many seconds they have a position.
         time_in_walls: For how many seconds that position is inside a wall or outside a closed plan.
+        apparent: `[N, 2]`, where the sound first seemed to come from, in the plan's coordinates, or NaN.
+            It is None if the sense has no `wavelength`.
     """
 
     id: NDArray[Any]
@@ -65,6 +68,7 @@ class Exposure:
     time_hearing: NDArray[np.float64]
     time_present: NDArray[np.float64]
     time_in_walls: NDArray[np.float64]
+    apparent: NDArray[np.float64] | None = field(default=None, kw_only=True)
 
     @property
     def mask(self) -> NDArray[np.bool_]:
@@ -78,8 +82,10 @@ class Exposure:
 
     def write_csv(self, path: AnyPath) -> None:
         """Writes a row per person. In the file, sounds count from 1, and what was never heard is empty."""
-        columns = {field.name: getattr(self, field.name) for field in fields(self)}
+        columns = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "apparent"}
         columns |= {"sound": np.where(self.mask, self.sound + 1, np.nan), "level_db": self.level_db.round(2)}
+        if self.apparent is not None:
+            columns |= {"apparent_x": self.apparent[:, 0].round(3), "apparent_y": self.apparent[:, 1].round(3)}
         write_table(path, columns)
 
 
@@ -90,11 +96,13 @@ def who_hears(
 
     Args:
         sense: Each option is a scalar, or has a row for each of `trajectories.ids`.
-        scene: A floor plan with its sounds: `load_level(path).add_sounds(points)`.
+        scene: A floor plan with its sounds: `load_level(path).add_sounds(points)`. For a sense with a
+            `wavelength`, add `.with_corners()`.
         start: When the sounds start to play, in seconds from frame 0.
         progress: Whether to show a bar on standard error.
     """
     people, plan = len(trajectories.ids), plan_of(scene)
+    expect_corners(sense, scene)
     if math.isnan(start):
         raise ValueError("start must be a time in seconds, not NaN")
     for option in jax.tree.leaves(sense):
@@ -103,6 +111,8 @@ def who_hears(
 
     first_row, sound = np.zeros(people, np.int64), np.full(people, -1, np.int32)
     first: dict[str, Any] = {name: np.full(people, np.nan, np.float32) for name in ("loudness", "distance", "walls")}
+    if sense._has_wavelength:
+        first["apparent"] = np.full((people, 2), np.nan)
     counts = {name: np.zeros(people, np.int64) for name in ("time_hearing", "time_present", "time_in_walls")}
     for rows in _blocks(trajectories.frame, progress):
         person, position = trajectories.person[rows], trajectories.position[rows]
@@ -126,6 +136,8 @@ def who_hears(
         sound >= 0, [trajectories.frame[first_row] / rate, *trajectories.position[first_row].T], np.nan
     )
     seconds = {name: count * float(trajectories.frame_step) / rate for name, count in counts.items()}
+    if "apparent" in first:
+        first["apparent"] += plan.origin
     return Exposure(trajectories.ids, when, sound, x=x, y=y, **first, **seconds)
 
 

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 import vluxy_jax as vx
 from tests.support.small_levels import FLOOR, HOSTILE, sound, write_house
-from vluxy_jax.plot.geometry import cut, ear_height
+from vluxy_jax.levels.sections import cut, ear_height
 from vluxy_jax.plot.labels import short_names
 
 
@@ -96,7 +96,7 @@ def test_a_tilted_box_is_cut_where_the_plane_meets_it():
 def test_ear_height_follows_the_storey_of_the_sources(heights, ears):
     floors_and_table = [[0, -0.5, 0], [0, 19.5, 0], [0, 1, 0]], [[99, 1, 99], [99, 1, 99], [4, 2, 4]]
     scene = vx.io.Scene(vx.Walls.create(*floors_and_table), vx.Emitters.create([]))
-    assert ear_height(scene, np.reshape([[0, height, 0] for height in heights], (-1, 3))) == ears
+    assert ear_height(scene.walls, np.reshape([[0, height, 0] for height in heights], (-1, 3))) == ears
 
 
 def test_short_names_tell_sounds_apart():

@@ -74,6 +74,7 @@ def _attach_points(words: Sequence[str]) -> list[str]:
 def _run(args: argparse.Namespace) -> int:
     warn_once = functools.cache(warn)
     with warnings.catch_warnings():
+        warnings.filterwarnings("default", category=UserWarning, module=r"vluxy_jax\.cli")  # ours are for the user
         warnings.showwarning = lambda message, *_: warn_once(str(message))  # type: ignore[assignment]
         if getattr(args, "backend", "auto") == "auto" and not native.instruction_sets():
             warn_once(native.why_missing())

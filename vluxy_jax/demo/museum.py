@@ -62,6 +62,9 @@ def _boxes() -> Iterator[Box]:
         yield x, y, 5, 5, np.pi / 4, 1
 
 
+DOORS = [row for row, box in enumerate(_boxes()) if box[-1] == _DOOR_WEIGHT]
+
+
 def museum() -> Scene:
     boxes = np.array(list(_boxes()))
     position, volume, min_distance = zip(*_SOUNDS.values(), strict=True)

@@ -48,15 +48,18 @@ def _key(ax: Axes, *entries: tuple[str, dict]) -> None:
     )
 
 
-def picture(scene: Scene, visit: Visit) -> Figure:
-    crowd = visit.crowd
+def picture(scene: Scene, visit: Visit, has_corners: bool) -> Figure:
+    crowd, bends = visit.crowd, ", round corners" if has_corners else ""
     position, loudness = np.asarray(crowd.position), np.asarray(crowd.heard.loudness)
     figure = Figure((14, 6.2), facecolor=_NIGHT)
     left, right = figure.subplots(1, 2, gridspec_kw={"left": 0, "right": 1, "bottom": 0.05, "top": 0.9, "wspace": 0.04})
 
     heard = np.asarray(crowd.heard.mask)
     _panel(
-        left, scene, "Sounds", f"{heard.sum():,} of {len(heard):,} visitors hear an exhibit, coloured by the loudest"
+        left,
+        scene,
+        f"Sounds{bends}",
+        f"{heard.sum():,} of {len(heard):,} visitors hear an exhibit, coloured by the loudest",
     )
     _dots(left, position, heard, _COLORS[crowd.heard.index], np.log10(loudness.clip(0.05, 0.5) / 0.05).clip(0, 1))
     for spot, name, color in zip(np.asarray(scene.emitters.position), scene.sound_names, _COLORS, strict=True):
@@ -73,7 +76,7 @@ def picture(scene: Scene, visit: Visit) -> Figure:
     )
 
     alert, strength = np.asarray(crowd.footsteps.mask), np.asarray(crowd.footsteps.strength)
-    _panel(right, scene, "Hearing", f"{alert.sum():,} have just heard a guard's footstep")
+    _panel(right, scene, f"Hearing{bends}", f"{alert.sum():,} have just heard a guard's footstep")
     _dots(right, position, alert, _FOOTSTEPS(strength), strength)
     for path in np.asarray(visit.patrols).transpose(1, 0, 2):
         right.plot(*path.T, color="white", linewidth=1.6, linestyle=(0, (2, 1.5)), path_effects=_HALO, zorder=4)

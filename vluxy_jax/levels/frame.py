@@ -41,6 +41,10 @@ class Frame:
     def to_local(self, points: Floats) -> Floats:
         return points - self.origin
 
+    def to_file(self, position: ArrayLike) -> Floats:
+        """`[N, 2]` or `[N, 3]` positions of the arrays, with the file's axes and in its coordinates."""
+        return np.asarray(position, np.float64) if self.has_heights else self.from_above(position)
+
     def from_above(self, position: ArrayLike) -> Floats:
         """`[N, 2]` or `[N, 3]` positions of the arrays, as `[N, 2]` in the file's coordinates."""
         return np.asarray(position, np.float64)[:, [0, -1]] + self.origin

@@ -1,11 +1,13 @@
 """Either sense in a scene, behind one pair of methods."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..scene import Agents, Emitters, Noises
 from ..senses import Heard, Hearing, Sounds, Verdict
-from .scene import Scene, sound_names_of
+from ..senses.explain import Reason
+from .scene import Scene, frame_of, sound_names_of
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,22 @@ class Listening:
         return self.sense.perceive(agents, **self._surroundings())
 
     def explain(self, agents: Agents) -> list[list[Verdict]]:
-        return self.sense.explain(agents, **self._surroundings(), names=self.names, wall_names=self.scene.wall_names)
+        """Unlike the sense's own verdicts, these have their corners in the file's coordinates."""
+        frame = frame_of(self.scene)
+
+        def in_file(verdict: Verdict) -> Verdict:
+            if not verdict.corners:
+                return verdict
+            return replace(verdict, corners=tuple(map(tuple, frame.to_file(verdict.corners).tolist())))
+
+        rows = self.sense.explain(agents, **self._surroundings(), names=self.names, wall_names=self.scene.wall_names)
+        return [list(map(in_file, row)) for row in rows]
 
     def _surroundings(self) -> dict[str, Any]:
         if self.noises is None:
             return {"emitters": self.scene.emitters, "walls": self.scene.walls}
         return {"noises": self.noises, "walls": self.scene.walls, "safe_areas": self.scene.safe_areas}
+
+
+def best_first(verdicts: Sequence[Verdict]) -> list[Verdict]:
+    return sorted(verdicts, key=lambda verdict: (verdict.reason != Reason.HEARD, -verdict.loudness, verdict.distance))

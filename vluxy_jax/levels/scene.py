@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,12 +11,17 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._checks import Values
 from ..metres import SOUND_DEFAULTS
 from ..scene import Agents, AnyWalls, Emitters, SafeAreas
+from ..scene.baked import STOREY
 from ..senses.arguments import tables_of
+from ..senses.corners import with_corners
 from .frame import FLAT, WITH_HEIGHTS, Frame, Unit
 from .level import Level
+from .paths import pick
 from .plan import Plan
+from .sections import height_for
 
 _ADDED = "Added sound "
 
@@ -83,6 +88,31 @@ class Scene:
             sound_names=(*names, *(f"{_ADDED}{before + row + 1}" for row in range(added.count))),
         )
 
+    def with_corners(
+        self,
+        doors: Values | str | Sequence[str] | None = None,
+        height: float | None = None,
+        storey: Sequence[float] = STOREY,
+    ) -> Scene:
+        """Returns a scene whose walls have their corners baked, for a sense with a `wavelength`.
+
+        Args:
+            doors: The walls that are doors: their paths, as for `ignore_parts`, or their rows, or a mask of them.
+            height: The y at which to cut a 3D level. By default, 4.5 above the floor under most of its sounds.
+            storey: How far below and above `height` a listener or source may be, and still hear round corners.
+        """
+        if isinstance(doors, str) or (isinstance(doors, Sequence) and doors and all(isinstance(x, str) for x in doors)):
+            if not self.wall_names:
+                raise ValueError("with_corners: these walls have no names, so doors must be rows or a mask")
+            doors = sorted(pick(doors, self.wall_names, "wall"))  # type: ignore[arg-type]
+        if height is None and not has_flat_walls(self):
+            height = height_for(self.walls, self.emitters)
+        return replace(self, walls=with_corners(self.walls, doors, height, storey))  # type: ignore[arg-type]
+
+
+def has_flat_walls(scene: Scene) -> bool:
+    return all(table._shape.is_flat for table in tables_of(scene.walls))
+
 
 def wall_count(scene: Scene) -> int:
     return sum(table.count for table in tables_of(scene.walls))
@@ -92,8 +122,7 @@ def frame_of(scene: Scene) -> Frame:
     """Arrays of a user's own are in Roblox's frame if they have heights, and otherwise in no known unit."""
     if scene.plan is not None:
         return Frame(FLAT, Unit.METRES, scene.plan.origin)
-    has_flat_walls = all(table._shape.is_flat for table in tables_of(scene.walls))
-    if has_flat_walls and scene.emitters.position.shape[1] == 2:
+    if has_flat_walls(scene) and scene.emitters.position.shape[1] == 2:
         return Frame(FLAT, Unit.UNKNOWN)
     return Frame(WITH_HEIGHTS, Unit.STUDS)
 

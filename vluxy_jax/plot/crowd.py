@@ -33,6 +33,8 @@ def first_heard(exposure: Exposure, trajectories: Trajectories, scene: Scene, *,
         dots = ax.scatter(exposure.x[heard], exposure.y[heard], size, times, linewidths=0, zorder=4, **span)
         ax.figure.colorbar(dots, cax=ax.inset_axes((1.03, 0, 0.035, 1)), label="First heard (s)")
     title = f"{heard.sum():,} of {len(heard):,} heard"
+    if exposure.apparent is not None:
+        title += ", with sound round corners"
     if not heard.all():
         x, y = _last_seen(trajectories)[~heard].T
         ax.scatter(x, y, size, "#d62728", marker="x", linewidths=1, zorder=4)

@@ -12,12 +12,14 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar  # type: ignore[import-untyped]
 
+from ..levels.corners import baked_height
 from ..levels.frame import Floats, Frame
 from ..levels.plan import Plan
 from ..levels.scene import Scene, frame_of
+from ..levels.sections import cut, ear_height, parts_of
 from ..scene import Outline
 from ..senses.arguments import tables_of
-from .geometry import cut, ear_height, footprint, parts_of
+from .geometry import footprint
 from .labels import label
 from .panels import Extent
 
@@ -36,7 +38,7 @@ def axes_or_new(ax: Axes | None) -> Axes:
 
 
 def walls(scene: Scene, *, ax: Axes | None = None, height: float | None = None, color: str = SOLID) -> Axes:
-    """Draws a plan's walls, or a level's where they are cut at `height`, which is by default that of ears.
+    """Draws a plan's walls, or a level's where they are cut at `height`: by default that of its corners, or of ears.
 
     Walls that weigh less than 1 are paler. One that covers much of the view is only outlined.
     """
@@ -44,7 +46,8 @@ def walls(scene: Scene, *, ax: Axes | None = None, height: float | None = None, 
     fixed = not ax.get_autoscale_on()
     if scene.plan is not None:
         ax.add_patch(PathPatch(_solid_parts(scene.plan), facecolor=color, linewidth=0, zorder=3))
-    height = ear_height(scene, scene.emitters.position) if height is None else height
+    height = baked_height(scene) if height is None else height
+    height = ear_height(scene.walls, scene.emitters.position) if height is None else height
     for table in tables_of(scene.walls):
         polygons, rows = cut(table, height)
         polygons = polygons + frame.origin
@@ -66,7 +69,7 @@ def walls(scene: Scene, *, ax: Axes | None = None, height: float | None = None, 
 
 def landmarks(ax: Axes, scene: Scene) -> None:
     """Outlines the parts at every height, so that a map which cuts none still shows where it is."""
-    polygons = [polygon for table in parts_of(scene) for polygon in cut(table, None)[0]]
+    polygons = [polygon for table in parts_of(scene.walls) for polygon in cut(table, None)[0]]
     ax.add_collection(PolyCollection(polygons, facecolors="none", edgecolors=SOLID, linewidths=0.4, alpha=0.5))
 
 

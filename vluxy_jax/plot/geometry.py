@@ -1,67 +1,13 @@
-"""Walls as seen from above."""
+"""A plan as seen from above."""
 
 from typing import Any
 
-import numpy as np
 import shapely
-from numpy.typing import ArrayLike, NDArray
 
 from ..levels.areas import AreaPlan
-from ..levels.frame import Floats
 from ..levels.plan import Plan
-from ..levels.scene import Scene
-from ..scene import WallRows, Walls
-from ..senses.arguments import tables_of
-
-EARS = 4.5  # above the floor, on a Roblox character
-_LEAST_FLOOR = 8  # anything narrower is furniture
-_CEILING = 25  # a source that is higher above a floor says little about where people walk
 
 
 def footprint(plan: Plan) -> Any:
     """What a plan's outer walls enclose. For a grid, that is all its cells."""
     return plan.footprint if isinstance(plan, AreaPlan) else shapely.box(*plan.bounds)
-
-
-def parts_of(scene: Scene) -> list[Walls]:
-    """The tables of walls that are solid things, and not the outline of a plan."""
-    return [table for table in tables_of(scene.walls) if isinstance(table, Walls)]
-
-
-def cut(walls: WallRows, height: float | None) -> tuple[Floats, NDArray[np.intp]]:
-    """The polygons where the walls that block meet a level plane, and their rows. See `Shape.section`."""
-    fields, rows = walls.index.blocking()
-    polygons, is_cut = walls._shape.section(fields, height)
-    return polygons, rows[is_cut]
-
-
-def ear_height(scene: Scene, sources: ArrayLike) -> float:
-    """The height of a character's ears on the floor that most of `[N, 3]` or `[N, 2]` sources are just above.
-
-    Failing that, on the floor that most parts stand on; failing that, the sources' own height.
-    """
-    sources = np.asarray(sources, np.float64)
-    if sources.shape[1] == 2 or not parts_of(scene):
-        return 0.0
-    corners = np.concatenate([table._shape.corners(table.index.blocking()[0]) for table in parts_of(scene)])
-    low, high = corners.min(1), corners.max(1)
-    size = high - low
-    is_floor = (size[:, ::2] >= _LEAST_FLOOR).all(1)
-    low, high, feet = low[is_floor], high[is_floor], low + size * [[0.5, 0, 0.5]]
-
-    def floors_under(points: Floats, within: float) -> list[float]:
-        found = []
-        for point in points[:: len(points) // 300 + 1]:
-            over = ((low <= point) & (point <= high))[:, ::2].all(1)
-            tops = high[over & (high[:, 1] <= point[1] + 1) & (high[:, 1] >= point[1] - within), 1]  # it may be sunk
-            found += [tops.max()] if len(tops) else []
-        return found
-
-    # A slab is not something that stands, and a storey above every source is not where they are heard.
-    standing = feet[(size[:, 1] >= 2) & (feet[:, 1] <= (sources[:, 1].max() + 1 if len(sources) else np.inf))]
-    floors = floors_under(sources, _CEILING) or floors_under(standing, 1) or floors_under(sources, np.inf)
-    heights = np.add(floors, EARS) if floors else sources[:300, 1]
-    if not len(heights):
-        return round(float(high[:, 1].min() if len(high) else 0) + EARS, 1)
-    company = (np.abs(heights[:, None] - heights) < 1).sum(1)
-    return round(float(heights[company == company.max()].min()), 1)

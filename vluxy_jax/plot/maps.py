@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, LogNorm, Normalize
 from matplotlib.patches import Patch
+from numpy.typing import ArrayLike
 
 from ..levels.listening import Listening
 from ..levels.scene import Scene, frame_of
@@ -18,6 +19,7 @@ from ..senses import Hearing, Sounds
 from . import drawing
 from .labels import label, short_names
 from .panels import Grid, Panel, grids_of, swept
+from .paths import draw_path
 
 _HEAT = ListedColormap(colormaps["YlOrRd"](np.linspace(0.06, 0.92, 256)))
 _TINTS = [*colormaps["tab20"].colors[1:14:2], *colormaps["tab20"].colors[17::2], *colormaps["tab20b"].colors[2::4]]  # type: ignore[attr-defined]
@@ -35,19 +37,24 @@ def loudness(
     height: float | None = None,
     extent: Sequence[float] | None = None,
     resolution: int = _RESOLUTION,
+    path_to: ArrayLike | None = None,
 ) -> Axes:
     """Draws the loudness of the winning sound, with a line at the edge of hearing.
 
     Args:
         sense: `Sounds`, or `Hearing` with `noises`. Its options must be scalars.
         scene: From `vx.io.load_level`, or `vx.io.Scene(walls, emitters)` for arrays of your own.
+            A sense with a `wavelength` needs `scene.with_corners()`.
         noises: Draws the strength and reach of these, and not the scene's sounds.
         ax: Where to draw. By default a new pyplot figure.
-        height: The y at which to listen and to cut walls. By default, 4.5 above the floor under most sources.
+        height: The y at which to listen and to cut walls. By default it is that of the scene's corners, or else
+            4.5 above the floor under most sources. At any other, corners are baked again for the map.
         extent: `(least x, greatest x, least z, greatest z)`. By default it is fitted to what is heard.
         resolution: The number of listeners along the longer side.
+        path_to: A point in the file's coordinates, or several, to which to draw the path of the winning source.
+            If nothing is heard there, the path of the loudest is dashed. In a level, `(x, z)` is at `height`.
     """
-    panel = Panel.create(Listening(sense, scene, noises), height)
+    panel = Panel.create(Listening(sense, scene, noises), height, path_to)
     return draw(grids_of([panel], extent, resolution), [drawing.axes_or_new(ax)])[0]
 
 
@@ -60,9 +67,10 @@ def winners(
     height: float | None = None,
     extent: Sequence[float] | None = None,
     resolution: int = _RESOLUTION,
+    path_to: ArrayLike | None = None,
 ) -> Axes:
     """Colours each spot by the source that wins there. The arguments are those of `loudness`."""
-    panel = Panel.create(Listening(sense, scene, noises), height)
+    panel = Panel.create(Listening(sense, scene, noises), height, path_to)
     return draw(grids_of([panel], extent, resolution), [drawing.axes_or_new(ax)], by_winner=True)[0]
 
 
@@ -78,13 +86,14 @@ def sweep(
     height: float | None = None,
     extent: Sequence[float] | None = None,
     resolution: int = _RESOLUTION,
+    path_to: ArrayLike | None = None,
 ) -> list[Axes]:
     """Draws a panel for each value of one of the sense's options, or of `"height"`, with one extent and one key.
 
     `"threshold_db"` and `"wall_loss_db"` take their values in dB.
     `axes` has an entry per value, and is by default a new row. The other arguments are those of `loudness`.
     """
-    panels = swept(Listening(sense, scene, noises), height, option, values)
+    panels = swept(Listening(sense, scene, noises), height, option, values, path_to=path_to)
     if axes is None:
         import matplotlib.pyplot as plt
 
@@ -113,7 +122,10 @@ def draw(grids: Sequence[Grid], axes: list[Axes], by_winner: bool = False, sweep
         if panel.misses_the_walls():
             drawing.landmarks(ax, panel.scene)
         drawing.mark_sources(ax, panel.spots, [names[row] for row in panel.rows], grid.extent)
-        ax.set_title(describe(panel) if sweep is None else f"{sweep[0]} = {sweep[1][column]:g}", size=10)
+        for path in panel.paths:
+            draw_path(ax, path)
+        bends = " (round corners)" if panel.sense._has_wavelength else ""
+        ax.set_title(describe(panel) if sweep is None else f"{sweep[0]} = {sweep[1][column]:g}{bends}", size=10)
         if column:
             ax.set_ylabel("")
     return axes
@@ -128,7 +140,11 @@ def describe(panel: Panel, without: str = "") -> str:
     is_blind = settings["occlusion"] == 1
     settings.pop(OPTIONS_IN_DB[without][0] if without in OPTIONS_IN_DB else without, None)
     notes = {"occlusion": " (walls are ignored)" if is_blind else ""}
-    return ", ".join(f"{name} {value:g}{notes.get(name, '')}" for name, value in settings.items())
+    text = ", ".join(f"{name} {value:g}{notes.get(name, '')}" for name, value in settings.items())
+    if not sense._has_wavelength and without != "wavelength":
+        return text
+    bends = (f"{name} {float(getattr(sense, name)):g}" for name in ("wavelength", "damping") if name != without)
+    return f"{text}\nround corners: {', '.join(bends)}"
 
 
 def _softened(mask: np.ndarray) -> np.ndarray:

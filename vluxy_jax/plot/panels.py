@@ -4,22 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import jax
 import numpy as np
 import shapely
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .._geometry import FARTHEST, IN_REACH
+from ..levels.corners import baked_height, cut_at, expect_corners
 from ..levels.frame import Floats
 from ..levels.listening import Listening
 from ..levels.scene import frame_of
+from ..levels.sections import cut, ear_height, height_for, parts_of, rows_present
 from ..metres import OPTIONS_IN_DB
-from ..scene import Agents, Emitters, Noises
+from ..scene import Agents, Noises
 from ..senses import HeardNoise, Hearing
 from ..senses.arguments import tables_of
-from .geometry import cut, ear_height, footprint, parts_of
+from .geometry import footprint
+from .paths import SoundPath, listeners_at, paths_to
 
 Extent: TypeAlias = tuple[float, float, float, float]  # least and greatest x, then the same of the other axis
 
@@ -42,22 +46,31 @@ class Panel(Listening):
     """One sense listening to one scene, at one height."""
 
     height: float
+    targets: Floats  # the points to which paths are drawn
 
     @classmethod
-    def create(cls, listening: Listening, height: float | None) -> Panel:
+    def create(cls, listening: Listening, height: float | None, path_to: ArrayLike | None = None) -> Panel:
         sense, scene, sources = listening.sense, listening.scene, listening.sources
         if any(option.ndim for option in jax.tree.leaves(sense)):
             raise ValueError("a map needs a sense whose options are scalars, not a row per agent")
+        expect_corners(sense, scene)
+        height = baked_height(scene) if height is None else height
         if height is None:
-            height = ear_height(scene, np.asarray(sources.position)[_present(sources)])
+            height = height_for(scene.walls, sources)
         elif not abs(height) < FARTHEST:
             raise ValueError(f"height must be finite, and {IN_REACH}, not {height}")
-        return cls(sense, scene, listening.noises, height)
+        targets = listeners_at(() if path_to is None else path_to, frame_of(scene), height)
+        # Sound must go round the walls that are drawn.
+        return cls(sense, cut_at(scene, height) if sense._has_wavelength else scene, listening.noises, height, targets)
+
+    @cached_property
+    def paths(self) -> list[SoundPath]:
+        return paths_to(self, self.targets)
 
     @property
     def rows(self) -> NDArray[np.intp]:
         """The sources that are there to be drawn, loudest first."""
-        rows, sources = _present(self.sources), self.sources
+        rows, sources = rows_present(self.sources), self.sources
         volume = sources.loudness if isinstance(sources, Noises) else sources.volume
         return rows[np.argsort(-np.asarray(volume)[rows], kind="stable")]
 
@@ -68,12 +81,12 @@ class Panel(Listening):
     def misses_the_walls(self) -> bool:
         """Whether the level has walls, and this height cuts none."""
         tables = tables_of(self.scene.walls)
-        is_built = any(table.count for table in parts_of(self.scene))
+        is_built = any(table.count for table in parts_of(self.scene.walls))
         return is_built and not any(len(cut(table, self.height)[0]) for table in tables)
 
     def height_with_walls(self) -> float | None:
         """The height at which the level is most likely to be walked, whatever its sounds, if that cuts a wall."""
-        height = ear_height(self.scene, np.zeros((0, 3)))
+        height = ear_height(self.scene.walls, np.zeros((0, 3)))
         return None if replace(self, height=height).misses_the_walls() else height
 
     def listen(self, extent: Extent, resolution: int) -> Grid:
@@ -99,7 +112,7 @@ class Panel(Listening):
         if scene.plan is not None:
             return extent_around(np.vstack([np.reshape(scene.plan.bounds, (2, 2)), spots]), 0.03)
         if self.misses_the_walls() and not len(spots):
-            places = [frame_of(scene).from_above(table.position) for table in parts_of(scene)]
+            places = [frame_of(scene).from_above(table.position) for table in parts_of(scene.walls)]
         else:
             places = [cut(table, self.height)[0].mean(1) for table in tables_of(scene.walls)]
         built = np.vstack([np.zeros((0, 2)), *places])
@@ -123,10 +136,6 @@ class Panel(Listening):
         return extent_around(audible, 0.1, least=10)
 
 
-def _present(sources: Emitters | Noises) -> NDArray[np.intp]:
-    return np.flatnonzero(np.asarray(sources.active) & np.isfinite(np.asarray(sources.position)).all(1))
-
-
 def extent_around(points: Floats, share: float, least: float = 0) -> Extent:
     """The bounds of points, with a border that is a share of the longer side."""
     low, high = points.min(0), points.max(0)
@@ -134,14 +143,21 @@ def extent_around(points: Floats, share: float, least: float = 0) -> Extent:
     return low[0] - border, high[0] + border, low[1] - border, high[1] + border
 
 
-def swept(listening: Listening, height: float | None, option: str, values: Sequence[float]) -> list[Panel]:
+def swept(
+    listening: Listening,
+    height: float | None,
+    option: str,
+    values: Sequence[float],
+    *,
+    path_to: ArrayLike | None = None,
+) -> list[Panel]:
     if not len(values):
         raise ValueError(f"values must hold at least one value of {option}")
     if option == "height":
-        return [Panel.create(listening, value) for value in values]
+        return [Panel.create(listening, value, path_to) for value in values]
     option, convert = OPTIONS_IN_DB.get(option, (option, float))
     senses = (listening.sense.configure(**{option: convert(value)}) for value in values)
-    return [Panel.create(replace(listening, sense=sense), height) for sense in senses]
+    return [Panel.create(replace(listening, sense=sense), height, path_to) for sense in senses]
 
 
 def grids_of(panels: Sequence[Panel], extent: Sequence[float] | None, resolution: int) -> list[Grid]:
@@ -149,7 +165,11 @@ def grids_of(panels: Sequence[Panel], extent: Sequence[float] | None, resolution
     if not 2 <= resolution <= 4096:
         raise ValueError(f"resolution must be from 2 to 4096, not {resolution}")
     if extent is None:
-        extent = extent_around(np.vstack([np.reshape(panel.find_extent(), (2, 2)).T for panel in panels]), 0)
+        views = [panel.find_extent() for panel in panels]
+        views += [
+            extent_around(path.line, 0.03) for panel in panels for path in panel.paths if np.isfinite(path.line).all()
+        ]
+        extent = extent_around(np.vstack([np.reshape(view, (2, 2)).T for view in views]), 0)
     elif len(extent) != 4 or not np.isfinite(extent).all() or not (extent[0] < extent[1] and extent[2] < extent[3]):
         raise ValueError(f"extent must be the least and greatest x, then those of the other axis, not {extent}")
     elif np.abs(extent).max() >= FARTHEST:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from ..levels.corners import baked_height
 from ..levels.listening import Listening
 from ..levels.scene import frame_of
 from ..scene import Agents
@@ -18,9 +19,10 @@ _RESOLUTION = 500
 
 
 def before_and_after(name: str, start: Listening, tuned: Sounds | Hearing, agents: Agents, heard: np.ndarray) -> Figure:
-    """A map for each sense, at the labels' median height. The labels that it contradicts are ringed."""
-    frame = frame_of(start.scene)
-    height = round(float(np.median(agents.position[:, 1])), 1) if frame.has_heights else None
+    """A map for each sense, at the corners' height or the labels' median. Labels that it contradicts are ringed."""
+    frame, height = frame_of(start.scene), baked_height(start.scene)
+    if height is None and frame.has_heights:
+        height = round(float(np.median(agents.position[:, 1])), 1)
     panels = [Panel.create(each, height) for each in (start, replace(start, sense=tuned))]
     spots = frame.from_above(agents.position)
     extent = extent_around(np.vstack([spots, panels[0].spots]), 0.12, least=5) if frame.has_heights else None

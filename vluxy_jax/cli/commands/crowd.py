@@ -2,8 +2,8 @@
 
   vluxy crowd hall.wkt walk.txt -o heard.csv --sound 2,5 --source-db 90 --threshold-db 65 --wall-loss-db 20
 
-Writes a row per person, and prints who never heard. Lengths are metres. Sound goes in straight lines, with no
-diffraction or echo, so this is no proof that an alarm meets a code.
+Writes a row per person, and prints who never heard. Lengths are metres. Sound goes in straight lines and, with
+--corners, round corners. It has no echo, so this is no proof that an alarm meets a code.
 """
 
 import argparse
@@ -18,7 +18,7 @@ from ...io.plans import NAME_A_PLAN, PLAN_SUFFIXES
 from ...io.text import counted
 from ...io.trajectories.column_order import column_names
 from ...io.trajectories.scale import PER_METRE
-from ..shared import flags, levels
+from ..shared import corners, flags, levels
 from ..shared.terminal import UsageError, say, warn
 
 _MOST_IDS = 200
@@ -52,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="their frames a second; times are resampled at this rate",
     )
     add("--columns", type=_columns, metavar="NAMES", help="their order if there is no header, as in frame,id,x,_,y")
-    flags.add_sense_flags(parser)
+    flags.add_sense_flags(parser, height=argparse.SUPPRESS)  # so that it is refused with a reason
 
 
 def run(args: argparse.Namespace) -> None:
@@ -74,6 +74,7 @@ def run(args: argparse.Namespace) -> None:
     trajectories = read_trajectories(
         args.trajectories, unit=args.unit, frame_rate=args.frame_rate, columns=args.columns
     )
+    sense, scene = corners.prepared(args, sense, scene)
     levels.warn_if_walls_are_ignored(sense, scene)
     if lost := np.count_nonzero(~np.isfinite(trajectories.position).all(1)):
         warn(f"the position is missing in {counted(int(lost), 'row')}, where people count as absent")

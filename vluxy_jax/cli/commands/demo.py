@@ -8,8 +8,9 @@ import argparse
 from pathlib import Path
 
 from ...io.text import counted
+from ...levels.frame import Unit
 from ...levels.scene import wall_count
-from ..shared import flags
+from ..shared import corners, flags, levels
 from ..shared.terminal import say, warn
 from .doctor import in_use
 
@@ -30,17 +31,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ...demo.museum import museum
+    from ...demo.museum import DOORS, museum
     from ...demo.picture import picture
     from ...demo.visit import visit
     from ...plot.files import save
 
-    sounds = flags.sounds_from(args, occlusion=0.3)
+    sounds = corners.with_wavelength(args, flags.sounds_from(args, occlusion=0.3), Unit.STUDS)
     hearing = flags.hearing_from(args, occlusion=0.3, range=34, memory=0.4, hear_own=False)
     scene = museum()
+    if sounds._has_wavelength:
+        hearing, scene = hearing.configure(wavelength=sounds.wavelength), scene.with_corners(DOORS)
+        levels.warn_if_walls_are_ignored(sounds, scene)
     result = visit(scene, sounds, hearing, args.agents, _TICKS)
     path = Path(args.output, "demo.png")
-    save(picture(scene, result), path, dpi=120)
+    save(picture(scene, result, sounds._has_wavelength), path, dpi=120)
 
     heard, footsteps = result.crowd.heard.mask.sum(), result.crowd.footsteps.mask.sum()
     level = f"{counted(wall_count(scene), 'wall')} and {counted(scene.emitters.count, 'sound')}"

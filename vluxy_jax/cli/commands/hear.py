@@ -2,22 +2,29 @@
 
 vluxy hear town.rbxl --all-sounds --occlusion 0.5 --at 60,5,0 --at -43,3,0
 vluxy hear office.wkt --sound 2,3 --occlusion 0.3 --listeners desks.csv --json
+vluxy hear office.wkt --sound 2,3 --wall-loss-db 30 --corners --at 12,3 --explain
 """
 
 import argparse
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
 
 import jax
 import numpy as np
 
 from ... import metres
 from ...io.tables import read_table
-from ...levels.frame import Floats
+from ...levels.frame import Floats, Frame
+from ...levels.listening import Listening
 from ...levels.scene import frame_of
-from ...senses import Verdict
-from ..shared import flags, levels
-from ..shared.explanations import say_explanation, why_silence, with_edges_named
+from ...senses import Heard, Verdict
+from ..shared import corners, flags, levels
+from ..shared.explanations import say_explanation, show_corner, why_silence, with_edges_named
 from ..shared.terminal import UsageError, say, say_json, say_table, show_point, warn
+
+_OF_CORNERS = ("apparent", "corners", "detour", "detour_share")  # JSON has these only if sound goes round corners
 
 
 @dataclass
@@ -28,6 +35,7 @@ class _Result:
     loudness: float = 0
     distance: float | None = None
     walls: float | None = None
+    apparent: Floats | None = None
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,9 +43,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--at", type=flags.point, action="append", default=[], metavar="X,Y,Z", help="a listener; X,Y on a plan")
     add("--listeners", metavar="CSV", help="a table of listeners with columns x,y,z; x,y on a plan")
-    add("--explain", action="store_true", help="give every sound's distance, roll-off, walls, and why it lost")
-    add("--json", action="store_true", help="print a list of {sound, loudness, distance, walls}, one per listener")
-    flags.add_sense_flags(parser)
+    add("--explain", action="store_true", help="give every sound's distance, roll-off, walls, corners, and why it lost")
+    add(
+        "--json",
+        action="store_true",
+        help="print {sound, loudness, distance, walls} for each listener; with corners, also apparent",
+    )
+    flags.add_sense_flags(parser, height="where a level's walls are cut (4.5 above the listeners' floor)")
     flags.add_noise_flags(parser)
 
 
@@ -45,19 +57,21 @@ def run(args: argparse.Namespace) -> None:
     if not args.at and args.listeners is None:
         raise UsageError("say where to listen, with --at X,Y,Z or --listeners CSV")
     listening = levels.listening_from(args, levels.sense_from(args))
-    sense, scene, noises, sources = listening.sense, listening.scene, listening.noises, listening.sources
-    frame, points = frame_of(scene), levels.points_in(scene, "--at", args.at)
+    frame, points = frame_of(listening.scene), levels.points_in(listening.scene, "--at", args.at)
     if args.listeners is not None:
         points = np.vstack([points, read_table(args.listeners, frame.axes).points(frame.axes)])
+    noises, sources = listening.noises, listening.sources
+    sense, scene = corners.prepared(args, listening.sense, listening.scene, noises, points)
+    listening = Listening(sense, scene, noises)
 
     def explain(where: Floats) -> list[list[Verdict]]:
         return [[with_edges_named(verdict, scene) for verdict in row] for row in listening.explain(scene.agents(where))]
 
-    heard, names = jax.device_get(listening.perceive(scene.agents(points))), listening.names
-    results = [
-        _Result(names[row], loudness, distance, int(walls) if walls == int(walls) else walls) if row >= 0 else _Result()
-        for row, loudness, distance, walls in zip(heard.index, heard.loudness, heard.distance, heard.walls, strict=True)
-    ]
+    def fields_of(record: _Result | Verdict) -> dict[str, Any]:
+        return {name: value for name, value in vars(record).items() if sense._has_wavelength or name not in _OF_CORNERS}
+
+    heard = jax.device_get(listening.perceive(scene.agents(points)))
+    results = _results(heard, listening.names, frame)
     if sources.count:
         levels.warn_if_walls_are_ignored(sense, scene)
     levels.warn_of_buried_listeners(scene, "listener", points)
@@ -68,24 +82,40 @@ def run(args: argparse.Namespace) -> None:
 
     if args.json and args.explain:
         table = zip(results, explain(points), strict=True)
-        say_json([vars(result) | {"explain": list(map(asdict, verdicts))} for result, verdicts in table])
+        say_json([fields_of(result) | {"explain": list(map(fields_of, verdicts))} for result, verdicts in table])
     elif args.json:
-        say_json(list(map(vars, results)))
+        say_json(list(map(fields_of, results)))
     elif args.explain:
         for point, verdicts in zip(points, explain(points), strict=True):
-            say_explanation(point, verdicts, walls_ignored=bool(sense.occlusion == 1))
+            say_explanation(point, verdicts, frame, walls_ignored=bool(sense.occlusion == 1))
             say()
         if noises is None and (left_out := levels.left_out(scene)):
             say("Not judged:")
             say_table(("sound", "why"), left_out, indent=2)
     else:
-        columns = 6 if frame.has_decibels and noises is None else 5
-        header = "listener", "hears", "loudness", "distance", "walls", "dB"
-        say_table(header[:columns], (row[:columns] for row in map(_row, points, results)))
+        header = "listener", "hears", "loudness", "distance", "walls", "dB", "seems to come from"
+        shown = [True] * 5 + [frame.has_decibels and noises is None, sense._has_wavelength]
+        say_table([*compress(header, shown)], ([*compress(row, shown)] for row in map(_row, points, results)))
+
+
+def _results(heard: Heard, names: Sequence[str], frame: Frame) -> list[_Result]:
+    columns = heard.index, heard.loudness, heard.distance, heard.walls, frame.to_file(heard.apparent)
+    return [
+        _Result(names[row], loudness, distance, int(walls) if walls == int(walls) else walls, apparent)
+        if row >= 0
+        else _Result()
+        for row, loudness, distance, walls, apparent in zip(*columns, strict=True)
+    ]
 
 
 def _row(point: Floats, result: _Result) -> list[str]:
-    if result.sound is None:
-        return [show_point(point), "(nothing)", "", "", "", ""]
+    if result.sound is None or result.apparent is None:
+        return [show_point(point), "(nothing)", *[""] * 5]
     numbers = f"{result.loudness:.4g}", f"{result.distance:.2f}", f"{result.walls:g}"
-    return [show_point(point), result.sound, *numbers, f"{metres.to_db(result.loudness):.1f}"]
+    return [
+        show_point(point),
+        result.sound,
+        *numbers,
+        f"{metres.to_db(result.loudness):.1f}",
+        show_corner(result.apparent),
+    ]

@@ -9,27 +9,34 @@ import argparse
 import numpy as np
 
 from ...io.text import counted
+from ...levels.corners import baked_height, corner_count
 from ...levels.scene import Scene, plan_of, wall_count
 from ...levels.summary import SoundReport, describe_sounds, endless_sounds
-from ..shared import flags, levels
+from ..shared import corners, flags, levels
 from ..shared.terminal import say, say_json, say_table, show_point, warn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_level_flags(parser)
-    parser.add_argument("--json", action="store_true", help="print {walls, sounds, warnings}")
-    flags.add_sense_flags(parser)
+    parser.add_argument(
+        "--json", action="store_true", help="print {walls, sounds, warnings}; with corners, also their count"
+    )
+    flags.add_sense_flags(parser, height="where a level's walls are cut (4.5 above the sounds' floor)")
 
 
 def run(args: argparse.Namespace) -> None:
-    sense = flags.sounds_from(args)
-    scene = levels.scene_from(args, quiet=True)
+    sense, scene = corners.prepared(args, flags.sounds_from(args), levels.scene_from(args, quiet=True))
     sounds = describe_sounds(scene, sense, args.multiplier_attribute)
     warnings = [*scene.warnings, *endless_sounds(sounds, sense)]
+    height = baked_height(scene)
     if args.json:
-        say_json({"walls": wall_count(scene), "sounds": [sound._asdict() for sound in sounds], "warnings": warnings})
+        found = {"walls": wall_count(scene), "sounds": [sound._asdict() for sound in sounds], "warnings": warnings}
+        say_json(found | ({"corners": corner_count(scene), "height": height} if sense._has_wavelength else {}))
     else:
         say(f"{args.level}: {_contents(scene)}")
+        if sense._has_wavelength:
+            where = "" if height is None else f" at height {height:.12g}"
+            say(f"Sound can go round {counted(corner_count(scene), 'corner')}{where}.")
         if sounds:
             say()
             say_table(("sound", "position", "volume", "roll-off", "in open air"), map(_row, sounds))

@@ -3,6 +3,7 @@
 vluxy tune town.rbxl --all-sounds --labels points.csv -o maps.png
 vluxy tune town.rbxl --all-sounds --labels points.csv --free threshold --occlusion 0.5
 vluxy tune town.rbxl --noise 10,3,-20 --labels points.csv --bound range=20,80
+vluxy tune town.rbxl --all-sounds --labels points.csv --free threshold,occlusion,wavelength,damping
 
 The sense's flags give the start for the options that are free, and the value of the rest.
 """
@@ -14,15 +15,18 @@ import numpy as np
 
 from ...io.tables import read_table
 from ...io.text import counted
-from ...levels.scene import frame_of
+from ...levels.corners import baked_height
+from ...levels.listening import Listening
+from ...levels.scene import Scene, frame_of
 from ...levels.tagging import MULTIPLIER_ATTRIBUTE, TAG
 from ...senses import Hearing, Sounds
 from ...senses.options import RULES
-from ...world.luau import spellings, to_luau
-from ..shared import decibels, flags, levels
-from ..shared.terminal import blaming_flags, report, say, say_json, show_point, warn
+from ...world.luau import spellings, to_luau, warn_of_wavelength
+from ..shared import corners, decibels, flags, levels
+from ..shared.terminal import UsageError, blaming_flags, report, say, say_json, show_point, warn
 
-_OPTIONS = ("threshold", "range", "min_strength", "occlusion")
+_OPTIONS = ("threshold", "range", "min_strength", "occlusion", "wavelength", "damping")
+_OF_CORNERS = ("wavelength", "damping")
 _MOST_LISTED = 20
 
 
@@ -51,7 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--bound", type=_bound, action="append", default=[], metavar="OPTION=LOW,HIGH", help="limit a free option")
     add("-o", "--output", metavar="PNG", help="draw the maps before and after, with the labels on them")
     add("--json", action="store_true", help="print the options as {Threshold, Occlusion, ...}")
-    flags.add_sense_flags(parser)
+    flags.add_sense_flags(parser, height="where a level's walls are cut (4.5 above the labels' floor)")
     flags.add_noise_flags(parser)
 
 
@@ -80,10 +84,15 @@ def run(args: argparse.Namespace) -> None:
         levels.warn_of_unplayed_sounds(scene)
     elif scene.safe_areas is not None:
         noises = noises.update(active=~scene.safe_areas.contains(noises.position))
-    if "occlusion" not in free:
-        levels.warn_if_walls_are_ignored(start, scene)
     table = read_table(args.labels, (*frame.axes, "heard"))
     points, heard = table.points(frame.axes), table.flags("heard")
+    start, scene = corners.prepared(args, start, scene, noises, points, is_implied="wavelength" in free)
+    listening = Listening(start, scene, noises)
+    for name in _OF_CORNERS:
+        if name in free and not start._has_wavelength:
+            raise UsageError(f"--free {name} is for sound round corners; {corners.TURN_ON} above 0")
+    if "occlusion" not in free:
+        levels.warn_if_walls_are_ignored(start, scene)
     levels.warn_of_buried_listeners(scene, "label", points)
     agents = scene.agents(points)
 
@@ -112,14 +121,26 @@ def run(args: argparse.Namespace) -> None:
         tell(f"Wrote {args.output}")
     if frame.has_decibels and noises is None and sense.threshold > 0:
         tell(f"In dB: {decibels.as_flags(sense, lambda each: each.perceive(agents, scene.emitters, scene.walls).mask)}")
+    if sense._has_wavelength:
+        tell(f"Round corners: {_corner_flags(sense, scene)}")
     if args.json:
-        say_json({title: np.float32(getattr(sense, name)) for title, name in spellings(sense).items() if name in RULES})
+        warn_of_wavelength(sense)
+        names = spellings(sense) | {name: name for name in _OF_CORNERS if sense._has_wavelength}
+        say_json({title: np.float32(getattr(sense, name)) for title, name in names.items() if name in RULES})
     else:
         say(_luau_line(sense, args))
 
 
 def _share(share: float) -> str:
     return f"{min(share, 0.999) if share < 1 else share:.1%}"  # 100% must mean all
+
+
+def _corner_flags(sense: Sounds | Hearing, scene: Scene) -> str:
+    text, height = (
+        " ".join(f"--{name} {np.float32(getattr(sense, name))!s}" for name in _OF_CORNERS),
+        baked_height(scene),
+    )
+    return text if height is None else f"{text} --height {height:.12g}"
 
 
 def _luau_line(sense: Sounds | Hearing, args: argparse.Namespace) -> str:

@@ -7,12 +7,15 @@ from typing import Any
 
 from ..._geometry import FARTHEST, IN_REACH
 from ...io.plans import PLAN_SUFFIXES
+from ...levels.frame import Unit
 from ...levels.tagging import MULTIPLIER_ATTRIBUTE, TAG
 from ...scene import MODES
 from ...senses import Hearing, Sounds
 from ...senses.options import RULES
 from . import decibels
 from .terminal import UsageError, blaming_flags
+
+WAVELENGTH_OF_500_HZ = {Unit.METRES: 0.68, Unit.STUDS: 2.4}
 
 
 def point(text: str) -> tuple[float, ...]:
@@ -58,8 +61,11 @@ def add_backend_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--backend", default="auto", metavar="NAME", help="auto (the default), native or xla")
 
 
-def add_sense_flags(parser: argparse.ArgumentParser) -> None:
-    """The options of `Sounds`, and `--backend`. An option that is not given is None."""
+def add_sense_flags(parser: argparse.ArgumentParser, height: str | None = None) -> None:
+    """The options of `Sounds`, and `--backend`. An option that is not given is None.
+
+    With `height`, which is its help, there is also `--height`.
+    """
     add_backend_flag(parser)
     add = parser.add_argument_group("the sense").add_argument
     add("--threshold", type=float, metavar="N", help="the least loudness that is heard (0.05)")
@@ -67,6 +73,13 @@ def add_sense_flags(parser: argparse.ArgumentParser) -> None:
     add("--occlusion-walls", type=float, metavar="N", help="the most walls that are counted (3)")
     add("--margin", type=float, metavar="N", help="walls this near a source do not count (1; noises 2; plans 0.001)")
     add("--memory", type=float, metavar="SECONDS", help="how long what was heard is remembered (5)")
+    add = parser.add_argument_group("sound round corners, which needs an --occlusion under 1").add_argument
+    usual = " or ".join(unit.show(length) for unit, length in WAVELENGTH_OF_500_HZ.items())
+    add("--corners", action="store_true", help=f"short for the wavelength of 500 Hz: {usual}")
+    add("--wavelength", type=float, metavar="N", help="above 0, sound goes round corners; longer waves bend more (0)")
+    add("--damping", type=float, metavar="N", help="the share of loudness left after each unit of a detour (1)")
+    if height is not None:
+        add("--height", type=float, metavar="Y", help=height)
 
 
 def add_level_flags(parser: argparse.ArgumentParser, metavar: str = "LEVEL") -> None:
@@ -130,5 +143,5 @@ def hearing_from(args: argparse.Namespace, **defaults: Any) -> Hearing:
 
 
 def _sense_options(args: argparse.Namespace, *own: str) -> dict[str, Any]:
-    names = (*own, "occlusion", "occlusion_walls", "margin", "memory", "backend")
+    names = (*own, "occlusion", "occlusion_walls", "margin", "memory", "backend", "wavelength", "damping")
     return given(args, *names) | decibels.sense_options(args)

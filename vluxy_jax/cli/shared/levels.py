@@ -112,11 +112,12 @@ def why_no_sounds(scene: Scene) -> str | None:
 
 
 def warn_if_walls_are_ignored(sense: Sounds | Hearing, scene: Scene) -> None:
+    ignored = "walls are ignored" + (" and no sound goes round corners" if sense._has_wavelength else "")
     if wall_count(scene) and sense.occlusion == 1:
         remedy = "--occlusion 0.5 or --wall-loss-db 6" if frame_of(scene).has_decibels else "--occlusion 0.5"
-        warn(f"Occlusion is 1, so walls are ignored; pass {remedy}, say, to let each wall halve the loudness")
+        warn(f"Occlusion is 1, so {ignored}; pass {remedy}, say, to let each wall halve the loudness")
     elif wall_count(scene) and sense.occlusion_walls == 0:
-        warn("OcclusionWalls is 0, so walls are ignored; pass --occlusion-walls 3, say")
+        warn(f"OcclusionWalls is 0, so {ignored}; pass --occlusion-walls 3, say")
 
 
 def left_out(scene: Scene) -> list[tuple[str, str]]:
