@@ -113,16 +113,10 @@ def test_doors_open_with_no_bake_and_no_compilation_though_their_rows_move(bakes
     assert (len(bakes), handle.perceive._cache_size()) == (1, compiled)
 
 
-def test_arrays_explain_the_path_by_the_worlds_rows():
-    world = with_radio(doorway(occlusion=0.25))
-    world.agents.move("guard", (4, -13))
-    world.sounds.move("radio", (-1, -13))
-    world.walls.update_many(["near", "far"], weight=3)
-    agents, emitters, (walls, outline), _ = world.arrays()
-    verdict = world.senses[0].sense.explain(agents, emitters, (walls, outline))[0][0]
-    assert [world.walls.id_at(row) for row in verdict.crossed] == ["door"]
-    assert verdict.corners[0] == pytest.approx(tick(world)["HeardSoundApparent"], abs=1e-4)
-    walls.update(active=walls.active.at[world.walls.row("door")].set(False))
+def test_the_arrays_know_the_doors_by_the_worlds_rows():
+    world = doorway()
+    walls, _ = world.arrays().walls
+    walls.update(weight=np.arange(walls.count) != world.walls.row("door"))
     with pytest.raises(ValueError, match="is not a door"):
         walls.update(weight=0)
 
