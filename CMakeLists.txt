@@ -28,8 +28,9 @@ endif()
 find_package(Threads REQUIRED)
 
 # Separate libraries, so that the linker can never give a portable caller an AVX copy of an inline function.
-function(add_kernel name source)
-  add_library(${name} MODULE "${NATIVE}/${source}")
+function(add_kernel name sources)
+  list(TRANSFORM sources PREPEND "${NATIVE}/")
+  add_library(${name} MODULE ${sources})
   set_target_properties(${name} PROPERTIES PREFIX "vluxy_" SUFFIX ".so" CXX_STANDARD 17 CUDA_STANDARD 17
     CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   target_include_directories(${name} PRIVATE "${NATIVE}")
@@ -79,20 +80,21 @@ else()
   list(APPEND INSTRUCTION_SETS portable)
 endif()
 
+set(CPU cpu/handlers.cc cpu/corner_handler.cc)
 if(avx512 IN_LIST INSTRUCTION_SETS)
-  add_kernel(avx512 cpu/handlers.cc ${FLAGS} ${AVX512_COPIES}
+  add_kernel(avx512 "${CPU}" ${FLAGS} ${AVX512_COPIES}
     -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mbmi -mpopcnt -mprefer-vector-width=512)
 endif()
 if(avx2 IN_LIST INSTRUCTION_SETS)
-  add_kernel(avx2 cpu/handlers.cc ${FLAGS} ${AVX2_COPIES} -mavx2 -mfma -mbmi -mpopcnt -mtune=skylake)
+  add_kernel(avx2 "${CPU}" ${FLAGS} ${AVX2_COPIES} -mavx2 -mfma -mbmi -mpopcnt -mtune=skylake)
 endif()
 if(neon IN_LIST INSTRUCTION_SETS)
-  add_kernel(neon cpu/handlers.cc ${FLAGS})
+  add_kernel(neon "${CPU}" ${FLAGS})
   # Every 64-bit Arm processor has NEON, so this is also its portable build.
   install(PROGRAMS $<TARGET_FILE:neon> DESTINATION vluxy_jax/kernels RENAME vluxy_portable.so)
 endif()
 if(portable IN_LIST INSTRUCTION_SETS)
-  add_kernel(portable cpu/handlers.cc ${FLAGS})
+  add_kernel(portable "${CPU}" ${FLAGS})
 endif()
 add_kernel(can_run cpu/can_run.cc -Wall -Wextra)
 if(VLUXY_ALL_BUILDS)

@@ -88,8 +88,9 @@ def test_a_saved_world_opens_whole_and_goes_on_as_it_did(path, tmp_path):
 
 def test_a_world_passes_through_each_later_migration_in_turn(monkeypatch, tmp_path):
     steps = [lambda data: data | {"time": 3}, lambda data: data | {"time": data["time"] * 2}]
+    saved = migrations.migrate(json.loads((RELEASED / "829e2e1/worlds/empty.json").read_bytes()))
+    path = tmp_path / "world.json"
     monkeypatch.setattr(migrations, "STEPS", steps)
-    saved, path = json.loads((RELEASED / "829e2e1/worlds/empty.json").read_bytes()), tmp_path / "world.json"
     for version, time in [(1, 6), (2, 10), (3, 5)]:
         path.write_text(json.dumps(saved | {"version": version, "time": 5}))
         assert vx.World.restore(path).time == time

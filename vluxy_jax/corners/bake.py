@@ -7,7 +7,7 @@ import numpy as np
 
 from .._checks import check_limit
 from .floor import Corners, Floor, as_pairs, corners_of
-from .graph import NEAR_STEPS, NONE, Corner, Edge, Graph, Layout, Link, Window, in_two_parts, pack
+from .graph import NEAR_STEPS, NONE, SPARE_LINKS, Corner, Edge, Graph, Layout, Link, Window, in_two_parts, pack
 from .grid import Grid, Pieces, crossings_of, cut, edges_by_cell, grid_over
 from .links import Links, links_in
 from .ragged import batches, cross, joined, rows_of, starts_of
@@ -112,7 +112,7 @@ class _Tables:
         links = joined(self.links)
         step = corners.at[links.end] - corners.at[links.start]
         side = 2 * links.start + (cross(corners.away[links.start], step) > 0)
-        link_records = pack(Link(links.end, np.abs(step), links.doors))[np.lexsort((np.abs(step), side))]
+        link_records = pack(Link(links.end, np.abs(step), links.doors, step.real, step.imag))[np.lexsort((np.abs(step), side))]
         rounding = min(3e-6 * grid.size * max(grid.rows, grid.columns), grid.thin / 10)
         ends = np.hstack([as_pairs(floor.start), as_pairs(floor.end)])
         at, away = in_two_parts(as_pairs(corners.at)), as_pairs(corners.away).T
@@ -125,7 +125,7 @@ class _Tables:
             "window_doors": np.concatenate(self.window_doors)[order, None] if self.window_doors else np.zeros((1, 1)),
             "cell_edges": cell_edges[:, None],
             "sides": starts_of(side, 2 * len(corners.at))[:, None],
-            "links": np.pad(link_records, ((0, 1), (0, 0))),
+            "links": np.pad(link_records, ((0, SPARE_LINKS), (0, 0))).T,
             "doors": np.concatenate(self.doors)[:, None],
         }
         return Graph(

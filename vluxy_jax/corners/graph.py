@@ -14,6 +14,7 @@ CLEARANCE = 0.001  # from a vertex to its corner
 GRAZE = 3 * CLEARANCE  # by how much a line may miss being a tangent, and still count as one
 NEAR_STEPS = 16  # in a cell's width
 NONE = -1
+SPARE_LINKS = 32  # of no length
 
 Record = TypeVar("Record", bound=tuple)
 
@@ -74,6 +75,8 @@ class Link(NamedTuple):
     corner: Any
     length: Any
     doors: Any  # a place in `doors`
+    x: Any  # the step to that corner
+    z: Any
 
 
 _WHOLE_FIELDS = {"door", "row", "edge", "corner", "doors"}
@@ -92,7 +95,7 @@ class Graph:
     window_doors: Array  # [W, 1] places in `doors`, or [1, 1] if there are no doors
     cell_edges: Array  # [N, 1]
     sides: Array  # [2 V + 1, 1]: where the links start that leave each corner to the right and left of its bisector
-    links: Array  # [L, Link]
+    links: Array  # [Link, L + SPARE_LINKS], so that a kernel reads several at once
     # Lists that end in NONE. Each item is twice a door's edge, plus 1 if a link that crosses it counts it as a wall.
     doors: Array  # [N, 1]
     columns: int = field(metadata={"static": True})

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from .. import targets
+from .. import native, targets
 from ..bends import Found, Routes, arrive_round, no_routes, with_tangents
 from ..columns import Hits, silence, take_all
+from ..native import corner_calls
 from ..query import Query
 from ..ways import best_of_both, better_of, judge_routes
 from ..xla import corners as xla
 from . import build_for, judge
 
 # Unless it is on a CPU's kernel, a search keeps a path for each source at each corner, and takes sources in batches.
-_MOST_PATHS = 1 << 25
+_MOST_PATHS = 1 << 24
 
 
 def routes(backend: str, query: Query) -> Routes:
@@ -53,14 +55,17 @@ def _with_gradients(query: Query, found: Found) -> Found:
 
 
 def _routes_on(platform: str, _like: Routes, query: Query, *, backend: str) -> Routes:
-    build_for(backend, platform)
-    return xla.routes(platform, query)
+    build = build_for(backend, platform)
+    return corner_calls.routes(build, query) if build else xla.routes(platform, query)
 
 
 def _search_on(platform: str, straight: Found, query: Query, *, backend: str) -> Found:
     """The sources that are loudest round corners. Those that could not outrank the `straight` ones may be missing."""
-    k = straight.hits.row.shape[1]
-    return _in_batches(lambda query: xla.search(platform, query, k), query, k)
+    build, k = build_for(backend, platform), straight.hits.row.shape[1]
+    if not build:
+        return _in_batches(partial(xla.search, platform, k=k), query, k)
+    search = partial(corner_calls.search, build, straight=straight.hits)
+    return search(query) if build in native.CPU_BUILDS else _in_batches(search, query, k)
 
 
 def _in_batches(search: Callable[[Query], Found], query: Query, k: int) -> Found:

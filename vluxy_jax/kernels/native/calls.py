@@ -28,14 +28,14 @@ def _setting(name: str) -> np.int32:
     return np.int32(min(int(text), 1024))
 
 
-def _division_of_work(build: str, warp_rows: int) -> dict[str, np.int32]:
+def division_of_work(build: str, warp_rows: int) -> dict[str, np.int32]:
     """How many threads a CPU uses, or how many rows each of a card's warps takes. 0 leaves it to the kernel."""
     if build in CPU_BUILDS:
         return {"threads": _setting("VLUXY_THREADS")}
     return {"warp_rows": np.int32(warp_rows) or _setting("VLUXY_WARP_ROWS")}
 
 
-def _call(handler: str, build: str, results: Any, *operands: Array, **attributes: Any) -> Any:
+def call(handler: str, build: str, results: Any, *operands: Array, **attributes: Any) -> Any:
     # With "expand_dims", what a batch of worlds shares is not copied.
     return jax.ffi.ffi_call(f"vluxy_{handler}_{build}", results, vmap_method="expand_dims")(*operands, **attributes)
 
@@ -53,14 +53,14 @@ def _stacked(columns: list[Array], rows: int) -> Array:
 
 # XLA runs a step for each operand that it must compute, and hands a program of over eight to its thread pool. So
 # columns cross in stacks.
-def _shared_values(*tables: Listeners | Sources) -> tuple[Array, np.uint32]:
+def shared_values(*tables: Listeners | Sources) -> tuple[Array, np.uint32]:
     """The columns that are one value for all rows, and a bit for each column that is set for those."""
     columns = [column for table in tables for column in table[1:]]
     shared = np.uint32(sum((len(column) == 1) << bit for bit, column in enumerate(columns)))
     return _stacked([column for column in columns if len(column) == 1], 1), shared
 
 
-def _other_columns(table: Listeners | Sources) -> tuple[Array, Array]:
+def other_columns(table: Listeners | Sources) -> tuple[Array, Array]:
     return table.position, _stacked([column for column in table[1:] if len(column) != 1], len(table.position))
 
 
@@ -69,7 +69,7 @@ def _spatial_order(build: str, table: Listeners | Sources, too_few: int) -> Arra
     rows = len(table.position)
     if rows <= too_few:
         return jnp.zeros(0, jnp.int32)
-    keys = _call("keys", build, jax.ShapeDtypeStruct((rows,), jnp.int32), table.position, table.channels)
+    keys = call("keys", build, jax.ShapeDtypeStruct((rows,), jnp.int32), table.position, table.channels)
     return jax.lax.sort((keys, jnp.arange(rows, dtype=jnp.int32)), num_keys=1)[1]
 
 
@@ -79,30 +79,30 @@ def _source_tree(build: str, sources: Sources, law: np.int32) -> list[Array]:
         levels.append(-(-levels[-1] // _WARP))
     shapes = (levels[0], _SOURCE_FIELDS * _WARP), (sum(levels[1:]), _NODE_FIELDS * _WARP)
     results = [jax.ShapeDtypeStruct(shape, jnp.int32) for shape in shapes]
-    values, shared = _shared_values(sources)
+    values, shared = shared_values(sources)
     order = _spatial_order(build, sources, _MOST_TOP_BLOCKS * _WARP)
-    return _call("tree", build, results, values, *_other_columns(sources), order, law=law, shared=shared)
+    return call("tree", build, results, values, *other_columns(sources), order, law=law, shared=shared)
 
 
 def search(build: str, query: Query, k: int, warp_rows: int = 0) -> Hits:
     listeners, sources, law = query.listeners, query.sources, np.int32(LAWS.index(query.law))
     if build in CPU_BUILDS:
-        values, shared = _shared_values(listeners, sources)
-        rest = [*_other_columns(sources)]
+        values, shared = shared_values(listeners, sources)
+        rest = [*other_columns(sources)]
     else:
         # The tree is a call of its own, so that worlds which share their sources share it too.
-        values, shared = _shared_values(listeners)
+        values, shared = shared_values(listeners)
         rest = [_spatial_order(build, listeners, _WARP), *_source_tree(build, sources, law)]
     mask = jnp.zeros((0, 0), bool) if query.mask is None else query.mask
     walls, shapes = _wall_operands(query.walls)
-    operands = values, *_other_columns(listeners), mask, *rest, *walls
+    operands = values, *other_columns(listeners), mask, *rest, *walls
     shape = (len(listeners.position), k)
     results = [jax.ShapeDtypeStruct(shape, dtype) for dtype in (jnp.int32, jnp.float32, jnp.float32, jnp.float32)]
-    sizes = {"sources": np.int32(len(sources.position)), **_division_of_work(build, warp_rows)}
-    return Hits(*_call("search", build, results, *operands, shapes=shapes, law=law, shared=shared, **sizes))
+    sizes = {"sources": np.int32(len(sources.position)), **division_of_work(build, warp_rows)}
+    return Hits(*call("search", build, results, *operands, shapes=shapes, law=law, shared=shared, **sizes))
 
 
 def count(build: str, segments: Segments, walls: tuple[Blockers, ...], warp_rows: int = 0) -> Array:
     result = jax.ShapeDtypeStruct((len(segments.start),), jnp.float32)
     operands, shapes = _wall_operands(walls)
-    return _call("count", build, result, *segments, *operands, shapes=shapes, **_division_of_work(build, warp_rows))
+    return call("count", build, result, *segments, *operands, shapes=shapes, **division_of_work(build, warp_rows))

@@ -24,8 +24,8 @@ CUDA_ON_HOST = "cuda_on_host"
 # The library that asks the processor which of the CPU builds it can run.
 _CAN_RUN = "can_run"
 
-_CPU_HANDLERS = ("vluxy_search", "vluxy_count")
-_CUDA_HANDLERS = (*_CPU_HANDLERS, "vluxy_keys", "vluxy_tree")
+_CPU_HANDLERS = ("vluxy_search", "vluxy_count", "vluxy_go_round")
+_CUDA_HANDLERS = (*_CPU_HANDLERS, "vluxy_keys", "vluxy_tree", "vluxy_spread")
 
 # The cause and the remedy, for each build that was tried and failed.
 _failures: dict[str, str] = {}

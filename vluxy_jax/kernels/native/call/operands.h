@@ -79,8 +79,12 @@ class Operands {
     call_.sources = sources;
     require(take_table(Listeners::kColumns) == call_.rows && call_.rows > 0 && call_.k > 0 && sources > 0,
             "nothing to search");
+    take_mask();
+  }
+
+  void take_mask() {
     const Dimensions mask = take(2, 1);
-    require(mask[0] == 0 || (mask[0] == call_.rows && mask[1] == sources), "the mask must be agents by sources");
+    require(mask[0] == 0 || (mask[0] == call_.rows && mask[1] == call_.sources), "the mask must be agents by sources");
   }
 
   // Takes the counts, the segments and the walls.

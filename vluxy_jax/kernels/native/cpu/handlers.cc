@@ -1,4 +1,4 @@
-// The library's entry points: two XLA FFI handlers.
+// The library's entry points for straight lines: two XLA FFI handlers.
 #include "call/operands.h"
 #include "cpu/world_search.h"
 
@@ -9,11 +9,6 @@ constexpr int64_t kListenersPerRun = 1024;
 constexpr int64_t kSegmentsPerRun = 1024;
 constexpr int64_t kMostPrefetched = 8192;
 constexpr int64_t kCacheLine = 64;
-
-Team team_of(ffi::ThreadPool& pool, int32_t most_threads) {
-  const int64_t size = most_threads > 0 ? std::min<int64_t>(most_threads, pool.num_threads()) : pool.num_threads();
-  return Team(size, [&pool](std::function<void()> task) { pool.Schedule(std::move(task)); });
-}
 
 // A small world is over before the processor has learnt to fetch the next.
 // Unless this is inlined, GCC finds that it has no effect and drops it.

@@ -68,4 +68,10 @@ class Team {
   Schedule schedule_;
 };
 
+template <class Pool>
+Team team_of(Pool& pool, int32_t most_threads) {
+  const int64_t size = most_threads > 0 ? std::min<int64_t>(most_threads, pool.num_threads()) : pool.num_threads();
+  return Team(size, [&pool](std::function<void()> task) { pool.Schedule(std::move(task)); });
+}
+
 }  // namespace vluxy

@@ -4,7 +4,9 @@
 
 #include "cuda/count_kernel.h"
 #include "cuda/keys_kernel.h"
+#include "cuda/round_kernel.h"
 #include "cuda/search_kernel.h"
+#include "cuda/spread_kernel.h"
 #include "cuda/tree_kernel.h"
 
 namespace vluxy {
@@ -79,6 +81,47 @@ ffi::Error count(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRet
   });
 }
 
+void require_paths(Dimensions paths, int64_t sources, const corners::Form& form, int64_t corners) {
+  require(paths[0] == sources * form.ways && paths[1] == corners && 4 * paths[2] == sizeof(corners::Path),
+          "the paths have the wrong shape");
+}
+
+ffi::Error spread(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t law_number,
+                  uint32_t shared, int32_t sources, int32_t columns, int32_t first_door, bool is_partial,
+                  bool wants_all_pairs) {
+  return reporting_errors([&] {
+    Call call;
+    corners::Form form = {columns, 0, first_door, 0, is_partial};
+    Operands operands(args, rets, 3, call);
+    const Dimensions paths = operands.take_result(3);
+    require(4 * operands.take(1)[0] == sizeof(corners::Keenest), "an operand is missing");
+    operands.take_shared_values(shared);
+    call.sources = sources;
+    const int64_t corner_count = corners::take_sources_and_graph(operands, call, form);
+    require_paths(paths, sources, form, corner_count);
+    with_law(law_number, [&](auto law) {
+      launch(stream, call, call.rows, corners::SpreadKernel<decltype(law)>{form, wants_all_pairs});
+    });
+  });
+}
+
+ffi::Error go_round(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t law_number,
+                    uint32_t shared, int32_t sources, int32_t columns, int32_t first_door, bool is_partial,
+                    bool wants_all_pairs) {
+  return reporting_errors([&] {
+    Call call;
+    corners::Form form = {columns, 0, first_door, 0, is_partial};
+    Operands operands(args, rets, 3, call);
+    corners::take_audience(operands, call, shared, sources, wants_all_pairs);
+    const int64_t corner_count = corners::take_sources_and_graph(operands, call, form);
+    require_paths(operands.take(3), sources, form, corner_count);
+    require(!wants_all_pairs || call.k == int64_t{sources} * form.ways, "each source needs a place for each way");
+    with_law(law_number, [&](auto law) {
+      launch(stream, call, call.rows, corners::RoundKernel<decltype(law)>{form, wants_all_pairs});
+    });
+  });
+}
+
 }  // namespace
 }  // namespace vluxy
 
@@ -91,5 +134,7 @@ VLUXY_HANDLER(keys, vluxy::binding<vluxy::warp::Context>());
 VLUXY_HANDLER(tree, vluxy::binding<vluxy::warp::Context>().Attr<int32_t>("law").Attr<uint32_t>("shared"));
 VLUXY_HANDLER(search, vluxy::search_binding<vluxy::warp::Context>().Attr<int32_t>("warp_rows"));
 VLUXY_HANDLER(count, vluxy::count_binding<vluxy::warp::Context>().Attr<int32_t>("warp_rows"));
+VLUXY_HANDLER(spread, vluxy::corners::corner_binding<vluxy::warp::Context>());
+VLUXY_HANDLER(go_round, vluxy::corners::corner_binding<vluxy::warp::Context>());
 
 #pragma GCC visibility pop

@@ -40,6 +40,16 @@ inline Ints lane_numbers() {
   return Ints::load(kNumbers);
 }
 
+inline Floats load_lanes(const float* from) { return Floats::load(from); }
+
+// Calls `visit(lane, its value)` for each chosen lane. On a warp, those calls run side by side.
+template <class Visit>
+VLUXY_HOT void in_each_lane(Mask lanes, const Row<float>& values, const Visit& visit) {
+  for (uint32_t left = lanes.bits(); left != 0; left &= left - 1) {
+    visit(first_bit(left), values[first_bit(left)]);
+  }
+}
+
 inline Mask first_lanes(int64_t count) { return Mask::from_bits(count >= kLanes ? 0xFFFF : (1u << count) - 1); }
 
 // Appends the numbers `first + lane` of the chosen lanes to a list that has room for sixteen more.

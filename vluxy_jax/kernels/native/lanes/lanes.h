@@ -49,6 +49,12 @@ VLUXY_FN float float_of(int32_t bits) {
   return value;
 }
 
+VLUXY_FN int32_t int_of(float value) {
+  int32_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
 // Calls `visit` with the number of each chosen lane.
 template <class Visit>
 VLUXY_FN void for_each_lane(Mask lanes, Visit visit) {

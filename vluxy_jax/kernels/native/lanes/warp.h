@@ -97,6 +97,16 @@ VLUXY_FN Floats from_bits(Ints a) {
 VLUXY_FN Ints lane_numbers() { return warp::lane(); }
 VLUXY_FN Mask first_lanes(int64_t count) { return {warp::lane() < count}; }
 
+VLUXY_FN Floats load_lanes(const float* from) { return from[warp::lane()]; }
+
+// Calls `visit(lane, its value)` in each chosen lane, which then must not read the others.
+template <class Visit>
+VLUXY_FN void in_each_lane(Mask lanes, Floats values, const Visit& visit) {
+  if (lanes.own) {
+    visit(warp::lane(), values.own);
+  }
+}
+
 VLUXY_FN int32_t lane_of(Ints a, int lane) { return warp::shuffle(a.own, lane); }
 VLUXY_FN float lane_of(Floats a, int lane) { return from_bits(lane_of(bits_of(a), lane)).own; }
 

@@ -40,11 +40,10 @@ def longer_by(first: Sequence[Array], second: Sequence[Array]) -> Array:
 def spread(platform: str, bends: Bends, sources: Sources) -> list[Paths]:
     """The paths of each way."""
     graph = bends.graph
-    links, corners = unpack(Link, graph.links), unpack(Corner, graph.corners[:, None])
-    side = jnp.searchsorted(graph.sides[:, 0], jnp.arange(len(graph.links)), side="right", method="sort") - 1
+    links, corners = unpack(Link, graph.links.T), unpack(Corner, graph.corners[:, None])
+    side = jnp.searchsorted(graph.sides[:, 0], jnp.arange(len(links.length)), side="right", method="sort") - 1
     start, is_link = jnp.minimum(side >> 1, len(graph.corners) - 1).astype(jnp.int32), links.length > 0
-    here, there = (unpack(Corner, take(graph.corners, rows)[:, None]) for rows in (start, links.corner))
-    step = [there[i] - here[i] + (there[2 + i] - here[2 + i]) for i in range(2)]
+    step = links.x[:, None], links.z[:, None]
     is_shut, walls = _doors_on(bends, links)
 
     def from_some(rows: Array) -> list[Paths]:
@@ -62,7 +61,7 @@ def spread(platform: str, bends: Bends, sources: Sources) -> list[Paths]:
             paths.append(_relax(seen, start, links.corner, jnp.where(is_open[:, None], cost, jnp.inf), walls))
         return jax.tree.map(jnp.transpose, paths)
 
-    batch = max(_LINKS_AT_ONCE // max(len(graph.links), len(graph.corners), graph.most_windows), 8)
+    batch = max(_LINKS_AT_ONCE // max(len(start), len(graph.corners), graph.most_windows), 8)
     return jax.tree.map(jnp.transpose, in_chunks(from_some, len(sources.position), batch))
 
 

@@ -1,0 +1,102 @@
+// The shortest paths from one source to the corners, as far as they matter. Each device keeps its own queue of the
+// corners whose paths have become shorter, and calls `leave` for each until there are none.
+#pragma once
+
+#include "corners/bend.h"
+#include "corners/legs.h"
+
+namespace vluxy::corners {
+
+// The best path to a corner so far. Its detour orders paths as their length would, with far less rounding.
+struct alignas(16) Path {
+  static constexpr int32_t kSeen = -1;           // It is one leg,
+  static constexpr int32_t kSeenFromAWall = -2;  // which may have passed through the wall that the source is against.
+
+  float detour = kInfinity;
+  float walls = 0;
+  int32_t previous = kSeen;
+  uint16_t first = 0;
+  bool is_shut = false;  // A door is on it.
+  bool is_waiting = false;
+};
+
+class Spread {
+ public:
+  // `paths` has an empty one for each corner.
+  VLUXY_FN Spread(const Graph& graph, const Flat<float>& source, const Reach& reach, float level, int way, Path* paths)
+      : graph_(graph), source_(source), reach_(reach), level_(level), way_(way), paths_(paths) {}
+
+  // The source's own leg to a corner. `keep(corner, path)` is given each path that is the best so far.
+  template <class Keep>
+  VLUXY_FN void see(const Viewpoint& view, int32_t turn, const Keep& keep) const {
+    const int32_t corner = view.corner(turn);
+    const Flat<float> step = graph_.corners.data[corner].from(source_);
+    if (view.is_against_a_wall() && (view.repeats(turn) || !reach_.matters(norm(step), 1.0f, level_))) {
+      return;
+    }
+    if (const Leg<float> leg = view.leg(turn); leg.is_open(way_) && graph_.has_corner(corner, way_)) {
+      const int32_t previous = view.is_against_a_wall() ? Path::kSeenFromAWall : Path::kSeen;
+      keep(corner, Path{0, leg.walls, previous, static_cast<uint16_t>(corner), leg.is_shut, true});
+    }
+  }
+
+  // The last leg of a path.
+  VLUXY_FN Flat<float> heading(const Corner& corner, const Path& path) const {
+    if (path.previous < 0) {
+      return corner.from(source_);
+    }
+    const Corner& before = graph_.corners.data[path.previous];
+    return corner.from({before.x, before.z}) - Flat<float>{before.fine_x, before.fine_z};
+  }
+
+  // Tries the links by which a path could go on from a corner, a lane each.
+  template <class Keep>
+  VLUXY_FN void leave(int32_t number, const Path& path, const Keep& keep) const {
+    const Corner& corner = graph_.corners.data[number];
+    const Flat<float> offset = corner.from(source_);
+    const float straight = norm(offset), side = cross(corner.away(), heading(corner, path));
+    if (path.previous == Path::kSeen && !corner.is_grazed_by(offset, straight)) {
+      return;
+    }
+    const bool is_taut = path.previous != Path::kSeenFromAWall;
+    const Range links = graph_.links_of(number, is_taut && side > kGraze, !is_taut || side > -kGraze);
+    for (int32_t first = links.first; first < links.stop; first += kLanes) {
+      const auto read = [&](LinkColumn column) { return load_lanes(graph_.link_column(column) + first); };
+      const Flat<Floats> step = {read(kLinkX), read(kLinkZ)};
+      const Floats beyond = norm(Flat<Floats>{step.x + offset.x, step.z + offset.z});
+      const Floats detour = longer_by(offset, step, straight, read(kLinkLength), beyond) + path.detour;
+      const Floats length = beyond + detour;
+      const Mask matters = first_lanes(links.stop - first) & reach_.matters(length, reach_.loss(length, detour), level_);
+      in_each_lane(matters, detour, [&](int lane, float detour) { follow(first + lane, number, path, detour, keep); });
+    }
+  }
+
+ private:
+  template <class Keep>
+  VLUXY_FN void follow(int32_t link, int32_t from, const Path& before, float detour, const Keep& keep) const {
+    const auto whole = [&](LinkColumn column) { return int_of(graph_.link_column(column)[link]); };
+    const int32_t corner = graph_.corners.place(whole(kLinkCorner));
+    if (!(detour < paths_[corner].detour)) {
+      return;
+    }
+    Path path = {detour, before.walls, from, before.first, before.is_shut, true};
+    if (graph_.ways > 1) {
+      graph_.for_each_shut_door(whole(kLinkDoors), [&](const Edge&, float weight, bool counts) {
+        path.is_shut = true;
+        path.walls += counts ? weight : 0;
+      });
+    }
+    if ((way_ > 0 || !path.is_shut) && graph_.has_corner(corner, way_)) {
+      keep(corner, path);
+    }
+  }
+
+  const Graph& graph_;
+  Flat<float> source_;
+  Reach reach_;
+  float level_;
+  int way_;
+  Path* paths_;
+};
+
+}  // namespace vluxy::corners

@@ -1,0 +1,108 @@
+// Sorts listeners by the cell of the plan in which they stand.
+#pragma once
+
+#include <numeric>
+#include <vector>
+
+#include "cpu/arrivals.h"
+#include "cpu/columns.h"
+
+namespace vluxy::corners {
+
+class CellSort {
+ public:
+  // What is read for every listener, so that it need not be fetched by row.
+  struct Record {
+    float x, y, z, floor_loudness, floor_distance;
+    int32_t row;
+  };
+
+  // Listeners who share a cell.
+  struct Party {
+    int32_t cell, first, stop;
+  };
+
+  // Leaves out those to whom no way round could matter.
+  void sort(const Question& question) {
+    const Audience& audience = question.audience;
+    const int64_t listeners = audience.listeners.position.size;
+    const int32_t cells = question.graph.columns * question.graph.rows;
+    find_cells(question, cells);
+    const auto record = [&](int32_t row) {
+      const float* at = audience.listeners.position[row];
+      return Record{at[0], at[1], at[2], audience.floor_loudness[row], audience.floor_distance[row], row};
+    };
+    records.reserve(listeners + kLanes);
+    parties.clear();
+    if (listeners * kCellsWorthAListener < cells) {
+      starts_.resize(listeners);
+      std::iota(starts_.begin(), starts_.end(), 0);
+      std::sort(starts_.begin(), starts_.end(), [&](int32_t a, int32_t b) { return cell_[a] < cell_[b]; });
+      for (int32_t place = 0; place < listeners && cell_[starts_[place]] < cells; ++place) {
+        records[place] = record(starts_[place]);
+        if (parties.empty() || parties.back().cell != cell_[starts_[place]]) {
+          parties.push_back({cell_[starts_[place]], place, place});
+        }
+        ++parties.back().stop;
+      }
+      return;
+    }
+    starts_.assign(cells + 3, 0);
+    for (int64_t row = 0; row < listeners; ++row) {
+      ++starts_[cell_[row] + 2];
+    }
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    for (int32_t row = 0; row < listeners; ++row) {
+      Record* place = &records[starts_[cell_[row] + 1]++];
+      __builtin_prefetch(place + 3, 1, 1);
+      *place = record(row);
+    }
+    for (int32_t cell = 0; cell < cells; ++cell) {
+      for (int32_t first = starts_[cell]; first < starts_[cell + 1]; first += kLargestParty) {
+        parties.push_back({cell, first, std::min(first + kLargestParty, starts_[cell + 1])});
+      }
+    }
+  }
+
+  Scratch<Record> records;
+  std::vector<Party> parties;
+  Keenest keenest;
+  float widest_margin;
+
+ private:
+  static constexpr int64_t kCellsWorthAListener = 16;
+  static constexpr int32_t kLargestParty = 4096;
+
+  void find_cells(const Question& question, int32_t nowhere) {
+    const auto& [audience, ends, graph, wants_all_pairs] = question;
+    const Listeners& listeners = audience.listeners;
+    cell_.reserve(listeners.position.size + kLanes);
+    Floats level = kInfinity, range = 0.0f, wavelength = 0.0f, fade = kInfinity, margin = 0.0f;
+    Floats lowest_y = kInfinity, highest_y = -kInfinity;
+    for (int64_t first = 0; first < listeners.position.size; first += kLanes) {
+      const auto read = [first](const auto& column) { return run_at(column, first); };
+      const auto [x, y, z] = read(listeners.position).axis;
+      Mask live = first_lanes(listeners.position.size - first) & graph.is_on_plan(x, y, z);
+      if (!wants_all_pairs) {
+        live = live & !(read(listeners.channels) == 0) & (read(audience.wavelength) > 0.0f) &
+               (read(listeners.occlusion) < 1.0f) & (read(listeners.limit) > 0.0f);
+      }
+      const Ints cell = truncate(to_floats(graph.row_of(z)) * static_cast<float>(graph.columns)) + graph.column_of(x);
+      select(live, cell, Ints(nowhere)).store(&cell_[first]);
+      level = min(select(live, max(read(audience.floor_loudness), read(listeners.threshold)), kInfinity), level);
+      range = max(select(live, read(listeners.range), 0.0f), range);
+      wavelength = max(select(live, read(audience.wavelength), 0.0f), wavelength);
+      fade = min(select(live, read(audience.fade), kInfinity), fade);
+      margin = max(select(live, read(listeners.outline_margin), 0.0f), margin);
+      lowest_y = min(select(live, y, kInfinity), lowest_y);
+      highest_y = max(select(live, y, -kInfinity), highest_y);
+    }
+    keenest = {lowest(level), highest(range), highest(wavelength), lowest(fade), lowest(lowest_y), highest(highest_y)};
+    widest_margin = highest(margin);
+  }
+
+  Scratch<int32_t> cell_;
+  std::vector<int32_t> starts_;
+};
+
+}  // namespace vluxy::corners

@@ -1,0 +1,147 @@
+// The paths that could matter to some listeners in one cell, by source and way, with the loudest first.
+#pragma once
+
+#include <optional>
+
+#include "cpu/arrivals.h"
+#include "search/bounds.h"
+
+namespace vluxy::corners {
+
+class Offers {
+ public:
+  // A source at a corner.
+  struct Offer {
+    const Arrival* arrival;
+    Range windows;  // If there are none, the listener is alone, and its leg is known to be open.
+    float leg_walls;
+    int32_t next;
+  };
+
+  // The offers of one source by one way. Only the shortest counts, even if another has fewer doors.
+  struct Group {
+    float loudest;
+    int32_t source, way, first;
+  };
+
+  // Some listeners, as one who hears all that they do.
+  struct Ears {
+    Box box;
+    float level;
+    float behind_a_wall;  // the most that is left there
+  };
+
+  void list_for_cell(const Question& question, const Arrivals& arrivals, int32_t cell, const Ears& ears) {
+    const Graph& graph = question.graph;
+    const float step = 1 / (kNearSteps * graph.layout.data->cells_per_unit);
+    start(question);
+    for (auto [first, stop] = graph.windows_of(cell); first < stop;) {
+      const Window& window = graph.windows.data[first];
+      if (!arrivals.farthest.matters(window.steps_away() * step, 1.0f, ears.level)) {
+        break;
+      }
+      Range windows = {first, first + 1};
+      while (windows.stop < stop && graph.windows.data[windows.stop].corner == window.corner) {
+        ++windows.stop;
+      }
+      first = windows.stop;
+      list(question, arrivals, graph.corner_of(window), ears, true, [&](const Arrival& arrival, float loudest) {
+        add(question, {&arrival, windows, 0, kNone}, loudest, arrival.is_shut || has_shut_door(graph, arrival, windows),
+            ears);
+      });
+    }
+    finish();
+  }
+
+  void list_for_one(const Question& question, const Arrivals& arrivals, const Viewpoint& view, const Ears& ears) {
+    start(question);
+    for (int32_t turn = view.turns.first; turn < view.turns.stop; ++turn) {
+      std::optional<Leg<float>> leg;
+      if (!view.repeats(turn)) {
+        list(question, arrivals, view.corner(turn), ears, false, [&](const Arrival& arrival, float loudest) {
+          if ((leg ? *leg : leg.emplace(view.leg(turn))).is_open(arrival.way)) {
+            add(question, {&arrival, {0, 0}, leg->walls, kNone}, loudest, true, ears);
+          }
+        });
+      }
+    }
+    finish();
+  }
+
+  std::vector<Offer> offers;
+  std::vector<Group> groups;
+
+ private:
+  void start(const Question& question) {
+    for (const Group& group : groups) {
+      group_of_[2 * group.source + group.way] = kNone;
+    }
+    group_of_.resize(std::max<size_t>(group_of_.size(), 2 * question.audience.mask.sources), kNone);
+    offers.clear();
+    groups.clear();
+  }
+
+  template <class Take>
+  static void list(const Question& question, const Arrivals& arrivals, int32_t number, const Ears& ears, bool is_taut,
+                   const Take& take) {
+    const Corner& corner = question.graph.corners.data[number];
+    const Box& box = ears.box;
+    const Flat<float> low = corner.to(Flat<float>{box.low[0], box.low[2]});
+    const Flat<float> high = corner.to(Flat<float>{box.high[0], box.high[2]});
+    const float near = norm(Flat<float>{max(max(low.x, -high.x), 0.0f), max(max(low.z, -high.z), 0.0f)});
+    for (const Arrival* arrival = arrivals.begin(number); arrival != arrivals.end(number); ++arrival) {
+      const Reach& reach = arrivals.reaches[arrival->source];
+      const float length = arrival->length + near;
+      if (!reach.matters(length, arrival->loss, ears.level)) {
+        continue;
+      }
+      const Flat<float>& out = arrival->outward;
+      const float slack = min(out.x * low.x, out.x * high.x) + min(out.z * low.z, out.z * high.z);
+      if (is_taut && slack > kGraze + 1e-6f * near) {
+        continue;
+      }
+      const Flat<float> source = question.ends.place(arrival->source);
+      const float farthest = norm(Flat<float>{max(source.x - box.low[0], box.high[0] - source.x),
+                                              max(source.z - box.low[2], box.high[2] - source.z)});
+      const float loss = reach.loss(length, max(length * (1 - 1e-6f) - farthest, arrival->detour));
+      if (reach.matters(length, loss, ears.level)) {
+        take(*arrival, reach.loudest(length, loss));
+      }
+    }
+  }
+
+  static bool has_shut_door(const Graph& graph, const Arrival& arrival, const Range& windows) {
+    bool is_shut = false;
+    for (int32_t place = windows.first; arrival.way > 0 && place < windows.stop; ++place) {
+      graph.for_each_shut_door(graph.window_doors[place], [&](const Edge&, float, bool) { is_shut = true; });
+    }
+    return is_shut;
+  }
+
+  // A path through the doors that meets none of them is no better than the other way's.
+  void add(const Question& question, Offer offer, float loudest, bool may_meet_a_door, const Ears& ears) {
+    const Arrival& arrival = *offer.arrival;
+    int32_t& place = group_of_[2 * arrival.source + arrival.way];
+    if (place == kNone) {
+      groups.push_back({-1, arrival.source, arrival.way, kNone});
+      place = static_cast<int32_t>(groups.size()) - 1;
+    }
+    Group& group = groups[place];
+    if (question.wants_all_pairs) {
+      group.loudest = kInfinity;
+    } else if (arrival.way == 0 || may_meet_a_door) {
+      group.loudest = max(arrival.walls >= 1 ? min(loudest, 1e38f) * ears.behind_a_wall : loudest, group.loudest);
+    }
+    offer.next = group.first;
+    offers.push_back(offer);
+    group.first = static_cast<int32_t>(offers.size()) - 1;
+  }
+
+  void finish() {
+    std::sort(groups.begin(), groups.end(), [](const Group& a, const Group& b) { return a.loudest > b.loudest; });
+  }
+
+  std::vector<int32_t> group_of_;  // by source and way
+};
+
+}  // namespace vluxy::corners

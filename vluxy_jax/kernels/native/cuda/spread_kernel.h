@@ -1,0 +1,65 @@
+// A warp finds the paths from one source, by one way, to every corner.
+#pragma once
+
+#include "corners/call.h"
+#include "corners/spread.h"
+#include "cuda/launch.h"
+
+namespace vluxy::corners {
+
+template <class Law>
+struct SpreadKernel {
+  using Memory = NoMemory;
+
+  Form form;
+  bool wants_all_pairs;
+  Slice slice = {};
+
+  VLUXY_FN void run(uint32_t warp, Memory&) const {
+    Path* paths;
+    const Keenest* ear;
+    auto reader = slice.reader(warp);
+    reader(paths, ear);
+    const SourceEnds ends(reader);
+    const Graph graph(form, reader);
+    const int32_t count = static_cast<int32_t>(graph.corners.size), number = slice.number_in_world(warp);
+    const int32_t row = number / form.ways;
+    paths += int64_t{number} * count;
+    for (int32_t corner = warp::lane(); corner < count; corner += kLanes) {
+      paths[corner] = {};
+    }
+    if (!ends.spreads(graph, row, wants_all_pairs)) {
+      return;
+    }
+    const Reach reach = wants_all_pairs ? Reach::endless() : Reach::of<Law>(ends.sources, row, *ear);
+    const Spread spread(graph, ends.place(row), reach, ear->level, number % form.ways, paths);
+    const Viewpoint view(graph, ends.place(row), *ends.margin, ends.sources.part[row], kSource);
+    // A corner's links all lead to different corners, so no two lanes have different paths for one.
+    bool is_any_waiting = false;
+    const auto keep = [&](int32_t corner, const Path& path) {
+      paths[corner] = path;
+      is_any_waiting = true;
+    };
+    warp::sync();
+    for (int32_t turn = view.turns.first + warp::lane(); turn < view.turns.stop; turn += kLanes) {
+      spread.see(view, turn, keep);
+    }
+    while (any({is_any_waiting})) {
+      is_any_waiting = false;
+      for (int32_t first = 0; first < count; first += kLanes) {
+        warp::sync();
+        for_each_lane({first + warp::lane() < count && paths[first + warp::lane()].is_waiting}, [&](int lane) {
+          const Path path = paths[first + lane];
+          warp::sync();
+          if (warp::lane() == 0) {
+            paths[first + lane].is_waiting = false;
+          }
+          spread.leave(first + lane, path, keep);
+          warp::sync();
+        });
+      }
+    }
+  }
+};
+
+}  // namespace vluxy::corners
