@@ -20,10 +20,11 @@ from vluxy_jax.levels.areas import plan_from_area
 from vluxy_jax.levels.grids import plan_from_grid
 
 SIDE = 24
+HEAVY = 3.0  # The weight of most walls. It is far above that of a door, so that the way through doors often wins.
 BODIES = 3  # Agents 0, 1 and 2 have one, on plans of boxes.
 
-_FILES = sorted(path.name for path in SHARED.glob("plans/*") if path.suffix in (*PLAN_SUFFIXES, ".h5"))
-SHARED_PLANS = _FILES or [pytest.param(None, marks=pytest.mark.skip(reason="../shared/plans is absent"))]
+SHARED_FILES = tuple(sorted(path.name for path in SHARED.glob("plans/*") if path.suffix in (*PLAN_SUFFIXES, ".h5")))
+SHARED_PLANS = SHARED_FILES or [pytest.param(None, marks=pytest.mark.skip(reason="../shared/plans is absent"))]
 
 
 @cache
@@ -55,6 +56,7 @@ class Floor:
     places: object = None  # Is given a generator and a count, and returns that many positions.
     height: float | None = None
     storey: tuple[float, float] = (6, 10)
+    regions: int = 1  # Rows of places go to each in turn, and a mask keeps each region to itself.
 
     @cached_property
     def baked(self):
@@ -88,10 +90,10 @@ class Floor:
         return tuple(tables) if len(tables) > 1 else tables[0]
 
 
-def outline_of(edges, **fields):
+def outline_of(edges, weight=HEAVY, **fields):
     """The arguments of `Outline.create`."""
     edges = np.reshape(edges, (-1, 2, 2))
-    return {"start": edges[:, 0], "end": edges[:, 1], **fields}
+    return {"start": edges[:, 0], "end": edges[:, 1], "weight": weight, **fields}
 
 
 def both_ways(segments):
@@ -100,8 +102,11 @@ def both_ways(segments):
 
 
 def _on_edges(rng, edges, count):
+    """Rounding would choose the side of a slanted face, so there a point is a hair within the solid or without."""
     start, end = np.asarray(edges, float)[rng.integers(0, len(edges), count)].transpose(1, 0, 2)
-    return start + rng.uniform(0.05, 0.95, (count, 1)) * (end - start)
+    along = end - start
+    hair = rng.choice([-2e-4, 2e-4], (count, 1)) * along.all(1, keepdims=True) / np.hypot(*along.T)[:, None]
+    return start + rng.uniform(0.05, 0.95, (count, 1)) * along + hair * along[:, ::-1] * [1, -1]
 
 
 def _mixed(rng, *kinds):
@@ -111,7 +116,7 @@ def _mixed(rng, *kinds):
 
 def _box_columns(rng, count, doors):
     """Bodies come first and doors last. Among the rest, one is inactive, one weighs nothing and two weigh otherwise."""
-    weight = np.ones(count)
+    weight = np.full(count, HEAVY)
     weight[BODIES : BODIES + 3] = 0, 0.5, 2
     rows = np.arange(count)
     owner = np.where(rows < BODIES, rows, -1)
@@ -140,8 +145,12 @@ def grid(rng, open_boundary=False):
     """Cells that meet at their corners, with doors across the gaps, and listeners on faces and lattice points."""
     cells = rng.random((10, 10)) < 0.27
     walls = plan_from_grid(cells, open_boundary, cell_size=2).edges
-    gaps = np.argwhere(cells[:, :-2] & ~cells[:, 1:-1] & cells[:, 2:])[:6]
-    doors = both_ways(((2 * column + 2, 2 * row + 0.75), (2 * column + 4, 2 * row + 0.75)) for row, column in gaps)
+    # Each gap of one cell between two solid ones, along x and then along z. The boundary is taken to be solid.
+    solid = np.pad(cells, 1, constant_values=not open_boundary)
+    along_x = np.argwhere(solid[1:-1, :-2] & ~cells & solid[1:-1, 2:])[:, ::-1]
+    along_z = np.argwhere(solid[:-2, 1:-1] & ~cells & solid[2:, 1:-1])[:, ::-1]
+    doors = both_ways(2 * along_x[:, None] + [(0, 0.75), (2, 0.75)])
+    doors += both_ways(2 * along_z[:, None] + [(1.25, 0), (1.25, 2)])
     edges = [*walls, *doors]
 
     def places(rng, count):
@@ -171,7 +180,7 @@ def polygons(rng):
     """An open boundary, with a fence that has free ends, and points on faces and far outside."""
     walls = edges_round(triangles(rng, 9))
     fence = list(pairwise(rng.uniform(0, SIDE, 2) + rng.uniform(-4, 4, (4, 2))))
-    doors = both_ways(rng.uniform(0, SIDE, (3, 1, 2)) + rng.uniform(-4, 4, (3, 2, 2)))
+    doors = both_ways(rng.uniform(0, SIDE, (6, 1, 2)) + rng.uniform(-12, 12, (6, 2, 2)))
     edges = [*walls, *fence, *doors]
 
     def places(rng, count):
@@ -220,11 +229,23 @@ FLOORS = {make.__name__: make for make in (rectangles, far_rectangles, grid, ope
 
 @cache
 def make_floor(name, seed=0):
-    if name in FLOORS:
-        return FLOORS[name](np.random.default_rng([seed, *name.encode()]))
-    plan = shared_plan(name)
-    edges = plan.to_local(plan.edges)
-    return Floor([outline_of(edges)], np.zeros(len(edges), bool), lambda rng, count: open_places(plan, rng, count, 40))
+    return FLOORS[name](np.random.default_rng([seed, *name.encode()]))
+
+
+@cache
+def side_by_side(names):
+    """Shared plans as one outline, in a row along x. The places on each are in a cluster."""
+    plans = [shared_plan(name) for name in names]
+    widths = np.array([plan.bounds[2] - plan.bounds[0] + 8 for plan in plans])
+    middles = np.cumsum(widths) - widths / 2 - widths.sum() / 2
+    offsets = [np.array([middle, 0]).round() for middle in middles]
+    edges = np.concatenate([plan.to_local(plan.edges) + offset for plan, offset in zip(plans, offsets, strict=True)])
+
+    def places(rng, count):
+        each = [open_places(plan, rng, count // len(plans), within=40) for plan in plans]
+        return (np.stack(each, 1) + offsets).reshape(-1, 2)
+
+    return Floor([outline_of(edges)], np.zeros(len(edges), bool), places, regions=len(plans))
 
 
 def per_agent_options(scene, rng):
@@ -252,7 +273,7 @@ def wide_margin(scene, rng):
 
 def loud_doors(scene, rng):
     """Walls let so much through that the three ways are close rivals."""
-    scene.set_options(occlusion=0.4, wavelength=10, occlusion_walls=rng.choice([1, 3, 8], len(scene.agents.id)))
+    scene.set_options(occlusion=0.6, wavelength=10, occlusion_walls=rng.choice([0, 1, 3, 8], len(scene.agents.id)))
 
 
 def carried(scene, rng):
@@ -312,17 +333,18 @@ def make_scene(floor, change, agents, sources, seed=0):
     scene.safe_areas.active[:] = False
     for sense in (scene.sounds, scene.hearing):
         sense.wavelength, sense.damping = np.zeros((2, agents), np.float32)
-    scene.set_options(occlusion=0.03, threshold=0.004, range=300)
+    scene.set_options(occlusion=0.2, occlusion_walls=4, threshold=0.004, range=300)
     scene.set_options(wavelength=rng.choice([0.68, 2.4]), damping=rng.choice([0.95, 1]))
     if floor.doors.any():
         _parent(scene, floor, rng)
     CHANGES[change](scene, rng)
+    scene.mask &= np.arange(agents)[:, None] % floor.regions == np.arange(sources) % floor.regions
 
     # The two edges of a door open together, but each has a weight of its own.
     is_edge = np.concatenate([np.full(_count(table), "start" in table) for table in floor.tables])
     state = rng.choice(["shut", "shut", "shut", "weightless", "inactive"], len(is_edge))
     paired = np.flatnonzero(floor.doors & is_edge)
     state[paired[1::2]] = state[paired[::2]]
-    weight = np.where(state == "weightless", 0, rng.choice([0.25, 0.5, 1, 2], len(state)))
+    weight = np.where(state == "weightless", 0, rng.choice([0.125, 0.25, 1 / 3, 0.5, 2], len(state)))
     scene.walls = floor.with_doors(weight, state != "inactive")
     return scene
