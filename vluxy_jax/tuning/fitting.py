@@ -71,9 +71,10 @@ def fit(
         sense: `Sounds` or `Hearing`. Free parameters start from their values here, in `sources` and in `walls`.
         agents: One at each labelled point.
         heard: `[A]`, true where the agent must hear something.
-        free: Names of the sense's `threshold`, `range`, `min_strength`, `occlusion` and `memory`; the sources'
-            `volume`, `multiplier`, `min_distance`, `max_distance`, `loudness` and `position`; and the walls' `weight`.
-            By default the sense's options but `memory`, or with `age` only `memory`.
+        free: Names of the sense's `threshold`, `range`, `min_strength`, `occlusion`, `memory`, `wavelength` and
+            `damping`; the sources' `volume`, `multiplier`, `min_distance`, `max_distance`, `loudness` and `position`;
+            and the walls' `weight`. By default those of the first four that it has, or with `age` only `memory`.
+            A `wavelength` of 0 starts from 1.
         bounds: `{name: (low, high)}` in place of the wide defaults. Each end is a scalar or has the parameter's shape.
         age: `[A]` seconds. With it, `heard` says who still remembers this long after the sources fell silent.
         hold_out: The share of labels kept back to judge the fit by. By default a fifth, or none of fewer than 100.

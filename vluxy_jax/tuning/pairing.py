@@ -1,22 +1,24 @@
-"""What is worked out once, before a fit: which pairs are judged, and the walls between them."""
+"""What is worked out once, before a fit: which pairs are judged, and the walls and paths between them."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from ..kernels.bends import Routes
 from ..kernels.paths import rays_along
 from ..kernels.query import Query
 from ..scene import AnyWalls, WallRows
 from ..senses.arguments import numbered
-from ..senses.crossed import Wall, wall_columns
+from ..senses.crossed import wall_columns
 from .descent import equal_parts
+from .smoothing import corners
 from .smoothing import walls as smooth_walls
 from .smoothing.pairs import Pairs, pair_up
 
@@ -30,6 +32,8 @@ class Pairing(NamedTuple):
     source: Array | None = None  # each column's source, where labels have few of them each
     walls: Array | None = None  # their summed weight, where that is fixed
     crossed: Array | None = None  # [A, K, C] rows of the walls in the way, or W, where their weights are free
+    routes: Routes | None = None  # [A, K, ways] paths round corners, where the sources stay still
+    doors: Array | None = None  # as `crossed`, for the way through doors
 
     def pairs(self, query: Query, rows: Array) -> Pairs:
         return pair_up(query, self.judged[rows], rows, None if self.source is None else self.source[rows])
@@ -44,15 +48,29 @@ def pair_labels(backend: str, query: Query, judged: Array, walls: AnyWalls | Non
     if not numbered(walls) or "position" in free:
         return found
 
-    def in_parts(function: Callable[[Pairing, Query, np.ndarray], Array]) -> Array:
-        parts = equal_parts(np.arange(len(known)), max(1, _PAIRS_AT_ONCE // found.judged.shape[1]))
-        return jnp.asarray(np.concatenate([function(found, query, rows) for rows in parts])[: len(known)])
+    # Paths are traced from every source, whichever of them a label is paired with.
+    width = (found.judged if query.bends is None else known).shape[1]
+    parts = equal_parts(np.arange(len(known)), max(1, _PAIRS_AT_ONCE // width))
 
+    def in_parts(function: Callable[[Pairing, Query, np.ndarray], Any]) -> Any:
+        results = [function(found, query, rows) for rows in parts]
+        return jax.tree.map(lambda *values: jnp.asarray(np.concatenate(values)[: len(known)]), *results)
+
+    routes = None if query.bends is None else in_parts(partial(_trace, backend))
     if "weight" not in free:
-        return found._replace(walls=in_parts(partial(_count, backend, True, walls)))
+        return found._replace(walls=in_parts(partial(_count, backend, True, walls)), routes=routes)
     assert isinstance(walls, WallRows)  # Only a lone table has a `weight` to free.
-    deepest = int(in_parts(partial(_count, backend, False, walls.update(weight=1))).max())
-    return found._replace(crossed=in_parts(partial(_list_crossed, max(deepest, 1), walls)))
+    deepest = int(in_parts(partial(_count, backend, False, walls._with_fields(corners=None).update(weight=1))).max())
+    crossed, doors = in_parts(partial(_list_crossed, max(deepest, 1), walls)), None
+    if query.bends is not None and query.bends.graph.has_doors:
+        deepest = int(in_parts(partial(_count_doors, backend)).max())
+        doors = in_parts(partial(_list_doors, backend, max(deepest, 1), walls.count))
+    return found._replace(crossed=crossed, routes=routes, doors=doors)
+
+
+@partial(jax.jit, static_argnums=0)
+def _trace(backend: str, found: Pairing, query: Query, rows: Array) -> Routes | None:
+    return corners.trace(backend, query, found.pairs(query, rows))
 
 
 @partial(jax.jit, static_argnums=(0, 1))
@@ -69,10 +87,33 @@ def _list_crossed(deepest: int, walls: WallRows, found: Pairing, query: Query, r
     segments = pairs.segments()
     (table,) = wall_columns(walls)
     rays = rays_along(segments, table.shape)
+    return _listed(pairs, deepest, walls.count, lambda wall: (wall.is_crossed(segments, rays), wall.row), table)
 
-    def push(listed: Array, wall: Wall) -> tuple[Array, None]:
-        is_crossed = wall.is_crossed(segments, rays)
-        return jnp.where(is_crossed[None], jnp.roll(listed, 1, 0).at[0].set(wall.row), listed), None
 
-    empty = jnp.full((deepest, pairs.judged.size), walls.count, jnp.int32)
-    return jax.lax.scan(push, empty, table)[0].T.reshape(*pairs.judged.shape, deepest)
+@partial(jax.jit, static_argnums=0)
+def _count_doors(backend: str, found: Pairing, query: Query, rows: Array) -> Array:
+    assert query.bends is not None
+    return corners.crossings(backend, query, found.pairs(query, rows), jnp.ones(len(query.bends.shut), bool))
+
+
+@partial(jax.jit, static_argnums=(0, 1, 2))
+def _list_doors(backend: str, deepest: int, none: int, found: Pairing, query: Query, rows: Array) -> Array:
+    assert query.bends is not None
+    pairs, door = found.pairs(query, rows), corners.door_rows(query.bends)
+    edges = jnp.arange(len(door))
+
+    def meets(edge: Array) -> tuple[Array, Array]:
+        return corners.crossings(backend, query, pairs, edges == edge).reshape(-1) > 0, door[edge]
+
+    return _listed(pairs, deepest, none, meets, edges)
+
+
+def _listed(pairs: Pairs, deepest: int, none: int, meets: Callable[[Any], tuple[Array, Array]], items: Any) -> Array:
+    """For each pair, the rows of the `items` that it meets, made up to `deepest` with `none`."""
+
+    def push(listed: Array, item: Any) -> tuple[Array, None]:
+        is_met, row = meets(item)
+        return jnp.where(is_met[None], jnp.roll(listed, 1, 0).at[0].set(row), listed), None
+
+    empty = jnp.full((deepest, pairs.judged.size), none, jnp.int32)
+    return jax.lax.scan(push, empty, items)[0].T.reshape(*pairs.judged.shape, deepest)

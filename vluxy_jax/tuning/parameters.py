@@ -45,6 +45,8 @@ class Parameter(NamedTuple):
     shift: float = 0  # it is optimised as log(value + shift), so that a shift lets it reach 0
     is_linear: bool = False  # it is optimised in units of STRIDE instead, and may be negative
     is_switch: bool = False  # a source that has 0 is switched off, and stays off
+    is_decay: bool = False  # it is optimised as -log(shift - log(value)), which spreads out the values near 1
+    for_zero: float = 0  # where it starts if it is 0
 
 
 PARAMETERS = {
@@ -53,6 +55,8 @@ PARAMETERS = {
     "min_strength": Parameter(Holder.SENSE, 0, 1e3, shift=0.1),
     "occlusion": Parameter(Holder.SENSE, 0.01, 1),
     "memory": Parameter(Holder.SENSE, 1e-3, 1e6),
+    "wavelength": Parameter(Holder.SENSE, 1e-3, 1e3, for_zero=1),  # a middling pitch in metres, studs or feet
+    "damping": Parameter(Holder.SENSE, 0.01, 1, shift=0.01, is_decay=True),
     "volume": Parameter(Holder.SOURCES, 1e-4, 10, is_switch=True),
     "multiplier": Parameter(Holder.SOURCES, 1e-4, 1e4, is_switch=True),
     "min_distance": Parameter(Holder.SOURCES, 0, 1e6, shift=0.1),
@@ -69,6 +73,11 @@ def title(name: str) -> str:
 
 def value_of(name: str, tuned: Tuned) -> Array:
     return getattr(getattr(tuned, PARAMETERS[name].holder), name)
+
+
+def start_of(name: str, tuned: Tuned) -> Array:
+    value, for_zero = value_of(name, tuned), PARAMETERS[name].for_zero
+    return jnp.where(value == 0, for_zero, value) if for_zero else value
 
 
 def free_bounds(tuned: Tuned, free: Iterable[str], bounds: Mapping[str, tuple[Values, Values]]) -> Bounds:
@@ -103,11 +112,16 @@ def _bounds(name: str, start: Array, given: tuple[Values, Values] | None) -> tup
 def to_free(name: str, value: Array) -> Array:
     if PARAMETERS[name].is_linear:
         return jnp.where(jnp.isnan(value), 0, value / STRIDE)
+    if PARAMETERS[name].is_decay:
+        return -jnp.log(PARAMETERS[name].shift - jnp.log(clamp(value, _SMALLEST, 1)))
     return jnp.log(clamp(value + PARAMETERS[name].shift, _SMALLEST, 1 / _SMALLEST))
 
 
 def _from_free(rule: Parameter, free: Array, start: Array, low: Array, high: Array) -> Array:
-    value = free * STRIDE if rule.is_linear else jnp.exp(free) - rule.shift
+    if rule.is_decay:
+        value = jnp.exp(rule.shift - jnp.exp(-free))
+    else:
+        value = free * STRIDE if rule.is_linear else jnp.exp(free) - rule.shift
     # Rounding must neither carry a value past its bound nor take away its gradient there.
     value = jax.lax.stop_gradient(jnp.clip(value, low, high)) + (value - jax.lax.stop_gradient(value))
     if rule.holder is Holder.SENSE:

@@ -17,6 +17,7 @@ from ..senses.arguments import Filters
 from ..senses.sense import Sense, expect_sense
 from .descent import Schedule, batch, blur_at, descend, progress_bar
 from .smoothing import margins
+from .smoothing.corners import trace
 from .smoothing.pairs import ask, pair_up
 from .smoothing.walls import count
 from .space import Space
@@ -57,7 +58,8 @@ class _Coverage:
         walls, rows = self.space.walls, batch(self.listening, _LISTENERS_IN_A_STEP, key)
         query, judged = ask(self.sense, self.agents, replace(self.sources, position=position), walls, self.filters)
         pairs = pair_up(query, judged[rows], rows)
-        margin = margins.margins(query.law, pairs, count(self.sense.backend, pairs, walls, blur_at(temperature)), True)
+        in_the_way = count(self.sense.backend, pairs, walls, blur_at(temperature))
+        margin = margins.margins(query.law, pairs, in_the_way, trace(self.sense.backend, query, pairs), True)
         return -jax.nn.sigmoid(margins.of_any(margins.log_odds(margin, pairs.judged, temperature))).mean()
 
     def constrain(self, position: Array, previous: Array) -> Array:

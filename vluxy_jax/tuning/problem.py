@@ -13,18 +13,21 @@ from jax import Array
 
 from .._checks import Values, column, numbers, refuse_negative
 from .._geometry import clamp
+from ..kernels.bends import Routes
 from ..kernels.formulas import CERTAIN
+from ..kernels.query import Query
 from ..scene import Agents, AnyWalls, Emitters, Noises
 from ..senses import Hearing
 from ..senses.arguments import Filters, tables_of
 from ..senses.sense import Sense, expect_sense
 from . import parameters
+from .baked import within_bake
 from .descent import blur_at
 from .pairing import Pairing, pair_labels
 from .parameters import Bounds, Params, Tuned
-from .smoothing import margins
+from .smoothing import corners, margins
 from .smoothing import walls as smooth_walls
-from .smoothing.pairs import ask
+from .smoothing.pairs import Pairs, ask
 
 _DOUBT = 0.05  # no label is believed more than 95%, so that a wrong one cannot pull without limit
 
@@ -56,7 +59,7 @@ class Problem:
         age: Values | None = None,
         **filters: Unpack[Filters],
     ) -> Problem:
-        """The arguments are those of `fit`. Walls are counted now, so call this outside `jit`."""
+        """The arguments are those of `fit`. Walls are counted and paths traced now, so call this outside `jit`."""
         expect_sense(sense)
         query, judged = ask(sense, agents, sources, walls, filters)
         if not judged.size:
@@ -75,6 +78,9 @@ class Problem:
         limits = parameters.free_bounds(start, _usual(sense, age) if free is None else free, bounds or {})
         if "memory" in limits and age is None:
             raise ValueError("to fit memory, give age: the seconds from hearing to each label")
+        start, limits = within_bake(start, limits, bounds or {})
+        if "wavelength" in limits and not sense._has_wavelength:
+            query, _ = ask(sense.configure(wavelength=1), agents, sources, walls, filters)  # Any gives the same paths.
         found = pair_labels(sense.backend, query, judged, walls, list(limits))
         filters["mask"] = query.mask
         return cls(start, agents, jnp.asarray(labels == 1), ages, filters, limits, found)
@@ -82,8 +88,8 @@ class Problem:
     @property
     @jax.jit
     def params(self) -> Params:
-        """Where the free parameters start, by name: logarithms, or for `position` tens of studs."""
-        start = {name: parameters.value_of(name, self._start) for name in self._bounds}
+        """Where the free parameters start, by name: on logarithmic scales, or for `position` tens of studs."""
+        start = {name: parameters.start_of(name, self._start) for name in self._bounds}
         return self.project({name: parameters.to_free(name, value) for name, value in start.items()})
 
     @jax.jit
@@ -117,7 +123,7 @@ class Problem:
             in_the_way = smooth_walls.capped(weight[self._pairing.crossed[rows]].sum(2), pairs.listeners.limit)
         else:
             in_the_way = smooth_walls.count(sense.backend, pairs, walls, blur_at(temperature))
-        margin = margins.margins(query.law, pairs, in_the_way, moving)
+        margin = margins.margins(query.law, pairs, in_the_way, self._routes(query, pairs, walls, rows), moving)
         if list(params) == ["memory"]:  # who heard is then certain, and must not blur who remembers
             margin = jnp.where(margin >= 0, CERTAIN, -CERTAIN)
         odds = margins.of_any(margins.log_odds(margin, pairs.judged, temperature))
@@ -125,6 +131,15 @@ class Problem:
             kept = margins.memory_margin(sense._option("memory", self._agents), self._age)[rows]
             odds = -jnp.logaddexp(-odds, -margins.log_odds(kept, True, temperature))
         return jnp.where(self._heard[rows], odds, -odds)
+
+    def _routes(self, query: Query, pairs: Pairs, walls: AnyWalls | None, rows: Array) -> Routes | None:
+        if self._pairing.routes is None:
+            return corners.trace_and_weigh(self._start.sense.backend, query, pairs, walls)
+        routes = Routes(*(values[rows] for values in self._pairing.routes))
+        if self._pairing.doors is None:
+            return routes
+        weight = jnp.pad(corners.weights_of(walls), (0, 1))
+        return corners.through_doors(routes, weight[self._pairing.doors[rows]].sum(2))
 
     def _wrong(self, params: Params | None) -> np.ndarray:
         """Whether the exact sense contradicts each label, at `params` or else as it was given."""

@@ -11,7 +11,7 @@ from jax import Array
 
 from ..kernels.formulas import CERTAIN
 from .descent import Schedule, batch, descend, equal_parts, loss_and_slope, progress_bar
-from .parameters import Params
+from .parameters import PARAMETERS, Params, to_free
 from .problem import Problem, cross_entropy
 
 _PAIRS_IN_A_STEP = 2**18
@@ -20,6 +20,7 @@ _MORE_STARTS = 6
 _OCCLUSIONS = 12
 _SHARPEST = 1e-4
 _SAME_MARGIN = 1e-3
+_THICK_WALLS = 0.03  # an Occlusion at which the ways round corners are mostly the louder
 
 
 def _labels_in_a_step(problem: Problem) -> int:
@@ -66,6 +67,9 @@ def search(problem: Problem, rows: np.ndarray, steps: int, seed: int, progress: 
     starts = _MORE_STARTS if few else 0
     pinned = _at_each_occlusion(problem) if few else []
     total = anneal.steps + restart.steps + sharpen.steps + centre.steps
+    has_corners = problem._start.sense._has_wavelength or "wavelength" in problem._bounds
+    goes_round = has_corners and not problem._bounds.keys().isdisjoint(["occlusion", "wavelength", "damping"])
+    total += goes_round * anneal.steps
     total += starts * anneal.steps + few * (starts + 3) * widen.steps
     total += len(pinned) * slide.steps + bool(pinned) * widen.steps
     everything = np.ones(len(problem._heard), bool)
@@ -90,6 +94,8 @@ def search(problem: Problem, rows: np.ndarray, steps: int, seed: int, progress: 
         if "occlusion" in again:
             again["occlusion"] = jnp.asarray(np.full(again["occlusion"].shape, np.log(0.5), np.float32))
         found.append(run(problem.project(again), restart))
+        if goes_round:
+            found.insert(0, run(_round_corners(problem), anneal))
         if few:
             found += [run(start, anneal) for start in _scattered(problem, found[-1], seed)]
             found += [run(params, widen, ~problem._wrong(params)) for params in found]
@@ -110,6 +116,14 @@ def search(problem: Problem, rows: np.ndarray, steps: int, seed: int, progress: 
         if loss(back, 1.0) == loss(best, 1.0):
             best = min(back, best, key=rank)
     return best
+
+
+def _round_corners(problem: Problem) -> Params:
+    """A start at which sound goes round walls. A way that never wins has no gradient, so a descent cannot find it."""
+    given = problem.params
+    values = {"occlusion": _THICK_WALLS, "wavelength": PARAMETERS["wavelength"].for_zero, "damping": 1}
+    starts = {name: np.full(given[name].shape, values[name], np.float32) for name in values.keys() & given}
+    return problem.project(given | {name: to_free(name, jnp.asarray(value)) for name, value in starts.items()})
 
 
 def _at_each_occlusion(problem: Problem) -> list[Problem]:

@@ -18,6 +18,7 @@ from ...senses.options import in_range, per_agent
 from ...senses.saving import make_saveable
 from ...senses.sense import Sense, expect_sense
 from . import margins
+from .corners import trace_and_weigh
 from .pairs import ask, pair_up
 from .walls import count
 
@@ -90,12 +91,15 @@ def _remembers(soft: Smooth, ages: Array) -> Array:
 def _pairwise(soft: Smooth, walls: AnyWalls | None, query: Query, judged: Array) -> Array:
     pairs = pair_up(query, judged)
     in_the_way = count(soft.sense.backend, pairs, walls, soft.blur)
-    margin = margins.margins(query.law, pairs, in_the_way, moving=soft.blur is not None)
+    routes = trace_and_weigh(soft.sense.backend, query, pairs, walls)
+    margin = margins.margins(query.law, pairs, in_the_way, routes, moving=soft.blur is not None)
     return margins.log_odds(margin, judged, soft.temperature)
 
 
 def smooth(sense: Sense, temperature: Values = 0.1, blur: Values | None = None) -> Smooth:
     """The smooth form of `Sounds` or `Hearing`. It tends to the exact answer as `temperature` and `blur` fall.
+
+    If the sense has a `wavelength`, each source counts once, by the best of its ways.
 
     Args:
         temperature: The width of the step, in natural logarithms of loudness. At 0.1, a source that is 10% louder

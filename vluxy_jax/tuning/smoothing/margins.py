@@ -7,19 +7,40 @@ import jax.numpy as jnp
 from jax import Array
 
 from ..._geometry import VAST, clamp
+from ...kernels.bends import Routes, path_and_detour, share_after
 from ...kernels.formulas import CERTAIN, SHORTEST, log
 from ...kernels.laws import Law
 from ...kernels.paths import distance_between
 from .pairs import Pairs
+from .walls import capped
 
 NEVER = -1e30  # the log-odds of a pair that is not judged
 
 
-def margins(law: Law, pairs: Pairs, walls: Array, moving: bool) -> Array:
-    """Each pair's margin, with `walls` in the way. It is `arrive` in logarithms, which cannot underflow."""
-    listeners, sources, _ = pairs
+def margins(law: Law, pairs: Pairs, walls: Array, routes: Routes | None, moving: bool) -> Array:
+    """Each pair's margin by its best way: straight through `walls`, or by one of its `routes`.
+
+    It is `arrive` and `arrive_round` in logarithms, which cannot underflow.
+    """
+    listeners, sources, bends = pairs.listeners, pairs.sources, pairs.bends
     distance = distance_between(listeners.position, sources.position)
-    return law.margin(listeners, sources, distance, log(sources.gain) + walls * log(listeners.occlusion), moving)
+    best = law.margin(listeners, sources, distance, log(sources.gain) + walls * log(listeners.occlusion), moving)
+    if routes is None or bends is None:
+        return best
+    for way in range(bends.ways):
+        route = Routes(*(values[..., way] for values in routes))
+        path, detour = path_and_detour(bends.graph, listeners.position, sources.position, route)
+        left = _log_share(detour, bends.wavelength, bends.damping)
+        left += capped(route.walls, listeners.limit) * log(listeners.occlusion)
+        margin = law.margin(listeners, sources, path, log(sources.gain) + left, moving)
+        # A soft maximum would count a source once for each of its ways.
+        best = jnp.where(route.exists & (bends.wavelength > 0) & (margin > best), margin, best)
+    return best
+
+
+def _log_share(detour: Array, wavelength: Array, damping: Array) -> Array:
+    damped = jnp.where(damping > 0, detour * log(damping), jnp.where(detour > 0, -CERTAIN, 0))
+    return damped + log(share_after(detour, wavelength, jnp.ones_like(damping)))
 
 
 def memory_margin(memory: Array, age: Array) -> Array:

@@ -8,6 +8,7 @@ import jax
 from jax import Array
 
 from ..._geometry import REMOTEST, clamp
+from ...kernels.bends import Bends
 from ...kernels.columns import Listeners, Segments, Sources, take_all
 from ...kernels.paths import segments_between
 from ...kernels.query import Query, is_judged
@@ -23,6 +24,8 @@ class Pairs(NamedTuple):
     listeners: Listeners
     sources: Sources
     judged: Array
+    row: Array | None  # of each pair's source, unless the columns are all the sources in order
+    bends: Bends | None  # with its options down the rows
 
     def segments(self) -> Segments:
         return segments_between(self.listeners, self.sources, self.judged)
@@ -48,8 +51,13 @@ def pair_up(query: Query, judged: Array, agent: Array | None = None, row: Array 
     listeners = query.listeners if agent is None else take_all(query.listeners, agent)
     listeners = Listeners(*(column[:, None] for column in listeners))
     sources = Sources(*(column[None] for column in query.sources)) if row is None else take_all(query.sources, row)
+    bends = query.bends if agent is None or query.bends is None else query.bends.of_listeners(agent)
+    if bends is not None:
+        bends = bends._replace(wavelength=bends.wavelength[:, None], damping=bends.damping[:, None])
     return Pairs(
         listeners._replace(position=clamp(listeners.position, -REMOTEST, REMOTEST)),
         sources._replace(position=clamp(sources.position, -REMOTEST, REMOTEST)),
         judged,
+        row,
+        bends,
     )

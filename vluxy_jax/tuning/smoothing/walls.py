@@ -12,6 +12,7 @@ from jax import Array
 
 from ..._geometry import REMOTEST, VAST, clamp
 from ...kernels import backends
+from ...kernels.bends import is_on_plan
 from ...kernels.columns import Segments
 from ...kernels.paths import rays_along
 from ...kernels.query import Blockers
@@ -32,8 +33,22 @@ def count(backend: str, pairs: Pairs, walls: AnyWalls | None, blur: Array | None
     if blur is None:
         total = _exact(backend, *jax.lax.stop_gradient((segments, blockers_of(walls), tables)), weights)
     else:
-        total = capped(_weigh(segments, tables, clamp(blur, 1 / REMOTEST, VAST), weights), segments.limit)
+        spared = _needs_no_blur(backend, pairs, walls)
+        total = capped(_weigh(segments, tables, clamp(blur, 1 / REMOTEST, VAST), weights, spared), segments.limit)
     return total.reshape(pairs.judged.shape)
+
+
+def _needs_no_blur(backend: str, pairs: Pairs, walls: AnyWalls | None) -> Array | None:
+    """The pairs in plain sight whose sound goes round corners.
+
+    That loses nothing at a shadow's edge, so a blur on the lit side would make a step where there is none.
+    """
+    if pairs.bends is None:
+        return None
+    graph, wavelength = pairs.bends.graph, pairs.bends.wavelength
+    bends = (wavelength > 0) & is_on_plan(graph, pairs.listeners.position) & is_on_plan(graph, pairs.sources.position)
+    in_the_way = backends.count(backend, *jax.lax.stop_gradient((pairs.segments(), blockers_of(walls))))
+    return bends.reshape(-1) & (in_the_way == 0)
 
 
 def capped(total: Array, limit: Array) -> Array:
@@ -56,14 +71,16 @@ def _exact_jvp(backend: str, primals: tuple[Any, ...], tangents: tuple[Any, ...]
     return total, jnp.where(total < segments.limit, slope, 0)
 
 
-def _weigh(segments: Segments, tables: list[Wall], blur: Array | None, weights: list[Array]) -> Array:
+def _weigh(
+    segments: Segments, tables: list[Wall], blur: Array | None, weights: list[Array], spared: Array | None = None
+) -> Array:
     total = jnp.zeros_like(segments.limit)
     for table, weight in zip(tables, weights, strict=True):
-        total = _add_table(segments, replace(table, weight=clamp(weight, 0, _HEAVIEST)), blur, total)
+        total = _add_table(segments, replace(table, weight=clamp(weight, 0, _HEAVIEST)), blur, spared, total)
     return total
 
 
-def _add_table(segments: Segments, table: Wall, blur: Array | None, total: Array) -> Array:
+def _add_table(segments: Segments, table: Wall, blur: Array | None, spared: Array | None, total: Array) -> Array:
     rays = rays_along(segments, table.shape)
     direction = [(rays.end[i] - rays.origin[i]) / jnp.where(rays.counted > 0, rays.length, 1) for i in range(3)]
 
@@ -73,6 +90,8 @@ def _add_table(segments: Segments, table: Wall, blur: Array | None, total: Array
         if blur is None:
             return jnp.where(wall.is_crossed(segments, rays), wall.weight, 0)
         across = wall.shape.blurred(rays, direction, wall.fields, blur)
+        if spared is not None:  # Sound does not go round bodies, so they keep their blur.
+            across = jnp.where(spared & (wall.owner < 0), 0, across)
         return jnp.where(wall.can_block(segments, rays), across, 0) * wall.weight
 
     if len(table.row) == 1:
