@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from .._checks import Values, column, is_traced, numbers, whole_number
-from .._geometry import VAST, clamp, dot, in_space, is_finite
+from .._geometry import VAST, clamp, dot, in_space, is_finite, on_ground
 from ..kernels.laws import length
 from ..scene import Agents, Emitters, Noises
 from ..senses.arguments import expect
@@ -29,7 +29,8 @@ def observe(
 ) -> Array:
     """A row per agent, with `heard, loudness, *direction, [distance], [*kind]` for each of its k sources in turn.
 
-    A slot that holds no source is all zeros. The loudness of a noise is its strength.
+    A slot that holds no source is all zeros. The loudness of a noise is its strength. The direction leads to
+    `heard.apparent`, and the distance is that of the whole way.
 
     Args:
         heard: From `perceive`, `tick`, `loudest` or `pairwise`.
@@ -54,7 +55,7 @@ def observe(
         kind = sources.kind
     which = None if kind is None else at_winner(column("kind", kind, sources.count, jnp.int32), ranked)
     known = ranked.mask
-    direction, _ = _towards(agents, at_winner(sources.position, ranked), known, rotation, bearing_noise, key)
+    direction, _ = _towards(agents, _apparent(ranked, sources), known, rotation, bearing_noise, key)
     loudness = ranked.strength if isinstance(ranked, HeardNoise) else ranked.loudness
     return _rows(known, [loudness, *direction, *([ranked.distance] if distance else []), *_one_hot(which, kinds)])
 
@@ -72,8 +73,8 @@ def observe_memory(
 ) -> Array:
     """A row per agent: `remembered, loudness, *direction, [distance], [*kind], age`, or zeros.
 
-    Direction and distance lead from where the agent is now to where the source was when it was heard. The age is in
-    seconds. `memory` is the state from `tick`, and the other arguments are those of `observe`.
+    Direction and distance lead from where the agent is now to where the sound seemed to come from when it was heard.
+    The age is in seconds. `memory` is the state from `tick`, and the other arguments are those of `observe`.
     """
     expect("agents", agents, Agents)
     _expect_result("memory", memory, Memory, agents, ranks=(1,))
@@ -83,9 +84,20 @@ def observe_memory(
         table = numbers("kind", kind, jnp.int32)
         which = at_winner(table.reshape(-1), ranked)
     known = ranked.mask & (agents.active & is_finite(in_space(agents.position)))[:, None]
-    direction, span = _towards(agents, ranked.position, known, rotation, bearing_noise, key)
+    place = ranked.position if ranked.apparent is None else ranked.apparent
+    direction, span = _towards(agents, place, known, rotation, bearing_noise, key)
     loudness = ranked.strength if isinstance(ranked, NoiseMemory) else ranked.loudness
     return _rows(known, [loudness, *direction, *([span] if distance else []), *_one_hot(which, kinds), ranked.age])
+
+
+def _apparent(heard: Heard, sources: Emitters | Noises) -> Array:
+    """Where a sound came straight this is read from `sources`, which keeps their height and their gradient."""
+    source = at_winner(sources.position, heard)
+    if heard.apparent is None:
+        return source
+    source = in_space(source)
+    is_straight = (heard.apparent == (source if heard.apparent.shape[-1] == 3 else on_ground(source))).all(-1)
+    return jnp.where(is_straight[..., None], source, in_space(heard.apparent))
 
 
 def _expect_result(name: str, result: Heard | Memory, kind: type, agents: Agents, ranks: tuple[int, ...]) -> None:

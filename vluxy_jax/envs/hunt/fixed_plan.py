@@ -20,7 +20,7 @@ class FixedPlan:
 
     draws = 0
 
-    def __init__(self, plan: ArrayLike | Plan, scale: float) -> None:
+    def __init__(self, plan: ArrayLike | Plan, scale: float, has_corners: bool) -> None:
         if not isinstance(plan, Plan):
             if np.ndim(plan) == 0:
                 raise TypeError(f"Hunt: plan must be a grid or a Plan, not {plan!r:.60}; read a file with read_plan")
@@ -31,6 +31,8 @@ class FixedPlan:
         edges = (plan.edges - low) * scale
         self.bounds = (0, 0, *((high - low) * scale).tolist())
         self.outline = Outline.create(edges[:, 0], edges[:, 1])
+        if has_corners:
+            self.outline = self.outline.with_corners()
         self.floor = shapely.transform(plan.walkable, lambda points: (points - low) * scale)
         # All start in one connected part, so that every hider can be reached.
         self._starts = jnp.asarray(_points_inside(max(shapely.get_parts(self.floor), key=shapely.area)))

@@ -49,8 +49,9 @@ def _draw_agents(axes: Axes, state: HuntState, size: float) -> None:
     for place in np.asarray(emitters.position)[np.asarray(emitters.active)]:
         axes.add_patch(Circle(place, 1.3 * size, color=_SOUND, alpha=0.55, linewidth=0))
     for memory, color in ((state.noise_memory, _HIDER), (state.sound_memory, _SOUND)):
+        remembered = np.asarray(memory.position if memory.apparent is None else memory.apparent)
         for row in np.flatnonzero(hunter & np.asarray(memory.mask)).tolist():
-            line = np.stack([position[row], np.asarray(memory.position)[row]]).T
+            line = np.stack([position[row], remembered[row]]).T
             axes.plot(*line, color=color, linestyle=":", linewidth=0.8)
     ahead = np.stack(rules.facing(state.heading), -1) * size
     for row, (playing, gait) in enumerate(zip(np.asarray(state.playing), np.asarray(state.gait), strict=True)):

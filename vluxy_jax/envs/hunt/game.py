@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -17,6 +17,8 @@ from ..._checks import numbers, whole_number
 from ...io.plans import Plan
 from ...scene import Agents, WallRows
 from ...senses import Hearing, Sounds
+from ...senses.options import checked
+from ...senses.sense import Sense
 from . import percepts, rules
 from .fixed_plan import FixedPlan
 from .renew import renew_if
@@ -43,6 +45,8 @@ class Hunt:
         hearing: Likewise, for footsteps.
         k: How many sources of each sense are observed.
         bearing_noise: The standard deviation, in radians, of the error in each observed direction.
+        wavelength: If given, it replaces that of both senses. Above 0, sound goes round corners, which needs a `plan`.
+        damping: If given, it replaces that of both senses.
 
     Attributes:
         agents: The names of `hunters`, then of `hiders`.
@@ -63,6 +67,8 @@ class Hunt:
         hearing: Hearing | Callable[[Array], Hearing] | None = None,
         k: int = 1,
         bearing_noise: float = 0,
+        wavelength: float | None = None,
+        damping: float | None = None,
     ) -> None:
         if not isinstance(rooms, tuple | list) or len(rooms) != 2:
             raise ValueError(f"Hunt: rooms must be a pair, (columns, rows), not {rooms!r}")
@@ -75,13 +81,22 @@ class Hunt:
         self._bearing_noise = _at_least("bearing_noise", bearing_noise, 0)
         self._sounds = Sounds(occlusion=0.5) if sounds is None else sounds
         self._hearing = Hearing(range=80, occlusion=0.5) if hearing is None else hearing
-        _expect_sense("sounds", self._sounds, Sounds)
-        _expect_sense("hearing", self._hearing, Hearing)
+        given = {"wavelength": wavelength, "damping": damping}
+        self._options: dict[str, Any] = {
+            name: checked("Hunt", name, value) for name, value in given.items() if value is not None
+        }
+        senses = _example("sounds", self._sounds, Sounds), _example("hearing", self._hearing, Hearing)
+        has_corners = any(sense.configure(**self._options)._has_wavelength for sense in senses)
+        if has_corners and plan is None:
+            raise ValueError(
+                "Hunt: a wavelength needs a fixed plan, since rooms are laid out anew under jit, where corners cannot "
+                "be baked; pass plan="
+            )
         counts = _count("rooms", rooms[0]), _count("rooms", rooms[1])
         self._building: Rooms | FixedPlan = (
             Rooms(counts, _at_least("room_size", room_size, SMALLEST_ROOM))
             if plan is None
-            else FixedPlan(plan, _at_least("scale", scale, 0.001))
+            else FixedPlan(plan, _at_least("scale", scale, 0.001), has_corners)
         )
         self._box = percepts.space(self._k, self._max_steps * rules.DT)
         self.hearing_inputs = slice(percepts.BODY, self._box.shape[0])
@@ -184,6 +199,7 @@ class Hunt:
         agents = Agents.create(self._building.places(x, y))
         sounds = self._sounds(sounds_key) if callable(self._sounds) else self._sounds
         hearing = self._hearing(hearing_key) if callable(self._hearing) else self._hearing
+        sounds, hearing = sounds.configure(**self._options), hearing.configure(**self._options)
         state = HuntState(
             step=jnp.int32(0),
             position=agents.position,
@@ -236,7 +252,9 @@ def _at_least(name: str, value: object, least: float) -> float:
     return float(value)
 
 
-def _expect_sense(name: str, given: object, kind: type) -> None:
+def _example(name: str, given: object, kind: type[Sense]) -> Sense:
+    """A sense of the form that `given` is, or draws."""
     sense = jax.eval_shape(given, jax.random.key(0)) if callable(given) and not isinstance(given, type) else given
     if not isinstance(sense, kind):
         raise TypeError(f"Hunt: {name} must be a vx.{kind.__name__}(...), or a function from a key to one")
+    return sense

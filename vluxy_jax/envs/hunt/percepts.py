@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import jax
@@ -39,9 +40,10 @@ def listen(key: Array, state: HuntState, walls: WallRows, k: int, noise: float, 
 
     def use(sense: Any, memory: Any, sources: Any) -> tuple[Any, list[Array]]:
         memory, heard = sense.tick(memory, agents, sources, walls, rules.DT)
-        now = observe(
-            heard if k == 1 else sense.loudest(agents, sources, walls, k), agents, sources, key=next(keys), **view
-        )
+        heard = heard if k == 1 else sense.loudest(agents, sources, walls, k)
+        if not sense._has_wavelength:  # Every sound then comes from its source, and XLA can drop `apparent`.
+            heard = replace(heard, apparent=None)
+        now = observe(heard, agents, sources, key=next(keys), **view)
         return memory, [now, observe_memory(memory, agents, key=next(keys), **view)]
 
     noise_memory, footsteps = use(state.hearing, state.noise_memory, rules.footsteps(state))
