@@ -81,19 +81,20 @@ def test_a_crowd_hears_round_corners(vluxy):
     assert deaf["apparent_x"] == ""
 
 
-def test_a_map_draws_the_path_and_says_which_panels_have_corners(vluxy):
+def test_a_map_draws_the_path_and_says_that_it_has_corners(vluxy):
     scene = vx.io.load_level("hall.wkt").add_sounds([[996, 1997]]).with_corners()
-    sense, axes = vx.Sounds(occlusion=0.01, threshold=0.005), Figure().subplots(1, 2)
-    vx.plot.sweep(sense, scene, "wavelength", [0, 0.68], axes=axes, resolution=16, path_to=(1004, 1997))
-    (straight,), (bent,) = (ax.lines for ax in axes)
-    assert (straight.get_linestyle(), bent.get_linestyle()) == ("--", "-")
-    np.testing.assert_allclose(straight.get_xydata(), [[1004, 1997], [996, 1997]])
-    np.testing.assert_allclose(bent.get_xydata(), [[1004, 1997], [1000.1, 2000], [999.9, 2000], [996, 1997]], atol=2e-3)
-    assert ["round corners" in ax.get_title() for ax in axes] == [False, True]
+    sense, ax = vx.Sounds(occlusion=0.01, threshold=0.005, wavelength=0.68), Figure().subplots()
+    vx.plot.loudness(sense, scene, ax=ax, resolution=16, path_to=[(1004, 1997), (996, 2003), (1100, 1997)])
+    assert [line.get_linestyle() for line in ax.lines] == ["-", "-", "--"]
+    bent, straight, _ = (line.get_xydata() for line in ax.lines)
+    np.testing.assert_allclose(bent, [[1004, 1997], [1000.1, 2000], [999.9, 2000], [996, 1997]], atol=2e-3)
+    np.testing.assert_allclose(straight, [[996, 2003], [996, 1997]])
+    assert "round corners: wavelength 0.68, damping 1" in ax.get_title() and ax.get_xlim()[1] > 1100
 
-    out, _ = vluxy(f"map {IN_HALL} --corners --path-to {BEHIND} --resolution 16 -o map.svg")
-    assert "Path to 1004,1997: 10.04 m from Added sound 1, round 2 corners; heard" in out
-    assert "round corners: wavelength 0.68, damping 1" in Path("map.svg").read_text()
+    points = f"{BEHIND} {IN_SIGHT} {OUTSIDE}"
+    out, _ = vluxy(f"map {IN_HALL} --sweep wavelength=0.68 --path-to {points} --resolution 16 -o map.svg")
+    assert "Path to 1004,1997 at wavelength 0.68: 10.04 m from Added sound 1, round 2 corners; heard" in out
+    assert "wavelength = 0.68 (round corners)" in Path("map.svg").read_text()
 
 
 def test_tune_frees_both_options_and_gives_them_beside_the_table(vluxy, monkeypatch):

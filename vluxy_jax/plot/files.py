@@ -37,7 +37,8 @@ def row_of_panels(grids: Sequence[Grid]) -> tuple[Figure, list[Axes]]:
     rows, columns = grids[0].winner.shape
     side = 8 if len(grids) == 1 else 4.8
     width, height = (max(side * cells / max(rows, columns), 2.5) for cells in (columns, rows))
-    figure = Figure((width * len(grids) + 2, height + 1.2), layout="compressed")
+    titles = 1.5 if any(grid.panel.sense._has_wavelength for grid in grids) else 1.2
+    figure = Figure((width * len(grids) + 2, height + titles), layout="compressed")
     return figure, list(figure.subplots(1, len(grids), squeeze=False)[0])
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -46,7 +46,7 @@ class Panel(Listening):
     """One sense listening to one scene, at one height."""
 
     height: float
-    targets: Floats  # the points to which paths are drawn
+    targets: Floats = field(default_factory=lambda: np.zeros((0, 3)))  # the points to which paths are drawn
 
     @classmethod
     def create(cls, listening: Listening, height: float | None, path_to: ArrayLike | None = None) -> Panel:
