@@ -7,7 +7,7 @@ import jax
 import pytest
 
 import vluxy_jax as vx
-from tests.support.floor_plans import CHANGES, SHARED_FILES, SHARED_PLANS, make_floor, make_scene, side_by_side
+from tests.support.floor_plans import CHANGES, SHARED_FILES, make_floor, make_scene, side_by_side
 from tests.support.oracle import Oracle
 from tests.support.recipes import oracle_arguments
 
@@ -17,14 +17,13 @@ AGENTS, SOURCES = 19, 6
 CALLS = [
     ("far_rectangles", "hearing", "loudest", "one margin"),
     ("grid", "sounds", "loudest", "margin each"),
-    ("polygons", "hearing", "perceive", "one margin"),
     ("level", "sounds", "pairwise", "one margin"),
 ]
-# The `xla` back end takes seconds to compile for each plan, and a native one hardly any time.
+# The `xla` back end takes seconds to compile for each plan, and a native one far less.
 NATIVE_CALLS = [
-    ("rectangles", "sounds", "perceive", "margin each"),
+    ("polygons", "hearing", "perceive", "one margin"),
     ("open_grid", "hearing", "pairwise", "one margin"),
-    ("hall", "sounds", "perceive", "one margin"),
+    ("hall", "sounds", "perceive", "margin each"),
 ]
 
 
@@ -88,18 +87,10 @@ def test_more_seeded_plans(native_backend, call):
     assert_agrees_in_every_scene(native_backend, *call)
 
 
-def assert_agrees_on_shared_plans(backend, names):
-    sizes = 12 * len(names), 3 * len(names)
-    heard = assert_agrees(backend, "pairwise", side_by_side(names), "sounds", "one margin", "unchanged", 0, sizes)
-    assert {names[row % len(names)] for row, entry in heard if entry.corners} == set(names)
-
-
-@pytest.mark.parametrize("name", SHARED_PLANS)
-def test_shared_plan(native_backend, name):
-    assert_agrees_on_shared_plans(native_backend, (name,))
-
-
 @pytest.mark.skipif(not SHARED_FILES, reason="../shared/plans is absent")
-def test_shared_plans_side_by_side():
-    """One compilation serves them all."""
-    assert_agrees_on_shared_plans("xla", SHARED_FILES)
+def test_shared_plans(backend):
+    """They stand side by side, so that one compilation serves them all."""
+    count = len(SHARED_FILES)
+    key = side_by_side(SHARED_FILES), "sounds", "one margin", "unchanged", 0, (12 * count, 3 * count)
+    bent = {SHARED_FILES[row % count] for row, heard in assert_agrees(backend, "pairwise", *key) if heard.corners}
+    assert bent == set(SHARED_FILES)
