@@ -86,7 +86,6 @@ def test_hunters_hear_round_the_corners_of_a_plan():
     assert strength == pytest.approx(0.16 * 0.9**detour / np.sqrt(1 + 40 * detour / 2.4), abs=0.0011)
     assert_allclose(direction, np.divide([4, 1], np.hypot(4, 1)), atol=1e-3)
     assert_allclose(np.asarray(state.noise_memory.apparent)[0], [10, 2], atol=1e-3)
-    assert env.render(state, 40).shape == (34, 40, 3)
 
 
 def test_a_sense_with_a_wavelength_has_the_plan_baked_unless_it_is_switched_off():

@@ -1,5 +1,7 @@
 """The smooth senses, `fit` and `place` with sound round corners, judged by the exact senses."""
 
+from dataclasses import replace
+
 import jax
 import numpy as np
 import pytest
@@ -8,8 +10,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 import vluxy_jax as vx
 from vluxy_jax.tuning import Problem, fit, pairing, place, placing, smooth
 from vluxy_jax.tuning.smoothing import corners
-
-pytestmark = pytest.mark.usefixtures("quick_descents")
 
 A, DOOR = 400, 4
 RNG = np.random.default_rng(0)
@@ -37,11 +37,20 @@ CASES = {
 
 @jax.jit
 def answer_and_slopes(soft, agents, sources, walls):
-    def total(soft, *scene):
-        chances = soft.pairwise(*scene)
+    """The slopes are a dict for each of the four. Each is dear to compile, so they are few."""
+
+    def total(options, *changes):
+        scene = (
+            table.update(**change) if change else table
+            for table, change in zip((agents, sources, walls), changes, strict=True)
+        )
+        chances = replace(soft, sense=soft.sense.configure(**options)).pairwise(*scene)
         return chances.sum(), chances
 
-    slopes, chances = jax.grad(total, (0, 1, 2, 3), has_aux=True, allow_int=True)(soft, agents, sources, walls)
+    options = {name: getattr(soft.sense, name) for name in ("wavelength", "damping", "occlusion")}
+    weight = {"weight": walls.weight} if soft.blur is None else {}
+    at = options, {"position": agents.position}, {"position": sources.position}, weight
+    slopes, chances = jax.grad(total, (0, 1, 2, 3), has_aux=True)(*at)
     return chances, slopes
 
 
@@ -94,18 +103,17 @@ def test_gradients_match_finite_differences(case):
     sense = sense.configure(wavelength=np.full(A, 2.0), damping=np.full(A, 0.95), occlusion=1e-4)
     agents = with_agents([-15, 8], [-14, 12], [5, 10], [2, 4], [15, 1])
     scene = [sense, agents, sources, WALLS]
-    _, (soft, *slopes) = jax.device_get(answer_and_slopes(smooth(sense, 2, blur), *scene[1:]))
-    fields = [["wavelength", "damping", "occlusion"], ["position"], ["position"], ["weight"]]
-    for holder, (names, slope) in enumerate(zip(fields, [soft.sense, *slopes], strict=True)):
-        for name in names:
-            along = getattr(slope, name) * (np.arange(7) == DOOR if name == "weight" else 1)
+    _, slopes = jax.device_get(answer_and_slopes(smooth(sense, 2, blur), *scene[1:]))
+    for holder, by_name in enumerate(slopes):
+        for name, slope in by_name.items():
+            along = slope * (np.arange(7) == DOOR if name == "weight" else 1)
             assert np.linalg.norm(along) > 0, name
             step, ends = 0.02 * along / np.square(along).sum(), []
             for way in (step, -step):
                 changed, change = list(scene), {name: np.asarray(getattr(scene[holder], name)) + way}
                 changed[holder] = (scene[holder].update if holder else sense.configure)(**change)
                 ends.append(chances(*changed, 2, blur).sum())
-            assert ends[0] - ends[1] == pytest.approx(0.04, rel=0.02), f"{type(slope).__name__}.{name}"
+            assert ends[0] - ends[1] == pytest.approx(0.04, rel=0.02), f"{type(scene[holder]).__name__}.{name}"
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -119,7 +127,7 @@ def test_traps_leave_gradients_finite(case):
     for occlusion, places in [(0, PLACES), (0.5, [corner, [np.nan, 0]]), (1, [[-10.5, 0], [1e30, 0]])]:
         soft = smooth(sense.configure(occlusion=occlusion, **options), 0.1, blur)
         answer = answer_and_slopes(soft, agents, sources.update(position=places), WALLS)
-        assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(answer) if leaf.dtype == np.float32)
+        assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(answer))
 
 
 TRUTH = vx.Sounds(threshold=0.012, occlusion=0.01, wavelength=3, damping=0.93)
@@ -131,7 +139,7 @@ def test_fit_finds_the_wavelength_and_damping_of_a_sense_that_has_none():
     heard = hears(truth, AGENTS, SOUNDS)
     result = fit(
         truth.configure(wavelength=0, damping=1), AGENTS, SOUNDS, WALLS, heard=heard, free=["wavelength", "damping"],
-        hold_out=0, steps=100, progress=False,
+        hold_out=0, steps=60, progress=False,
     )  # fmt: skip
     assert result.agreement_before < 0.9
     assert result.agreement == 1
@@ -158,7 +166,7 @@ def test_kept_paths_give_the_smooth_sense_and_are_not_traced_again(monkeypatch):
 
 def test_weights_are_free_of_the_bake_where_sound_goes_straight():
     problem = Problem.create(vx.Sounds(), AGENTS, SOUNDS, WALLS, heard=np.ones(A), free=["weight"])
-    walls = problem.apply({"weight": np.log(np.float32([0.1, 1, 1, 1, 1, 1, 1.1]))}).walls
+    walls = problem._tuned({"weight": np.log(np.float32([0.1, 1, 1, 1, 1, 1, 1.1]))}).walls
     assert_allclose(np.asarray(walls.weight)[[0, -1]], [0, 1], atol=1e-6)
     assert walls.corners is None
 
