@@ -52,15 +52,17 @@ def convex_vertices(floor: Floor) -> tuple[Corners, np.ndarray]:
     after = np.argsort(first, kind="stable")[after]
     turn = along[after] / along[before]
     turn = np.where((np.abs(turn.imag) < _U_TURN) & (turn.real < 0), np.pi, np.angle(turn))
-    before, turn = before[turn > 0], turn[turn > 0]
     ends, starts = np.flatnonzero(~np.isin(last, first)), np.flatnonzero(~np.isin(first, last))
-    edge = np.concatenate([before, ends, starts])
-    away = np.concatenate([-1j * along[before] * np.exp(0.5j * turn), along[ends], -along[starts]])
+    free = np.concatenate([ends, starts])
+    unclosed = floor.solid[free[~floor.is_door[free]]]
+    # Edges that do not close have no solid behind them, so sound goes round their bends on either side.
+    is_convex = (turn > 0) | ((turn < 0) & np.isin(floor.solid[before], unclosed) & ~floor.is_door[before])
+    before, turn = before[is_convex], turn[is_convex]
+    edge = np.concatenate([before, free])
+    away = np.concatenate([-1j * np.sign(turn) * along[before] * np.exp(0.5j * turn), along[ends], -along[starts]])
     vertex = np.concatenate([floor.end[before], floor.end[ends], floor.start[starts]])
-    sharpness = np.concatenate([np.sin(turn / 2), np.ones(len(ends) + len(starts))])
-    free = edge[len(before) :]
-    corners = Corners(vertex + CLEARANCE * away, away, sharpness, np.where(floor.is_door[edge], edge, NONE))
-    return corners, floor.solid[free[~floor.is_door[free]]]
+    sharpness = np.concatenate([np.abs(np.sin(turn / 2)), np.ones(len(free))])
+    return Corners(vertex + CLEARANCE * away, away, sharpness, np.where(floor.is_door[edge], edge, NONE)), unclosed
 
 
 def corners_of(floor: Floor) -> Corners:

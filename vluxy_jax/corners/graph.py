@@ -70,7 +70,7 @@ class Window(NamedTuple):
 
 
 class Link(NamedTuple):
-    """An open leg that is a tangent at both its corners. Each side of a corner has its shortest first."""
+    """An open leg that is a tangent at both its corners."""
 
     corner: Any
     length: Any

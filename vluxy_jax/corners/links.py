@@ -12,6 +12,8 @@ from .grid import Grid
 from .ragged import cross, members, ranges, starts_of
 from .views import Windows, as_lists, bearing_of
 
+_BEARINGS = 16  # more than they span
+
 
 class Links(NamedTuple):
     """Each goes the way that sound does."""
@@ -24,25 +26,31 @@ class Links(NamedTuple):
 def links_in(
     windows: Windows, lists: np.ndarray, floor: Floor, corners: Corners, grid: Grid
 ) -> tuple[Links, np.ndarray]:
-    """The links, both ways, from the corners of some windows to later corners, and their lists of doors."""
+    """The links, both ways, from the corners of one quarter's windows to later corners, and their lists of doors."""
+    sights, sight_of = np.unique(windows.corner << 32 | windows.cell, return_inverse=True)
     cell = grid.cell_of(corners.at)
-    window, end = members(starts_of(cell, grid.rows * grid.columns), windows.cell)
-    start, end = windows.corner[window], np.argsort(cell)[end]
-    window, start, end = (each[end > start] for each in (window, start, end))
-    step, edge = corners.at[end] - corners.at[start], windows.edge[window]
-    bearing = bearing_of(step)
+    sight, end = members(starts_of(cell, grid.rows * grid.columns), sights & 0xFFFFFFFF)
+    start, end = sights[sight] >> 32, np.argsort(cell)[end]
+    sight, start, end = (each[end > start] for each in (sight, start, end))
+    step = corners.at[end] - corners.at[start]
+    is_tangent = _grazes(step, corners, start) & _grazes(step, corners, end)
+    sight, start, end, bearing = sight[is_tangent], start[is_tangent], end[is_tangent], bearing_of(step[is_tangent])
+    # A corner's windows into one cell do not overlap, so only one can hold a bearing.
+    keys = _BEARINGS * sight_of + windows.low
+    order = np.argsort(keys)
+    window = order[np.searchsorted(keys[order], _BEARINGS * sight + bearing, "right") - 1]
+    edge = windows.edge[window]
     on_left = cross((floor.end - floor.start)[edge >> 1], corners.at[end] - floor.start[edge >> 1]) > 0
-    is_link = (windows.low[window] <= bearing) & (bearing <= windows.high[window])
-    is_link &= (edge == NONE) | (on_left == (edge & 1))
-    for corner in (start, end):
-        is_link &= np.abs((step / corners.away[corner]).real) <= corners.sharpness[corner] * np.abs(step) + GRAZE
-    kept = np.flatnonzero(is_link)
-    kept = kept[np.unique(start[kept] << 32 | end[kept], return_index=True)[1]]
-    start, end = np.concatenate([start[kept], end[kept]]), np.concatenate([end[kept], start[kept]])
-    first_door, lists = _doors_on(
-        corners.at[start], corners.at[end], np.tile(windows.doors[window[kept]], 2), lists, floor
-    )
+    is_link = (sight_of[window] == sight) & (bearing <= windows.high[window]) & ((edge == NONE) | (on_left == edge & 1))
+    start, end = np.concatenate([start[is_link], end[is_link]]), np.concatenate([end[is_link], start[is_link]])
+    may_cross = np.tile(windows.doors[window[is_link]], 2)
+    first_door, lists = _doors_on(corners.at[start], corners.at[end], may_cross, lists, floor)
     return Links(start, end, first_door), lists
+
+
+def _grazes(step: np.ndarray, corners: Corners, corner: np.ndarray) -> np.ndarray:
+    away = corners.away[corner]
+    return np.abs(step.real * away.real + step.imag * away.imag) <= corners.sharpness[corner] * np.abs(step) + GRAZE
 
 
 def _doors_on(

@@ -39,6 +39,15 @@ class _Beams(NamedTuple):
     edge: np.ndarray  # at which it ends in this column, or NONE
 
 
+class _Meetings(NamedTuple):
+    """Beams, edges, and the slopes between which they meet."""
+
+    beam: np.ndarray
+    edge: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
 def bearing_of(offset: np.ndarray) -> np.ndarray:
     x, z = offset.real, offset.imag
     with np.errstate(all="ignore"):
@@ -72,16 +81,21 @@ class Quarter:
         """Those of some corners, and the lists of doors that they point into."""
         one = np.ones(len(corner), int)
         beams = _Beams(corner, self.grid.column_of(self.corners[corner].real), -one * _STEPS, one * _STEPS, one * NONE)
-        passed, doors = [], []
+        passed: list[_Beams] = []
+        doors, crossed, count = _Meetings(*[np.zeros(0, int)] * 4), [], 0
         while len(beams.corner):
-            beam, edge, low, high = self._meet(beams)
-            is_door = self.is_door[edge]
-            doors.append(rows_of(beams, beam[is_door])._replace(edge=edge[is_door]))
-            passed.append(beams := self._split(beams, *(each[~is_door] for each in (beam, edge, low, high))))
-            beams = rows_of(beams, (beams.edge == NONE) & (beams.column < self.grid.columns - 1))
-            beams = beams._replace(column=beams.column + 1)
-        beams = joined(passed)
-        first_door, lists = self._doors_before(beams, joined(doors))
+            met = self._meet(beams)
+            is_door = self.is_door[met.edge]
+            beams, parent = self._split(beams, rows_of(met, ~is_door))
+            doors = self._handed_on(joined([doors, rows_of(met, is_door)]), beams, parent)
+            passed.append(beams)
+            crossed.append(doors._replace(beam=doors.beam + count))
+            count += len(parent)
+            goes_on = (beams.edge == NONE) & (beams.column < self.grid.columns - 1)
+            doors = rows_of(doors._replace(beam=(np.cumsum(goes_on) - 1)[doors.beam]), goes_on[doors.beam])
+            beams = rows_of(beams._replace(column=beams.column + 1), goes_on)
+        beams, doors = joined(passed), joined(crossed)
+        first_door, lists = as_lists(doors.beam, 2 * doors.edge, count)
         beam, cell = self._cells_lit(beams)
         low, high = (slope / _STEPS + self.bearing for slope in (beams.low, beams.high))
         on_left = cross((self.end - self.start)[beams.edge], self.corners[beams.corner] - self.start[beams.edge]) > 0
@@ -101,8 +115,8 @@ class Quarter:
         beam, row = ranges(first, self.grid.row_of(z + np.maximum(high * near, high * far) + pad) + 1)
         return beam, row * self.grid.columns + beams.column[beam]
 
-    def _meet(self, beams: _Beams) -> tuple[np.ndarray, ...]:
-        """Each beam with each edge that it meets in its column, and the slopes between which it does."""
+    def _meet(self, beams: _Beams) -> _Meetings:
+        """Each beam with each edge that it meets in its column."""
         beam, cell = self._cells(beams, *self._span(beams), CLEARANCE)
         which, piece = members(self.first_piece, cell)
         beam = beam[which]
@@ -110,7 +124,7 @@ class Quarter:
         low, high = _slopes(self.pieces.start[piece] - origin, self.pieces.end[piece] - origin)
         low, high = np.maximum(low, beams.low[beam]), np.minimum(high, beams.high[beam])
         met = np.flatnonzero(low < high)
-        return beam[met], self.pieces.edge[piece[met]], low[met], high[met]
+        return _Meetings(beam[met], self.pieces.edge[piece[met]], low[met], high[met])
 
     def _depth(self, corner: np.ndarray, edge: np.ndarray, slope: np.ndarray) -> np.ndarray:
         """How far along x a ray goes to meet the line of an edge."""
@@ -119,13 +133,10 @@ class Quarter:
             depth = cross(self.start[edge] - self.corners[corner], along) / (along.imag - along.real * slope / _STEPS)
         return np.where((depth > 0) & (depth < ENDLESS), depth, ENDLESS)
 
-    def _split(self, beams: _Beams, beam: np.ndarray, edge: np.ndarray, low: np.ndarray, high: np.ndarray) -> _Beams:
-        """Beams cut wherever the nearest edge changes. No two pieces cross, so that is only at their ends."""
-        every = np.arange(len(beams.corner))
-        keys = (
-            np.concatenate([beam, beam, every, every]) << 32
-            | np.concatenate([low, high, beams.low, beams.high]) + _STEPS
-        )
+    def _split(self, beams: _Beams, met: _Meetings) -> tuple[_Beams, np.ndarray]:
+        """Beams cut wherever the nearest edge changes, and which each came from. No two pieces of edges cross."""
+        (beam, edge, low, high), every = met, np.arange(len(beams.corner))
+        keys = np.concatenate([_key(beam, low), _key(beam, high), _key(every, beams.low), _key(every, beams.high)])
         keys, place = np.unique(keys, return_inverse=True)
         owner, slope = keys >> 32, (keys & 0xFFFFFFFF) - _STEPS
         pair, gap = ranges(place[: len(beam)], place[len(beam) : 2 * len(beam)])
@@ -138,7 +149,8 @@ class Quarter:
         changes = np.flatnonzero(np.diff(ends_at, prepend=NONE - 1))
         is_beam = ends_at[changes[:-1]] >= NONE
         first, last = changes[:-1][is_beam], changes[1:][is_beam]
-        return _Beams(beams.corner[owner[first]], beams.column[owner[first]], slope[first], slope[last], ends_at[first])
+        parent = owner[first]
+        return _Beams(beams.corner[parent], beams.column[parent], slope[first], slope[last], ends_at[first]), parent
 
     def _cells_lit(self, beams: _Beams) -> tuple[np.ndarray, np.ndarray]:
         """Each beam with each cell that it comes near. A point just inside a wall may see what the wall's face sees."""
@@ -153,15 +165,22 @@ class Quarter:
         beam, cell = self._cells(beams, near, far, 2 * self.grid.pad)
         return np.concatenate([beam, beam[spills[beam]]]), np.concatenate([cell, cell[spills[beam]] + 1])
 
-    def _doors_before(self, beams: _Beams, met: _Beams) -> tuple[np.ndarray, np.ndarray]:
-        """For each beam, the edges of doors that it may have crossed."""
-        met = rows_of(met, np.unique(met.corner << 32 | met.edge, return_index=True)[1])
-        origin = self.corners[met.corner]
-        low, high = _slopes(self.start[met.edge] - origin, self.end[met.edge] - origin)
-        beam, door = members(starts_of(met.corner, len(self.corners)), beams.corner)
-        crosses = (met.column[door] <= beams.column[beam]) & (low[door] <= beams.high[beam])
-        crosses &= high[door] >= beams.low[beam]
-        return as_lists(beam[crosses], 2 * met.edge[door[crosses]], len(beams.corner))
+    def _handed_on(self, doors: _Meetings, beams: _Beams, parent: np.ndarray) -> _Meetings:
+        """The doors that beams had met, now each once with each of their parts that may have crossed it, in order."""
+        if not len(doors.beam):
+            return doors
+        first = np.searchsorted(_key(parent, beams.high), _key(doors.beam, doors.low))
+        door, beam = ranges(first, np.searchsorted(_key(parent, beams.low), _key(doors.beam, doors.high), "right"))
+        pairs = np.unique(beam << 32 | doors.edge[door])
+        beam, edge = pairs >> 32, pairs & 0xFFFFFFFF
+        origin = self.corners[beams.corner[beam]]
+        low, high = _slopes(self.start[edge] - origin, self.end[edge] - origin)
+        return _Meetings(beam, edge, np.maximum(low, beams.low[beam]), np.minimum(high, beams.high[beam]))
+
+
+def _key(beam: np.ndarray, slope: np.ndarray) -> np.ndarray:
+    """Sorts by beam, and then by slope."""
+    return beam << 32 | slope + _STEPS
 
 
 def _slopes(start: np.ndarray, end: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -16,6 +16,7 @@ import jax.export
 from ..scene.wall_rows import Origin
 
 _FLAX = "flax.serialization"
+_ADDED = {"apparent", "corners", "damping", "wavelength"}  # Older checkpoints lack these, and keep those of the target.
 
 
 def make_saveable(*kinds: type) -> None:
@@ -55,11 +56,12 @@ def _to_state_dict(tree: Any) -> dict[str, Any]:
 
 def _from_state_dict(like: Any, saved: dict[str, Any]) -> Any:
     fields, structure = _fields(like)
-    if not isinstance(saved, dict) or saved.keys() != fields.keys():
+    if not isinstance(saved, dict) or not fields.keys() - _ADDED <= saved.keys() <= fields.keys():
         found = ", ".join(saved) if isinstance(saved, dict) else "none"
         raise ValueError(f"a {type(like).__name__} has the fields {', '.join(fields)}, but what was saved has {found}")
     restore = sys.modules[_FLAX].from_state_dict
-    return structure.unflatten(restore(child, saved[name], name) for name, child in fields.items())
+    children = (restore(child, saved[name], name) if name in saved else child for name, child in fields.items())
+    return structure.unflatten(children)
 
 
 class _WhenImported:
