@@ -1,7 +1,8 @@
 """The shortest chain of open legs between a listener and a source.
 
-Any corner may follow any other. Time is saved only by testing a leg when the search comes to it, by remembering the
-answer, and by keeping sides in buckets.
+A leg between two corners must be a tangent at both. No other could shorten a chain, unless one of its ends passes through
+a wall. Time is saved only by testing a leg when the search comes to it, by remembering the answer, and by keeping sides
+in buckets.
 """
 
 import heapq
@@ -13,7 +14,7 @@ from functools import cache
 from itertools import pairwise, product
 
 from .geometry import Edge, Point, Wall, fixed_point, same
-from .solids import Side, Spot, blocks, corners_of, has_free_end, is_clockwise, sides_of
+from .solids import Corner, Side, Spot, blocks, corners_of, has_free_end, is_clockwise, sides_of
 
 STOREY = (6.0, 10.0)
 
@@ -81,15 +82,11 @@ class Plan:
             if sides and not sides[0].wall.door and not has_free_end(sides)
         }
 
-        fixed, of_doors = set(), set()
+        self._corners: defaultdict[Spot, list[Corner]] = defaultdict(list)  # Two may be in one place.
         for sides in solids.values():
-            for spot, makers in corners_of(sides):
-                if not makers[0].wall.door:
-                    fixed.add(spot)
-                elif any(blocks(side.wall) for side in makers):
-                    of_doors.add(spot)
-        self._fixed_corners = [Stop(spot) for spot in sorted(fixed) if not self._is_buried(spot)]
-        self._door_corners = [Stop(spot) for spot in sorted(of_doors - fixed) if not self._is_buried(spot)]
+            for corner in corners_of(sides):
+                if blocks(corner.side.wall) and not self._is_buried(corner.spot):
+                    self._corners[corner.spot].append(corner)
 
         self.is_open = cache(self._is_open)
         self.end = cache(self._end)
@@ -109,7 +106,16 @@ class Plan:
         return self.height is None or self.height - self.storey[0] <= point[1] <= self.height + self.storey[1]
 
     def corners(self, through_doors: bool = False) -> list[Stop]:
-        return self._fixed_corners if through_doors else self._fixed_corners + self._door_corners
+        return [
+            Stop(spot)
+            for spot, corners in sorted(self._corners.items())
+            if not (through_doors and all(corner.side.wall.door for corner in corners))
+        ]
+
+    def _is_tangent(self, a: Spot, b: Spot) -> bool:
+        return all(
+            any(corner.is_grazed_from(there) for corner in self._corners[here]) for here, there in [(a, b), (b, a)]
+        )
 
     def _end(self, spot: Spot, margin: float, part: Hashable = None) -> Stop:
         """A listener or a source, which ignores the sides that it stands against and those of its own `part`."""
@@ -163,6 +169,8 @@ class Plan:
             if spot not in unreached:
                 continue
             previous = Stop(before[-1]) if before else listener
+            if before and not self._is_tangent(spot, previous.spot):
+                continue
             if not self.is_open(spot, previous.spot, previous.ignored, through_doors):
                 continue
             if not matters(least):

@@ -61,6 +61,19 @@ class Side:
         return -1 if self.end[1] <= spot[1] < self.start[1] and side < 0 else 0
 
 
+@dataclass(frozen=True)
+class Corner:
+    spot: Spot
+    away: Spot  # The bisector, which points out of the solid.
+    sharpness: float  # The sine of half the angle by which the sides turn.
+    side: Side  # The one that ends here, if any does.
+
+    def is_grazed_from(self, spot: Spot) -> bool:
+        """Whether the line from `spot` passes the solid by, to within the clearance of both its ends."""
+        along = (self.spot[0] - spot[0]) * self.away[0] + (self.spot[1] - spot[1]) * self.away[1]
+        return abs(along) <= self.sharpness * math.dist(spot, self.spot) + 3 * CLEARANCE
+
+
 def blocks(wall: Wall) -> bool:
     """Whether a wall stands in the way now. For a door, this is being shut."""
     return wall.active and fixed_point(wall.weight) > 0
@@ -133,26 +146,32 @@ def is_clockwise(sides: Sequence[Side]) -> bool:
     return math.fsum(turn(sides[0].start, side.start, side.end) for side in sides) < 0
 
 
-def corners_of(sides: Sequence[Side]) -> Iterator[tuple[Spot, list[Side]]]:
-    """A corner beyond each convex vertex and free end of one solid, with the sides that make it."""
+def corners_of(sides: Sequence[Side]) -> Iterator[Corner]:
+    """A corner beyond each convex vertex and free end of one solid.
+
+    Fixed edges that do not close have no solid behind them, so each of their bends is convex on one side.
+    """
     leaving = defaultdict(list)
     for side in sides:
         leaving[side.start].append(side)
     ends = {side.end for side in sides}
+    is_thin = has_free_end(sides) and not sides[0].wall.door
     for side in sides:
         ax, az = side.heading
         if side.start not in ends:
-            yield _beyond(side.start, -ax, -az), [side]
+            yield _beyond(side.start, -ax, -az, side, 1)
         if not leaving[side.end]:
-            yield _beyond(side.end, ax, az), [side]
+            yield _beyond(side.end, ax, az, side, 1)
         for following in leaving[side.end]:
             (bx, bz), bend = following.heading, turn(side.start, side.end, following.end)
-            if bend > 0 or (bend == 0 and ax * bx + az * bz < 0):
+            if bend > 0 or (bend == 0 and ax * bx + az * bz < 0) or (bend < 0 and is_thin):
+                outer, sharpness = -1 if bend < 0 else 1, math.hypot(ax - bx, az - bz) / 2
                 # The sum of the normals and the difference of the headings both lie along the bisector. The one
                 # vanishes at a U-turn and the other on a straight wall, but never both.
-                yield _beyond(side.end, (az + bz) + (ax - bx), (az - bz) - (ax + bx)), [side, following]
+                away = outer * (az + bz) + (ax - bx), (az - bz) - outer * (ax + bx)
+                yield _beyond(side.end, *away, side, sharpness)
 
 
-def _beyond(vertex: Spot, dx: float, dz: float) -> Spot:
-    scale = CLEARANCE / math.hypot(dx, dz)
-    return vertex[0] + dx * scale, vertex[1] + dz * scale
+def _beyond(vertex: Spot, dx: float, dz: float, side: Side, sharpness: float) -> Corner:
+    dx, dz = dx / math.hypot(dx, dz), dz / math.hypot(dx, dz)
+    return Corner((vertex[0] + dx * CLEARANCE, vertex[1] + dz * CLEARANCE), (dx, dz), sharpness, side)

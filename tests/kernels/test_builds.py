@@ -16,7 +16,7 @@ from vluxy_jax.kernels.native import card, files, libraries, nvcc
 CC, CP = shutil.which("cc"), shutil.which("cp")
 pytestmark = pytest.mark.skipif(sys.platform != "linux" or not CC, reason="builds small ELF libraries")
 
-HANDLERS = " ".join(f"void vluxy_{name}() {{}}" for name in ("search", "count", "go_round", "keys", "tree", "spread"))
+HANDLERS = " ".join(f"void vluxy_{name}() {{}}" for name in ("search", "count", "go_round", "keys", "tree"))
 
 
 def compile_library(path, source, *flags):

@@ -20,7 +20,7 @@ from .rounding import divide, sqrt
 
 FARTHEST_ON_PLAN = 1e8  # so that a product of four lengths fits in float32
 _BARRIER = 40  # from Maekawa's law
-_SHORTEST_WAVE = 1e-12
+_TINY = 1e-12
 
 
 class Bends(NamedTuple):
@@ -122,7 +122,7 @@ def fade_of(damping: Array) -> Array:
 
 def share_after(detour: Array, wavelength: Array, damping: Array) -> Array:
     """The share of loudness that a detour leaves."""
-    steepness = divide(jnp.full_like(wavelength, _BARRIER), clamp(wavelength, _SHORTEST_WAVE, jnp.inf))
+    steepness = divide(jnp.full_like(wavelength, _BARRIER), clamp(wavelength, _TINY, jnp.inf))
     with jax.named_scope("rough"):
         damped = jnp.exp(-jnp.minimum(fade_of(damping) * detour, 200))
     return divide(damped, sqrt(1 + steepness * detour))
@@ -139,11 +139,13 @@ def arrive_round(law: Law, listeners: Listeners, sources: Sources, bends: Bends,
     return Arrival(path, walls, loudness, audible)
 
 
-def apparent(graph: Graph, listener: Array, source: Array, routes: Routes) -> Array:
+def apparent(graph: Graph, listener: Array, source: Array, found: Found) -> Array:
     """The listener's first corner, at the height that the path has there. With no route it is the source."""
-    listener, start = (jnp.where(routes.exists[..., None], position, 0) for position in (listener, source))
-    corner = unpack(Corner, take(graph.corners, routes.last_corner))
-    x, rise, z = (start[..., i] - listener[..., i] for i in range(3))
-    path = flat_length((x, z)) + routes.detour
-    y = listener[..., 1] + rise * divide(flat_length(from_corner(corner, listener)), jnp.where(path > 0, path, 1))
-    return jnp.where(routes.exists[..., None], jnp.stack([corner.x, y, corner.z], -1), source)
+    exists = found.routes.exists
+    listener, start = (jnp.where(exists[..., None], position, 0) for position in (listener, source))
+    corner = unpack(Corner, take(graph.corners, found.routes.last_corner))
+    rise, leg = start[..., 1] - listener[..., 1], flat_length(from_corner(corner, listener))
+    path = jnp.where(exists, found.hits.distance, 1)
+    on_plan = jnp.maximum(sqrt(jnp.maximum((path - rise) * (path + rise), _TINY)), leg)
+    y = listener[..., 1] + rise * divide(leg, on_plan)
+    return jnp.where(exists[..., None], jnp.stack([corner.x, y, corner.z], -1), source)

@@ -118,7 +118,7 @@ def _apparent(query: Query, found: Found, agents: Agents) -> Array:
     place = take(jnp.pad(places, ((1, 0), (0, 0))), found.hits.row + 1)
     if query.bends is None:
         return place
-    return as_agents(apparent(query.bends.graph, query.listeners.position[:, None], place, found.routes))
+    return as_agents(apparent(query.bends.graph, query.listeners.position[:, None], place, found))
 
 
 @jax.jit

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 
@@ -139,8 +140,12 @@ def _judge(backend: str, k: int | None, query: Query) -> Hits:
 @_judge.defjvp
 def _judge_jvp(backend: str, k: int | None, primals: tuple[Query], tangents: tuple[Query]) -> tuple[Hits, Hits]:
     """Who wins is a step function, so the tangents are those of the law at the winners."""
-    (query,) = primals
-    hits = _judge(backend, k, query)
+    hits = _judge(backend, k, *primals)
+    return hits, jax.jvp(at_winners(backend, *primals, hits), primals, tangents)[1]
+
+
+def at_winners(backend: str, query: Query, hits: Hits) -> Callable[[Query], Hits]:
+    """Straight hits as a function of their query, while the same sources win through the same walls."""
     heard, row = hits.row >= 0, jnp.maximum(hits.row, 0)
     agent = jnp.arange(len(row), dtype=jnp.int32)[:, None]
     walls = jax.lax.stop_gradient(hits.walls)
@@ -150,11 +155,11 @@ def _judge_jvp(backend: str, k: int | None, primals: tuple[Query], tangents: tup
         uncounted = segments_between(listeners, sources, heard & (listeners.occlusion == 1))
         walls += count(backend, uncounted, query.walls).reshape(row.shape)
 
-    def at_winners(query: Query) -> Hits:
+    def hits_of(query: Query) -> Hits:
         listeners, sources = take_all(query.listeners, agent), take_all(query.sources, row)
         listeners = listeners._replace(position=jnp.where(heard[..., None], listeners.position, 0))
         sources = sources._replace(position=jnp.where(heard[..., None], sources.position, 0))
         arrival = arrive(query.law, listeners, sources, lambda _: walls)
         return Hits(row, arrival.loudness, arrival.distance, walls).where(heard)
 
-    return hits, jax.jvp(at_winners, primals, tangents)[1]
+    return hits_of

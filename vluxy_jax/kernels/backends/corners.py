@@ -2,25 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import jax
 import jax.numpy as jnp
-from jax import Array
 
-from .. import native, targets
-from ..bends import Found, Routes, arrive_round, no_routes, with_tangents
-from ..columns import Hits, silence, take_all
+from .. import targets
+from ..bends import Found, Routes, arrive_round, no_routes
+from ..columns import Hits, take_all
 from ..native import corner_calls
 from ..query import Query
-from ..ways import best_of_both, better_of, judge_routes
+from ..ways import better_of, judge_routes
 from ..xla import corners as xla
-from . import build_for, judge
-
-# Unless it is on a CPU's kernel, a search keeps a path for each source at each corner, and takes sources in batches.
-_MOST_PATHS = 1 << 24
+from . import at_winners, build_for, judge
 
 
 def routes(backend: str, query: Query) -> Routes:
@@ -33,25 +28,42 @@ def routes(backend: str, query: Query) -> Routes:
 
 
 def judge_ways(backend: str, k: int | None, query: Query) -> Found:
-    """As `judge`, with each source by the best of its ways."""
-    straight = judge(backend, k, replace(query, bends=None))
-    found = Found(straight, no_routes(straight.row.shape))
-    if query.bends is None or not len(query.listeners.position) or not len(query.sources.position):
-        return found
-    if k is None:
-        return better_of(found, judge_routes(query, routes(backend, query)))
-    operands = jax.lax.stop_gradient((found, replace(query, walls=())))
-    return best_of_both(found, _with_gradients(query, targets.at_lowering(_search_on, *operands, backend=backend)))
+    """As `judge`, with each source by the best of its ways. Only the `ends` of the routes are to be relied on."""
+    has_corners = query.bends is not None and len(query.listeners.position) and len(query.sources.position)
+    if has_corners and k is not None:
+        return _search(backend, k, False, query)
+    found = _straight(backend, k, query)
+    return better_of(found, judge_routes(query, routes(backend, query))) if has_corners else found
 
 
-def _with_gradients(query: Query, found: Found) -> Found:
+def _straight(backend: str, k: int | None, query: Query) -> Found:
+    hits = judge(backend, k, replace(query, bends=None))
+    return Found(hits, no_routes(hits.row.shape))
+
+
+@partial(jax.custom_jvp, nondiff_argnums=(0, 1, 2))
+def _search(backend: str, k: int, wants_detours: bool, query: Query) -> Found:
+    operands = _straight(backend, k, query), replace(query, walls=())
+    return targets.at_lowering(_search_on, *operands, backend=backend, wants_detours=wants_detours)
+
+
+@_search.defjvp
+def _search_jvp(backend: str, k: int, _: bool, primals: tuple[Query], tangents: tuple[Query]) -> tuple[Found, Found]:
     """Who wins, and by which corners, is a step function, so the tangents are those of the law at the winners."""
-    assert query.bends is not None
-    hits, agent = found.hits, jnp.arange(len(found.hits.row), dtype=jnp.int32)[:, None]
-    listeners, sources = take_all(query.listeners, agent), take_all(query.sources, jnp.maximum(hits.row, 0))
-    arrival = arrive_round(query.law, listeners, sources, query.bends.of_listeners(agent), found.routes)
-    loudness, distance = with_tangents(hits.loudness, arrival.loudness), with_tangents(hits.distance, arrival.distance)
-    return found._replace(hits=hits._replace(loudness=loudness, distance=distance))
+    found = _search(backend, k, True, *primals)
+    hits, routes = jax.lax.stop_gradient(found)
+    straight, agent = at_winners(backend, *primals, hits), jnp.arange(len(hits.row), dtype=jnp.int32)[:, None]
+
+    def found_of(query: Query) -> Found:
+        assert query.bends is not None
+        listeners, sources = take_all(query.listeners, agent), take_all(query.sources, jnp.maximum(hits.row, 0))
+        distance, walls, loudness, _ = arrive_round(
+            query.law, listeners, sources, query.bends.of_listeners(agent), routes
+        )
+        chosen = partial(jnp.where, routes.exists)
+        return Found(jax.tree.map(chosen, Hits(hits.row, loudness, distance, walls), straight(query)), routes)
+
+    return found, jax.jvp(found_of, primals, tangents)[1]
 
 
 def _routes_on(platform: str, _like: Routes, query: Query, *, backend: str) -> Routes:
@@ -59,31 +71,10 @@ def _routes_on(platform: str, _like: Routes, query: Query, *, backend: str) -> R
     return corner_calls.routes(build, query) if build else xla.routes(platform, query)
 
 
-def _search_on(platform: str, straight: Found, query: Query, *, backend: str) -> Found:
-    """The sources that are loudest round corners. Those that could not outrank the `straight` ones may be missing."""
-    build, k = build_for(backend, platform), straight.hits.row.shape[1]
-    if not build:
-        return _in_batches(partial(xla.search, platform, k=k), query, k)
-    search = partial(corner_calls.search, build, straight=straight.hits)
-    return search(query) if build in native.CPU_BUILDS else _in_batches(search, query, k)
-
-
-def _in_batches(search: Callable[[Query], Found], query: Query, k: int) -> Found:
-    assert query.bends is not None
-    count, listeners = len(query.sources.position), query.listeners
-    batches = -(-count * len(query.bends.graph.corners) * query.bends.ways // _MOST_PATHS)
-    if batches == 1:
-        return search(query)
-    size = -(-count // batches)
-
-    def add(found: Found, first: Array) -> tuple[Found, None]:
-        rows = jnp.minimum(first + jnp.arange(size, dtype=jnp.int32), count - 1)
-        span = {name: jnp.clip(getattr(listeners, name), 0, count) - first for name in ("first", "stop")}
-        mask = None if query.mask is None else query.mask[:, rows]
-        some = replace(query, listeners=listeners._replace(**span), sources=take_all(query.sources, rows), mask=mask)
-        hits, routes = search(some)
-        hits = Hits(hits.row + first, *hits[1:]).where(hits.row >= 0)
-        return best_of_both(found, Found(hits, routes)), None
-
-    shape = len(listeners.position), k
-    return jax.lax.scan(add, Found(silence(shape), no_routes(shape)), jnp.arange(0, count, size, dtype=jnp.int32))[0]
+def _search_on(platform: str, straight: Found, query: Query, *, backend: str, wants_detours: bool) -> Found:
+    build = build_for(backend, platform)
+    return (
+        corner_calls.search(build, query, straight.hits, wants_detours)
+        if build
+        else xla.search(platform, query, straight)
+    )

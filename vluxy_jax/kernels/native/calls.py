@@ -35,9 +35,12 @@ def division_of_work(build: str, warp_rows: int) -> dict[str, np.int32]:
     return {"warp_rows": np.int32(warp_rows) or _setting("VLUXY_WARP_ROWS")}
 
 
-def call(handler: str, build: str, results: Any, *operands: Array, **attributes: Any) -> Any:
+def call(handler: str, build: str, results: Any, *operands: Array, aliases: Any = None, **attributes: Any) -> Any:
     # With "expand_dims", what a batch of worlds shares is not copied.
-    return jax.ffi.ffi_call(f"vluxy_{handler}_{build}", results, vmap_method="expand_dims")(*operands, **attributes)
+    target = jax.ffi.ffi_call(
+        f"vluxy_{handler}_{build}", results, vmap_method="expand_dims", input_output_aliases=aliases
+    )
+    return target(*operands, **attributes)
 
 
 def _wall_operands(walls: tuple[Blockers, ...]) -> tuple[list[Array], np.uint32]:

@@ -17,53 +17,53 @@ from ..query import Query
 from .calls import call, division_of_work, other_columns, shared_values
 from .libraries import CPU_BUILDS
 
-_FOUND_FIELDS, _PATH_FIELDS = 6, 4
+_PATH_FIELDS = 4
+_MOST_PATHS = 1 << 24  # that a card keeps at once for one world
+_ALIASED = {"row": 3, "loudness": 4, "distance": 5, "walls": 1}  # the results in which the straight hits lie
 
 
-def search(build: str, query: Query, straight: Hits) -> Found:
-    """The sources that are loudest round corners, of those that outrank the weakest of `[A, k]` straight hits."""
-    floor = straight.loudness[:, -1], straight.distance[:, -1]
-    row, *floats, ends = _go_round(build, query, floor, (straight.row.shape[1], _FOUND_FIELDS))
-    loudness, distance, walls, detour = (bits.view(jnp.float32) for bits in floats)
-    return Found(Hits(row, loudness, distance, walls), Routes(detour, walls, ends))
+def search(build: str, query: Query, straight: Hits, wants_detours: bool) -> Found:
+    """`[A, k]` straight hits, improved by the ways round corners. Detours that are not wanted are given as 0."""
+    ends, walls, detour, *hits = _go_round(build, query, straight.row.shape[1], straight, wants_detours)
+    return Found(Hits._make([*hits, walls]), Routes(detour if wants_detours else jnp.zeros_like(walls), walls, ends))
 
 
 def routes(build: str, query: Query) -> Routes:
     """`[A, S, ways]`"""
     assert query.bends is not None
     shape = len(query.listeners.position), len(query.sources.position), query.bends.ways
-    detour, walls, ends = _go_round(build, query, None, (shape[1] * shape[2], len(Routes._fields)))
-    return Routes(detour.view(jnp.float32).reshape(shape), walls.view(jnp.float32).reshape(shape), ends.reshape(shape))
+    ends, walls, detour, *_ = _go_round(build, query, shape[1] * shape[2], None, True)
+    return Routes(detour.reshape(shape), walls.reshape(shape), ends.reshape(shape))
 
 
-def _go_round(build: str, query: Query, floor: tuple[Array, Array] | None, each: tuple[int, int]) -> list[Array]:
-    """The fields of `each` listener's results. With no `floor` they are its routes."""
+def _go_round(build: str, query: Query, places: int, straight: Hits | None, wants_detours: bool) -> list[Array]:
     listeners, sources, bends = query.listeners, query.sources, query.bends
     assert bends is not None
-    graph, fade = bends.graph, fade_of(bends.damping)
+    graph, fade, agents = bends.graph, fade_of(bends.damping), len(listeners.position)
+    values, shared = shared_values(listeners, sources)
+    mask = jnp.zeros((0, 0), bool) if query.mask is None else query.mask
+    operands = [values, *other_columns(listeners), mask, bends.wavelength, fade, *_tables(graph), bends.shut[:, None]]
+    operands += [*other_columns(sources), bends.source_margin]
+    rows = [agents, agents, agents * wants_detours, *[0 if straight is None else agents] * 3]
+    dtypes = [jnp.int32, jnp.float32, jnp.float32] * 2
+    results = [jax.ShapeDtypeStruct((count, places), dtype) for count, dtype in zip(rows, dtypes, strict=True)]
     attributes: dict[str, Any] = {
         "law": np.int32(LAWS.index(query.law)),
+        "shared": shared,
         "sources": np.int32(len(sources.position)),
         "columns": np.int32(graph.columns),
         "first_door": np.int32(graph.first_door),
         "is_partial": np.bool_(graph.is_partial),
-        "wants_all_pairs": np.bool_(floor is None),
     }
-    floor = floor or (jnp.zeros(1, jnp.float32),) * 2
-    plan = [*other_columns(sources), bends.source_margin, *_tables(graph), bends.shut[:, None]]
     if build in CPU_BUILDS:
         attributes |= division_of_work(build, 0)
     else:
-        values, shared = shared_values(sources)
-        paths = jax.ShapeDtypeStruct((len(sources.position) * bends.ways, len(graph.corners), _PATH_FIELDS), jnp.int32)
-        ear = _keenest(query, bends, floor[0], fade)
-        plan.append(call("spread", build, paths, ear, values, *plan, shared=shared, **attributes))
-    values, shared = shared_values(listeners, sources)
-    mask = jnp.zeros((0, 0), bool) if query.mask is None else query.mask
-    operands = values, *other_columns(listeners), mask, bends.wavelength, fade, *floor, *plan
-    results = jax.ShapeDtypeStruct((len(listeners.position), *each), jnp.int32)
-    records = call("go_round", build, results, *operands, shared=shared, **attributes)
-    return [records[..., field] for field in range(each[1])]
+        paths = len(graph.corners) * bends.ways
+        batch = min(_MOST_PATHS // paths, len(sources.position))
+        results.append(jax.ShapeDtypeStruct((batch, paths * _PATH_FIELDS), jnp.int32))
+        operands.append(_keenest(query, bends, 0 if straight is None else straight.loudness[:, -1], fade))
+    aliases = {len(operands) + i: _ALIASED[name] for i, name in enumerate(straight._fields if straight else ())}
+    return call("go_round", build, results, *operands, *straight or (), aliases=aliases, **attributes)[:6]
 
 
 def _tables(graph: Graph) -> list[Array]:
@@ -71,11 +71,12 @@ def _tables(graph: Graph) -> list[Array]:
     return [*tables, graph.cell_edges, graph.sides, graph.links.reshape(-1, 1), graph.doors]
 
 
-def _keenest(query: Query, bends: Bends, floor: Array, fade: Array) -> Array:
+def _keenest(query: Query, bends: Bends, floor: Array | int, fade: Array) -> Array:
     """`Keenest` in corners/bend.h. A CPU works it out as it sorts the listeners."""
     listeners = query.listeners
     is_live, y = is_on_plan(bends.graph, listeners.position) & (listeners.channels != 0), listeners.position[:, 1]
     level, low, high = (
         jnp.where(is_live, values, jnp.inf).min() for values in (jnp.maximum(floor, listeners.threshold), y, -y)
     )
-    return jnp.stack([level, listeners.range.max(), bends.wavelength.max(), fade.min(), low, -high])
+    options = listeners.range.max(), bends.wavelength.max(), fade.min(), listeners.outline_margin.max()
+    return jnp.stack([level, *options, low, -high])

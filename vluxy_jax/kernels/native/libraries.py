@@ -25,7 +25,7 @@ CUDA_ON_HOST = "cuda_on_host"
 _CAN_RUN = "can_run"
 
 _CPU_HANDLERS = ("vluxy_search", "vluxy_count", "vluxy_go_round")
-_CUDA_HANDLERS = (*_CPU_HANDLERS, "vluxy_keys", "vluxy_tree", "vluxy_spread")
+_CUDA_HANDLERS = (*_CPU_HANDLERS, "vluxy_keys", "vluxy_tree")
 
 # The cause and the remedy, for each build that was tried and failed.
 _failures: dict[str, str] = {}

@@ -2,15 +2,18 @@
 // Under vmap every operand has the same number of leading batch axes, each of the batch's size or of size 1.
 #pragma once
 
+#include <algorithm>
+
 #include "call/views.h"
 
 namespace vluxy {
 
 constexpr int kMostAxes = 8;
-// A search has the most: four results, the listeners, the mask, the sources or their tree, and the walls.
+// A search has four results, the listeners, the mask, the sources or their tree, and the walls. One round corners has
+// no walls, but six results and sixteen other operands.
 constexpr int kOperandsPerIndex = 4;
 constexpr int kMostOperands =
-    4 + (1 + Listeners::kColumns) + 1 + (1 + Sources::kColumns) + kOperandsPerIndex * kMostIndexes;
+    (1 + Listeners::kColumns) + 1 + (1 + Sources::kColumns) + std::max(4 + kOperandsPerIndex * kMostIndexes, 6 + 16);
 static_assert(Listeners::kColumns + Sources::kColumns <= 32, "the attribute `shared` has a bit for each column");
 static_assert(kMostIndexes <= 4 && Shapes::kSize < 255, "the attribute `shapes` has a byte for each index");
 

@@ -69,9 +69,7 @@ struct Bending {
 // A listener who hears all that any of a crowd does.
 struct Keenest {
   float level;  // Nothing quieter matters.
-  float range, wavelength, fade, lowest_y, highest_y;
-
-  static VLUXY_FN Keenest nobody() { return {kInfinity, 0, 0, kInfinity, kInfinity, -kInfinity}; }
+  float range, wavelength, fade, margin, lowest_y, highest_y;
 };
 
 // Bounds on how loud a source is along a path. They are squares, so that a test needs no root and no division.

@@ -2,19 +2,16 @@
 // corners whose paths have become shorter, and calls `leave` for each until there are none.
 #pragma once
 
-#include "corners/bend.h"
+#include "corners/call.h"
 #include "corners/legs.h"
 
 namespace vluxy::corners {
 
 // The best path to a corner so far. Its detour orders paths as their length would, with far less rounding.
 struct alignas(16) Path {
-  static constexpr int32_t kSeen = -1;           // It is one leg,
-  static constexpr int32_t kSeenFromAWall = -2;  // which may have passed through the wall that the source is against.
-
   float detour = kInfinity;
   float walls = 0;
-  int32_t previous = kSeen;
+  int32_t previous = kNone;
   uint16_t first = 0;
   bool is_shut = false;  // A door is on it.
   bool is_waiting = false;
@@ -23,20 +20,28 @@ struct alignas(16) Path {
 class Spread {
  public:
   // `paths` has an empty one for each corner.
-  VLUXY_FN Spread(const Graph& graph, const Flat<float>& source, const Reach& reach, float level, int way, Path* paths)
-      : graph_(graph), source_(source), reach_(reach), level_(level), way_(way), paths_(paths) {}
+  VLUXY_FN Spread(const Question& question, int32_t row, const Reach& reach, const Keenest& ear, int way, Path* paths)
+      : view(question.graph, question.place_of(row), *question.source_margin, question.sources.part[row], kSource),
+        graph_(question.graph),
+        source_(question.place_of(row)),
+        reach_(reach),
+        level_(ear.level),
+        way_(way),
+        is_taut_(!view.is_against_a_wall() && !question.has_slack_paths(ear)),
+        paths_(paths) {}
+
+  const Viewpoint view;
 
   // The source's own leg to a corner. `keep(corner, path)` is given each path that is the best so far.
   template <class Keep>
-  VLUXY_FN void see(const Viewpoint& view, int32_t turn, const Keep& keep) const {
+  VLUXY_FN void see(int32_t turn, const Keep& keep) const {
     const int32_t corner = view.corner(turn);
     const Flat<float> step = graph_.corners.data[corner].from(source_);
     if (view.is_against_a_wall() && (view.repeats(turn) || !reach_.matters(norm(step), 1.0f, level_))) {
       return;
     }
     if (const Leg<float> leg = view.leg(turn); leg.is_open(way_) && graph_.has_corner(corner, way_)) {
-      const int32_t previous = view.is_against_a_wall() ? Path::kSeenFromAWall : Path::kSeen;
-      keep(corner, Path{0, leg.walls, previous, static_cast<uint16_t>(corner), leg.is_shut, true});
+      keep(corner, Path{0, leg.walls, kNone, static_cast<uint16_t>(corner), leg.is_shut, true});
     }
   }
 
@@ -55,11 +60,10 @@ class Spread {
     const Corner& corner = graph_.corners.data[number];
     const Flat<float> offset = corner.from(source_);
     const float straight = norm(offset), side = cross(corner.away(), heading(corner, path));
-    if (path.previous == Path::kSeen && !corner.is_grazed_by(offset, straight)) {
+    if (is_taut_ && path.previous == kNone && !corner.is_grazed_by(offset, straight)) {
       return;
     }
-    const bool is_taut = path.previous != Path::kSeenFromAWall;
-    const Range links = graph_.links_of(number, is_taut && side > kGraze, !is_taut || side > -kGraze);
+    const Range links = graph_.links_of(number, is_taut_ && side > kGraze, !is_taut_ || side > -kGraze);
     for (int32_t first = links.first; first < links.stop; first += kLanes) {
       const auto read = [&](LinkColumn column) { return load_lanes(graph_.link_column(column) + first); };
       const Flat<Floats> step = {read(kLinkX), read(kLinkZ)};
@@ -96,6 +100,7 @@ class Spread {
   Reach reach_;
   float level_;
   int way_;
+  bool is_taut_;
   Path* paths_;
 };
 

@@ -4,24 +4,11 @@
 #include <numeric>
 #include <vector>
 
-#include "corners/call.h"
 #include "corners/spread.h"
 #include "cpu/scratch.h"
 #include "cpu/team.h"
 
 namespace vluxy::corners {
-
-// One world's question.
-struct Question {
-  Audience audience;
-  SourceEnds ends;
-  Graph graph;
-  bool wants_all_pairs;
-
-  template <class Reader>
-  Question(const Call& call, const Form& form, bool wants_all_pairs, Reader reader)
-      : audience(call, reader), ends(reader), graph(form, reader), wants_all_pairs(wants_all_pairs) {}
-};
 
 struct Arrival {
   float length, loss;
@@ -36,14 +23,13 @@ struct Arrival {
 
 class Arrivals {
  public:
-  // Spreads sources from `first` on, and returns the first for which there was no room. A path that is slack at its
-  // only corner is longer than the straight way, so it is left out unless something else may block that.
+  // Spreads sources from `first` on, and returns the first for which there was no room.
   template <class Law>
-  int32_t gather(const Question& question, int32_t first, const Keenest& ear, bool keeps_slack, const Team& team) {
+  int32_t gather(const Question& question, int32_t first, const Keenest& ear, const Team& team) {
     const Graph& graph = question.graph;
     const int32_t sources = static_cast<int32_t>(question.audience.mask.sources);
     const bool is_any_shut = std::any_of(graph.shut.data, graph.shut.data + graph.shut.size, [](float w) { return w > 0; });
-    const Job job = {question, ear, is_any_shut || question.wants_all_pairs ? graph.ways : 1, keeps_slack};
+    const Job job = {question, ear, is_any_shut || question.audience.wants_all_pairs() ? graph.ways : 1};
     const int64_t runs_at_once = std::max(kRoom / (kSourcesPerRun * graph.corners.size * job.ways), team.size());
     reaches.reserve(sources);
     int64_t runs = 0, count = 0;
@@ -55,9 +41,9 @@ class Arrivals {
         std::vector<Arrival>& run = runs_[runs + begin / kSourcesPerRun];
         run.clear();
         for (int32_t row = first + begin; row < first + end; ++row) {
-          const bool spreads = question.ends.spreads(graph, row, question.wants_all_pairs);
-          const bool is_bounded = spreads && !question.wants_all_pairs;
-          reaches[row] = is_bounded ? Reach::of<Law>(question.ends.sources, row, ear) : spreads ? Reach::endless() : Reach{};
+          const bool spreads = question.spreads(row);
+          const bool is_bounded = spreads && !question.audience.wants_all_pairs();
+          reaches[row] = is_bounded ? Reach::of<Law>(question.sources, row, ear) : spreads ? Reach::endless() : Reach{};
           if (spreads) {
             spreader->run(job, row, reaches[row], run);
           }
@@ -90,15 +76,12 @@ class Arrivals {
     const Question& question;
     const Keenest& ear;
     int ways;
-    bool keeps_slack;
   };
 
   class Spreader {
    public:
     void run(const Job& job, int32_t row, const Reach& reach, std::vector<Arrival>& found) {
       const Graph& graph = job.question.graph;
-      const SourceEnds& ends = job.question.ends;
-      const Viewpoint view(graph, ends.place(row), *ends.margin, ends.sources.part[row], kSource);
       const auto keep = [&](int32_t corner, const Path& path) {
         if (paths_[corner].detour == kInfinity) {
           reached_.push_back(corner);
@@ -110,9 +93,9 @@ class Arrivals {
       };
       for (int way = 0; way < job.ways; ++way) {
         clear(graph.corners.size);
-        const Spread spread(graph, ends.place(row), reach, job.ear.level, way, paths_.data());
-        for (int32_t turn = view.turns.first; turn < view.turns.stop; ++turn) {
-          spread.see(view, turn, keep);
+        const Spread spread(job.question, row, reach, job.ear, way, paths_.data());
+        for (int32_t turn = spread.view.turns.first; turn < spread.view.turns.stop; ++turn) {
+          spread.see(turn, keep);
         }
         while (!waiting_.empty()) {
           leaving_.clear();
@@ -142,11 +125,12 @@ class Arrivals {
               std::vector<Arrival>& found) const {
       const Corner& corner = job.question.graph.corners.data[number];
       const Path& path = paths_[number];
-      const Flat<float> offset = corner.from(job.question.ends.place(row)), heading = spread.heading(corner, path);
+      const Flat<float> offset = corner.from(job.question.place_of(row)), heading = spread.heading(corner, path);
       const float straight = norm(offset), length = straight + path.detour, side = cross(corner.away(), heading);
-      const bool may_be_slack =
-          path.previous == Path::kSeenFromAWall || (path.previous == Path::kSeen && (job.keeps_slack || way > 0));
-      if (path.previous == Path::kSeen && !may_be_slack && !corner.is_grazed_by(offset, straight)) {
+      // The way through doors is the shortest by a corner even where the line through them is open.
+      const bool may_be_slack = spread.view.is_against_a_wall() ||
+                                (path.previous == kNone && (way > 0 || job.question.has_slack_paths(job.ear)));
+      if (path.previous == kNone && !may_be_slack && !corner.is_grazed_by(offset, straight)) {
         return;
       }
       const float scale = may_be_slack || abs(side) <= kGraze ? 0 : std::copysign(1 / norm(heading), side);

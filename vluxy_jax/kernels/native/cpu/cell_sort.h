@@ -11,9 +11,10 @@ namespace vluxy::corners {
 
 class CellSort {
  public:
-  // What is read for every listener, so that it need not be fetched by row.
-  struct Record {
-    float x, y, z, floor_loudness, floor_distance;
+  // What is read of every listener, so that it need not be fetched by row.
+  struct alignas(16) Record {
+    float x, z;
+    float floor;  // the loudness of its weakest result
     int32_t row;
   };
 
@@ -27,10 +28,13 @@ class CellSort {
     const Audience& audience = question.audience;
     const int64_t listeners = audience.listeners.position.size;
     const int32_t cells = question.graph.columns * question.graph.rows;
-    find_cells(question, cells);
+    const float none = 0;
+    const int64_t stride = audience.wants_all_pairs() ? 0 : audience.places;
+    const float* floors = stride == 0 ? &none : audience.loudness + stride - 1;
+    find_cells(question, floors, stride, cells);
     const auto record = [&](int32_t row) {
       const float* at = audience.listeners.position[row];
-      return Record{at[0], at[1], at[2], audience.floor_loudness[row], audience.floor_distance[row], row};
+      return Record{at[0], at[2], floors[row * stride], row};
     };
     records.reserve(listeners + kLanes);
     parties.clear();
@@ -54,7 +58,7 @@ class CellSort {
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
     for (int32_t row = 0; row < listeners; ++row) {
       Record* place = &records[starts_[cell_[row] + 1]++];
-      __builtin_prefetch(place + 3, 1, 1);
+      __builtin_prefetch(place + 4, 1, 1);
       *place = record(row);
     }
     for (int32_t cell = 0; cell < cells; ++cell) {
@@ -67,29 +71,30 @@ class CellSort {
   Scratch<Record> records;
   std::vector<Party> parties;
   Keenest keenest;
-  float widest_margin;
 
  private:
   static constexpr int64_t kCellsWorthAListener = 16;
   static constexpr int32_t kLargestParty = 4096;
 
-  void find_cells(const Question& question, int32_t nowhere) {
-    const auto& [audience, ends, graph, wants_all_pairs] = question;
+  void find_cells(const Question& question, const float* floors, int64_t stride, int32_t nowhere) {
+    const Audience& audience = question.audience;
+    const Graph& graph = question.graph;
     const Listeners& listeners = audience.listeners;
     cell_.reserve(listeners.position.size + kLanes);
     Floats level = kInfinity, range = 0.0f, wavelength = 0.0f, fade = kInfinity, margin = 0.0f;
     Floats lowest_y = kInfinity, highest_y = -kInfinity;
     for (int64_t first = 0; first < listeners.position.size; first += kLanes) {
-      const auto read = [first](const auto& column) { return run_at(column, first); };
-      const auto [x, y, z] = read(listeners.position).axis;
+      const auto read = [first](const auto& column) { return column.size == 1 ? column[0] : run_at(column, first); };
+      const auto [x, y, z] = run_at(listeners.position, first).axis;
+      // With more than one place, the floor is left out: it is seldom above the threshold.
+      const Floats floor = stride == 1 ? read(Column<float>{floors, listeners.position.size}) : Floats(0.0f);
       Mask live = first_lanes(listeners.position.size - first) & graph.is_on_plan(x, y, z);
-      if (!wants_all_pairs) {
-        live = live & !(read(listeners.channels) == 0) & (read(audience.wavelength) > 0.0f) &
-               (read(listeners.occlusion) < 1.0f) & (read(listeners.limit) > 0.0f);
+      if (!audience.wants_all_pairs()) {
+        live = live & !audience.hears_only_straight(read);
       }
       const Ints cell = truncate(to_floats(graph.row_of(z)) * static_cast<float>(graph.columns)) + graph.column_of(x);
       select(live, cell, Ints(nowhere)).store(&cell_[first]);
-      level = min(select(live, max(read(audience.floor_loudness), read(listeners.threshold)), kInfinity), level);
+      level = min(select(live, max(floor, read(listeners.threshold)), kInfinity), level);
       range = max(select(live, read(listeners.range), 0.0f), range);
       wavelength = max(select(live, read(audience.wavelength), 0.0f), wavelength);
       fade = min(select(live, read(audience.fade), kInfinity), fade);
@@ -97,8 +102,7 @@ class CellSort {
       lowest_y = min(select(live, y, kInfinity), lowest_y);
       highest_y = max(select(live, y, -kInfinity), highest_y);
     }
-    keenest = {lowest(level), highest(range), highest(wavelength), lowest(fade), lowest(lowest_y), highest(highest_y)};
-    widest_margin = highest(margin);
+    keenest = {lowest(level), highest(range), highest(wavelength), lowest(fade), highest(margin), lowest(lowest_y), highest(highest_y)};
   }
 
   Scratch<int32_t> cell_;

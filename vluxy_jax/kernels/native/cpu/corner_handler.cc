@@ -8,19 +8,18 @@ constexpr int64_t kEndsPerRun = 256;  // listeners and sources
 
 ffi::Error go_round(ffi::ThreadPool pool, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t law_number,
                     uint32_t shared, int32_t sources, int32_t columns, int32_t first_door, bool is_partial,
-                    bool wants_all_pairs, int32_t threads) {
+                    int32_t threads) {
   return reporting_errors([&] {
     Call call;
     Form form = {columns, 0, first_door, 0, is_partial};
-    Operands operands(args, rets, 3, call);
-    take_audience(operands, call, shared, sources, wants_all_pairs);
-    take_sources_and_graph(operands, call, form);
-    require(!wants_all_pairs || call.k == int64_t{sources} * form.ways, "each source needs a place for each way");
+    Operands operands(args, rets, 2, call);
+    take_question(operands, call, shared, sources, form);
     const auto search_one = with_law(law_number, [](auto law) { return &WorldSearch::run<decltype(law)>; });
     const auto search_worlds = [&](int64_t begin, int64_t end, const Team& team) {
       const Borrowed<WorldSearch> search;
       for (int64_t number = begin; number < end; ++number) {
-        Question question(call, form, wants_all_pairs, Reader(call, number));
+        Reader reader(call, number);
+        Question question(call, form, reader);
         (*search.*search_one)(question, team);
       }
     };

@@ -11,20 +11,20 @@ class PartySearch {
  public:
   template <class Law>
   void run(const Question& question, const Arrivals& arrivals, const CellSort& sort, const CellSort::Party& party,
-           bool have_news) {
+           bool reads_results) {
     const Graph& graph = question.graph;
     const CellSort::Record* records = sort.records.data();
     const auto weigh = [&](const Offers& offers, Mask lanes) {
-      if (question.wants_all_pairs) {
+      if (question.audience.wants_all_pairs()) {
         tile_.write_routes(question, offers, lanes);
       } else {
-        tile_.rank<Law>(question, offers, lanes, have_news);
+        tile_.rank<Law>(question, offers, sort.keenest, lanes, reads_results);
       }
     };
     const Offers::Ears ears = ears_of(question, records + party.first, party.stop - party.first);
     shared_.list_for_cell(question, arrivals, party.cell, ears);
     const Range edges = graph.edges_of(party.cell);
-    if (shared_.groups.empty() && edges.first == edges.stop && sort.widest_margin <= graph.layout.data->thin) {
+    if (shared_.groups.empty() && edges.first == edges.stop && sort.keenest.margin <= graph.layout.data->thin) {
       return;
     }
     for (int32_t first = party.first; first < party.stop; first += kLanes) {
@@ -47,12 +47,20 @@ class PartySearch {
  private:
   static Offers::Ears ears_of(const Question& question, const CellSort::Record* records, int count) {
     const Listeners& listeners = question.audience.listeners;
-    Offers::Ears ears = {{}, kInfinity, 0};
+    float low[4] = {kInfinity, kInfinity, kInfinity, 0}, high[4] = {-kInfinity, -kInfinity, 0, 0};
     for (const CellSort::Record* record = records; record != records + count; ++record) {
-      ears.box.include(Box::at(record->x, 0, record->z));
-      ears.level = min(max(record->floor_loudness, listeners.threshold[record->row]), ears.level);
-      ears.behind_a_wall = max(listeners.occlusion[record->row], ears.behind_a_wall);
+      const float values[4] = {record->x, record->z, record->floor, 0};
+      for (int i = 0; i < 4; ++i) {
+        low[i] = min(low[i], values[i]), high[i] = max(high[i], values[i]);
+      }
     }
+    Offers::Ears ears = {{{low[0], 0, low[1]}, {high[0], 0, high[1]}}, kInfinity, 0};
+    const bool are_alike = listeners.threshold.size == 1 && listeners.occlusion.size == 1;
+    for (int i = 0; i < (are_alike ? 1 : count); ++i) {
+      ears.level = min(listeners.threshold[records[i].row], ears.level);
+      ears.behind_a_wall = max(listeners.occlusion[records[i].row], ears.behind_a_wall);
+    }
+    ears.level = max(ears.level, low[2]);
     return ears;
   }
 
@@ -67,24 +75,22 @@ class WorldSearch {
     Audience& audience = question.audience;
     Listeners& listeners = audience.listeners;
     const int64_t places = listeners.position.size * audience.places;
-    if (question.wants_all_pairs) {
-      std::fill_n(audience.routes(0), places, Route{});
-    } else {
-      std::fill_n(audience.found(0), places, Found{});
-    }
+    std::fill_n(audience.ends, places, kNone);
+    std::fill_n(audience.detour, audience.detour ? places : 0, 0.0f);
+    std::fill_n(audience.walls, audience.wants_all_pairs() ? places : 0, 0.0f);
     for (auto* column : {&listeners.channels, &listeners.ignore, &listeners.focus}) {
       simplify(*column);
     }
     sort_.sort(question);
-    const bool keeps_slack = question.graph.is_partial || question.wants_all_pairs ||
-                             sort_.widest_margin > question.graph.layout.data->thin;
+    // Only at a loudness of 0, or where a detour costs nothing, can a way round tie with another.
+    const bool may_tie = sort_.keenest.level <= 0 || sort_.keenest.wavelength > kLongWave;
     for (int32_t first = 0; first < audience.mask.sources && !sort_.parties.empty();) {
-      const bool have_news = first > 0;
-      first = arrivals_.gather<Law>(question, first, sort_.keenest, keeps_slack, team);
+      const bool reads_results = first > 0 || audience.places > 1 || may_tie;
+      first = arrivals_.gather<Law>(question, first, sort_.keenest, team);
       team.for_runs(arrivals_.is_empty() ? 0 : sort_.parties.size(), kPartiesPerRun, [&](int64_t begin, int64_t end) {
         const Borrowed<PartySearch> search;
         for (int64_t number = begin; number < end; ++number) {
-          search->run<Law>(question, arrivals_, sort_, sort_.parties[number], have_news);
+          search->run<Law>(question, arrivals_, sort_, sort_.parties[number], reads_results);
         }
       });
     }
@@ -92,6 +98,7 @@ class WorldSearch {
 
  private:
   static constexpr int64_t kPartiesPerRun = 32;
+  static constexpr float kLongWave = 1e4f;
 
   CellSort sort_;
   Arrivals arrivals_;

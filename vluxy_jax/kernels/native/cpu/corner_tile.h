@@ -9,25 +9,22 @@ namespace vluxy::corners {
 class CornerTile {
  public:
   // Lanes past the last record repeat it.
-  void load(const Question& question, const CellSort::Record* records, int count) {
-    const Audience& audience = question.audience;
-    const Listeners& listeners = audience.listeners;
-    Row<float> x, y, z, loudness, distance;
-    for (int lane = 0; lane < kLanes; ++lane) {
-      const CellSort::Record& record = records[std::min(lane, count - 1)];
-      x[lane] = record.x, y[lane] = record.y, z[lane] = record.z, row_[lane] = record.row;
-      loudness[lane] = record.floor_loudness, distance[lane] = record.floor_distance;
+  VLUXY_HOT void load(const Question& question, const CellSort::Record* records, int count) {
+    CellSort::Record padded[kLanes];
+    if (count < kLanes) {
+      std::fill(std::copy_n(records, count, padded), padded + kLanes, records[count - 1]);
+      records = padded;
     }
-    const auto read = [row = row_.all()](const auto& column) { return gather(column, row); };
+    Row<float> x, z, floor;
+    Row<int32_t> row;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      x[lane] = records[lane].x, z[lane] = records[lane].z, floor[lane] = records[lane].floor;
+      row[lane] = records[lane].row;
+    }
     at_ = {x.all(), z.all()};
-    y_ = y.all();
-    floor_ = {kNone, loudness.all(), distance.all(), 0.0f};
-    attention_ = {read(listeners.channels), read(listeners.ignore), read(listeners.focus), read(listeners.first),
-                  read(listeners.stop)};
-    ear_ = {read(listeners.threshold), read(listeners.range)};
-    bending_ = {steepness_of(read(audience.wavelength)), read(audience.fade), read(listeners.occlusion),
-                read(listeners.limit)};
-    margin_ = read(listeners.outline_margin);
+    floor_ = floor.all();
+    row_ = row;
+    margin_ = gather(question.audience.listeners.outline_margin, row.all());
   }
 
   // The lanes for which the windows of their cell may not do.
@@ -41,26 +38,33 @@ class CornerTile {
 
   void write_routes(const Question& question, const Offers& offers, Mask lanes) const {
     for (const Offers::Group& group : offers.groups) {
-      const Flat<float> source = question.ends.place(group.source);
+      const Flat<float> source = question.place_of(group.source);
       const Floats across = norm(Flat<Floats>{at_.x - source.x, at_.z - source.z});
       const Routes routes = shortest(question, offers, group, across, lanes);
       const Row<float> detour = routes.detour, walls = routes.walls;
       const Row<int32_t> ends = routes.ends;
       for_each_lane(routes.detour < kInfinity, [&](int lane) {
-        Route* places = question.audience.routes(row_[lane]);
-        places[int64_t{group.source} * question.graph.ways + group.way] = {detour[lane], walls[lane], ends[lane]};
+        question.audience.set_route(row_[lane], int64_t{group.source} * question.graph.ways + group.way, detour[lane],
+                                    walls[lane], ends[lane]);
       });
     }
   }
 
-  // If the results `have_news` from earlier sources, it adds to them.
+  // Unless it `reads_results`, a listener's floor stands for them, and wins any tie.
   template <class Law>
-  void rank(const Question& question, const Offers& offers, Mask lanes, bool have_news) {
+  void rank(const Question& question, const Offers& offers, const Keenest& keenest, Mask lanes, bool reads_results) {
     const Audience& audience = question.audience;
-    const Sources& sources = question.ends.sources;
-    read_results(audience, have_news);
-    Hits weakest = to_beat();
-    float level = lowest(select(lanes, max(weakest.loudness, ear_.threshold), kInfinity));
+    const Listeners& listeners = audience.listeners;
+    const Sources& sources = question.sources;
+    const auto read = [&](const auto& column) { return gather(column, row_.all()); };
+    const Ear ear = {read(listeners.threshold), read(listeners.range)};
+    const Floats y = keenest.lowest_y == keenest.highest_y ? keenest.lowest_y : heights(listeners);
+    read_results(audience, reads_results);
+    const Hits& weakest = ranked_[k_ - 1].hits;
+    const auto would_rank = [&](const Hits& hits) {
+      return Law::is_audible(ear, hits.loudness, hits.distance) & outranks(hits, weakest);
+    };
+    float level = lowest(select(lanes, max(weakest.loudness, ear.threshold), kInfinity));
     Mask changed = Mask::everywhere(0);
     for (const Offers::Group& group : offers.groups) {
       if (group.loudest < level) {
@@ -68,10 +72,10 @@ class CornerTile {
       }
       const float* source = sources.position[group.source];
       const Flat<Floats> offset = {at_.x - source[0], at_.z - source[2]};
-      const Floats rise = y_ - source[1], straight = length(offset.x, rise, offset.z);
+      const Floats rise = y - source[1], straight = length(offset.x, rise, offset.z);
       // No way is better than the straight one with no walls, which also rules out a source that is heard in the clear.
       const Hits clear = {group.source, Law::open_air(sources, OneRow{group.source}, straight), straight, 0.0f};
-      Mask live = lanes & would_rank<Law>(clear, weakest) & (weakest.loudness <= group.loudest);
+      Mask live = lanes & would_rank(clear) & (weakest.loudness <= group.loudest);
       if (!any(live) || !any(live = attends(question, group.source, live))) {
         continue;
       }
@@ -81,12 +85,13 @@ class CornerTile {
         continue;
       }
       routes.detour = select(live, routes.detour, 0.0f);
-      const Hits hits = bending_.arrive<Law>(sources, group.source, routes, across, rise, straight);
-      if (any(live = live & would_rank<Law>(hits, weakest))) {
+      const Bending bending = {steepness_of(read(audience.wavelength)), read(audience.fade), read(listeners.occlusion),
+                               read(listeners.limit)};
+      const Hits hits = bending.arrive<Law>(sources, group.source, routes, across, rise, straight);
+      if (any(live = live & would_rank(hits))) {
         insert({hits, routes.detour, routes.ends}, live);
         changed = changed | live;
-        weakest = to_beat();
-        level = lowest(select(lanes, max(weakest.loudness, ear_.threshold), kInfinity));
+        level = lowest(select(lanes, max(weakest.loudness, ear.threshold), kInfinity));
       }
     }
     write_results(audience, changed);
@@ -103,17 +108,20 @@ class CornerTile {
     return {select(which, a.hits, b.hits), select(which, a.detour, b.detour), select(which, a.ends, b.ends)};
   }
 
-  VLUXY_FN Hits to_beat() const { return select(outranks(ranked_[k_ - 1].hits, floor_), ranked_[k_ - 1].hits, floor_); }
-
-  template <class Law>
-  VLUXY_FN Mask would_rank(const Hits& hits, const Hits& weakest) const {
-    return Law::is_audible(ear_, hits.loudness, hits.distance) & outranks(hits, weakest);
+  Floats heights(const Listeners& listeners) const {
+    Row<float> y;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      y[lane] = listeners.position[row_[lane]][1];
+    }
+    return y.all();
   }
 
   VLUXY_FN Mask attends(const Question& question, int32_t source, Mask among) const {
-    const Sources& sources = question.ends.sources;
+    const Listeners& all = question.audience.listeners;
     const PairMask& mask = question.audience.mask;
-    among = among & attention_.covers(sources.channels[source], sources.owner[source], source);
+    const auto read = [&](const auto& column) { return gather(column, row_.all()); };
+    const Attention attention = {read(all.channels), read(all.ignore), read(all.focus), read(all.first), read(all.stop)};
+    among = among & attention.covers(question.sources.channels[source], question.sources.owner[source], source);
     return mask.flags == nullptr ? among : gather_flags(mask.flags + source, mask.sources, row_.all(), among);
   }
 
@@ -124,7 +132,7 @@ class CornerTile {
     for (int32_t place = group.first; place != kNone; place = offers.offers[place].next) {
       const auto& [arrival, windows, leg_walls, next] = offers.offers[place];
       const Corner& corner = graph.corners.data[arrival->corner];
-      const Flat<float> offset = corner.from(question.ends.place(group.source));
+      const Flat<float> offset = corner.from(question.place_of(group.source));
       const Flat<Floats> step = corner.to(at_);
       const Floats detour = longer_by(offset, step, norm(offset), norm(step), across) + arrival->detour;
       Mask is_better = lanes & (detour < best.detour);
@@ -147,7 +155,7 @@ class CornerTile {
     return best;
   }
 
-  // Moves weaker hits down, as far as the place that the same source had by its other way.
+  // Moves weaker hits down, as far as the place that the same source had by another way.
   VLUXY_FN void insert(Ranked carried, Mask lanes) {
     const Ints source = carried.hits.row;
     for (int64_t place = 0; place < k_; ++place) {
@@ -161,15 +169,18 @@ class CornerTile {
     }
   }
 
-  void read_results(const Audience& audience, bool have_news) {
+  VLUXY_HOT void read_results(const Audience& audience, bool reads_results) {
     k_ = audience.places;
-    std::fill_n(ranked_.reserve(k_), k_, Ranked{Hits::none(), 0.0f, kNone});
-    for (int64_t place = 0; have_news && place < k_; ++place) {
-      for (int lane = 0; lane < kLanes; ++lane) {
-        const Found& found = audience.found(row_[lane])[place];
-        const Ranked old = {{found.row, found.loudness, found.distance, found.walls}, found.detour, found.ends};
-        ranked_[place] = either((lane_numbers() == lane) & (-1 < old.hits.row), old, ranked_[place]);
+    ranked_.reserve(k_)[0] = {{kNone, floor_, 0.0f, 0.0f}, 0.0f, kNone};
+    for (int64_t place = 0; reads_results && place < k_; ++place) {
+      Row<int32_t> row, ends;
+      Row<float> loudness, distance, walls, detour;
+      for (int i = 0; i < kLanes; ++i) {
+        const Found found = audience.get(row_[i], place);
+        row[i] = found.row, loudness[i] = found.loudness, distance[i] = found.distance, walls[i] = found.walls;
+        detour[i] = found.detour, ends[i] = found.ends;
       }
+      ranked_[place] = {{row.all(), loudness.all(), distance.all(), walls.all()}, detour.all(), ends.all()};
     }
   }
 
@@ -180,18 +191,14 @@ class CornerTile {
       const Row<float> loudness = ranked.hits.loudness, distance = ranked.hits.distance, walls = ranked.hits.walls;
       const Row<float> detour = ranked.detour;
       for_each_lane(lanes, [&](int i) {
-        audience.found(row_[i])[place] = {row[i], loudness[i], distance[i], walls[i], detour[i], ends[i]};
+        audience.set(row_[i], place, {row[i], loudness[i], distance[i], walls[i], detour[i], ends[i]});
       });
     }
   }
 
   Flat<Floats> at_;
-  Floats y_, margin_;
+  Floats floor_, margin_;
   Row<int32_t> row_;
-  Hits floor_;
-  Attention attention_;
-  Ear ear_;
-  Bending bending_;
   Scratch<Ranked> ranked_;
   int64_t k_;
 };

@@ -100,7 +100,7 @@ class Offers {
       if (is_taut && slack > kGraze + 1e-6f * near) {
         continue;
       }
-      const Flat<float> source = question.ends.place(arrival->source);
+      const Flat<float> source = question.place_of(arrival->source);
       const float farthest = norm(Flat<float>{max(source.x - box.low[0], box.high[0] - source.x),
                                               max(source.z - box.low[2], box.high[2] - source.z)});
       const float loss = reach.loss(length, max(length * (1 - 1e-6f) - farthest, arrival->detour));
@@ -127,7 +127,7 @@ class Offers {
       place = static_cast<int32_t>(groups.size()) - 1;
     }
     Group& group = groups[place];
-    if (question.wants_all_pairs) {
+    if (question.audience.wants_all_pairs()) {
       group.loudest = kInfinity;
     } else if (arrival.way == 0 || may_meet_a_door) {
       group.loudest = max(arrival.walls >= 1 ? min(loudest, 1e38f) * ears.behind_a_wall : loudest, group.loudest);

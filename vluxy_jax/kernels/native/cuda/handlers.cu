@@ -81,43 +81,24 @@ ffi::Error count(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRet
   });
 }
 
-void require_paths(Dimensions paths, int64_t sources, const corners::Form& form, int64_t corners) {
-  require(paths[0] == sources * form.ways && paths[1] == corners && 4 * paths[2] == sizeof(corners::Path),
-          "the paths have the wrong shape");
-}
-
-ffi::Error spread(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t law_number,
-                  uint32_t shared, int32_t sources, int32_t columns, int32_t first_door, bool is_partial,
-                  bool wants_all_pairs) {
-  return reporting_errors([&] {
-    Call call;
-    corners::Form form = {columns, 0, first_door, 0, is_partial};
-    Operands operands(args, rets, 3, call);
-    const Dimensions paths = operands.take_result(3);
-    require(4 * operands.take(1)[0] == sizeof(corners::Keenest), "an operand is missing");
-    operands.take_shared_values(shared);
-    call.sources = sources;
-    const int64_t corner_count = corners::take_sources_and_graph(operands, call, form);
-    require_paths(paths, sources, form, corner_count);
-    with_law(law_number, [&](auto law) {
-      launch(stream, call, call.rows, corners::SpreadKernel<decltype(law)>{form, wants_all_pairs});
-    });
-  });
-}
-
+// Its last result is room for the paths of some of the sources, which it takes a batch at a time.
 ffi::Error go_round(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t law_number,
-                    uint32_t shared, int32_t sources, int32_t columns, int32_t first_door, bool is_partial,
-                    bool wants_all_pairs) {
+                    uint32_t shared, int32_t sources, int32_t columns, int32_t first_door, bool is_partial) {
   return reporting_errors([&] {
     Call call;
     corners::Form form = {columns, 0, first_door, 0, is_partial};
-    Operands operands(args, rets, 3, call);
-    corners::take_audience(operands, call, shared, sources, wants_all_pairs);
-    const int64_t corner_count = corners::take_sources_and_graph(operands, call, form);
-    require_paths(operands.take(3), sources, form, corner_count);
-    require(!wants_all_pairs || call.k == int64_t{sources} * form.ways, "each source needs a place for each way");
+    Operands operands(args, rets, 2, call);
+    const int64_t corner_count = corners::take_question(operands, call, shared, sources, form);
+    require(4 * operands.take(1)[0] == sizeof(corners::Keenest), "an operand is missing");
+    const Dimensions room = operands.take_result(2);
+    require(room[0] > 0 && 4 * room[1] == int64_t{sizeof(corners::Path)} * corner_count * form.ways,
+            "the paths have the wrong shape");
     with_law(law_number, [&](auto law) {
-      launch(stream, call, call.rows, corners::RoundKernel<decltype(law)>{form, wants_all_pairs});
+      for (int32_t first = 0; first < sources; first += room[0]) {
+        const corners::Range batch = {first, static_cast<int32_t>(std::min<int64_t>(first + room[0], sources))};
+        launch(stream, call, (batch.stop - first) * form.ways, corners::SpreadKernel<decltype(law)>{form, batch});
+        launch(stream, call, call.rows, corners::RoundKernel<decltype(law)>{form, batch});
+      }
     });
   });
 }
@@ -134,7 +115,6 @@ VLUXY_HANDLER(keys, vluxy::binding<vluxy::warp::Context>());
 VLUXY_HANDLER(tree, vluxy::binding<vluxy::warp::Context>().Attr<int32_t>("law").Attr<uint32_t>("shared"));
 VLUXY_HANDLER(search, vluxy::search_binding<vluxy::warp::Context>().Attr<int32_t>("warp_rows"));
 VLUXY_HANDLER(count, vluxy::count_binding<vluxy::warp::Context>().Attr<int32_t>("warp_rows"));
-VLUXY_HANDLER(spread, vluxy::corners::corner_binding<vluxy::warp::Context>());
 VLUXY_HANDLER(go_round, vluxy::corners::corner_binding<vluxy::warp::Context>());
 
 #pragma GCC visibility pop

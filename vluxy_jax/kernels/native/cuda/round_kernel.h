@@ -2,7 +2,6 @@
 // could beat the straight ways, across the corners that the listener might see.
 #pragma once
 
-#include "corners/call.h"
 #include "corners/spread.h"
 #include "cuda/launch.h"
 
@@ -13,65 +12,61 @@ struct RoundKernel {
   using Memory = NoMemory;
 
   Form form;
-  bool wants_all_pairs;
+  Range batch;  // of sources
   Slice slice = {};
 
   VLUXY_FN void run(uint32_t warp, Memory&) const {
     auto reader = slice.reader(warp);
-    const Audience audience(slice.call, reader);
-    const SourceEnds ends(reader);
-    const Graph graph(form, reader);
+    const Question question(slice.call, form, reader);
+    const Keenest* ear;
     const Path* paths;
-    reader(paths);
+    reader(ear, paths);
+    const Audience& audience = question.audience;
     const Listeners& listeners = audience.listeners;
+    const Graph& graph = question.graph;
     const int64_t listener = slice.number_in_world(warp);
-    for (int64_t place = warp::lane(); place < audience.places; place += kLanes) {
-      if (wants_all_pairs) {
-        audience.routes(listener)[place] = {};
-      } else {
-        audience.found(listener)[place] = {};
-      }
+    const bool wants_all_pairs = audience.wants_all_pairs();
+    for (int64_t place = warp::lane(); batch.first == 0 && place < audience.places; place += kLanes) {
+      audience.set_route(listener, place, 0, wants_all_pairs ? 0 : audience.walls[listener * audience.places + place], kNone);
     }
     const float* at = listeners.position[listener];
-    if (!graph.is_on_plan(at[0], at[1], at[2]) || !(wants_all_pairs || audience.wavelength[listener] > 0)) {
+    if (!graph.is_on_plan(at[0], at[1], at[2]) || (!wants_all_pairs && audience.hears_only_straight(OneRow{listener}).own)) {
       return;
     }
     const Viewpoint view(graph, {at[0], at[2]}, listeners.outline_margin[listener], kNone, kListener);
     warp::sync();
-    for (int32_t first = 0; first < audience.mask.sources; first += kLanes) {
-      const int32_t row = std::min<int32_t>(first + warp::lane(), audience.mask.sources - 1);
-      const float* source = ends.sources.position[row];
+    for (int32_t first = batch.first; first < batch.stop; first += kLanes) {
+      const int32_t row = std::min(first + warp::lane(), batch.stop - 1);
+      const float* source = question.sources.position[row];
       const Flat<float> offset = {at[0] - source[0], at[2] - source[2]};
       const Floats rise = at[1] - source[1], straight = length(offset.x, rise, offset.z);
-      const Hits clear = {row, Law::open_air(ends.sources, OneRow{row}, straight), straight, 0.0f};
-      Mask live = first_lanes(audience.mask.sources - first) & Mask{ends.spreads(graph, row, wants_all_pairs)};
+      const Hits clear = {row, Law::open_air(question.sources, OneRow{row}, straight), straight, 0.0f};
+      Mask live = first_lanes(batch.stop - first) & Mask{question.spreads(row)};
       if (!wants_all_pairs) {
-        live = live & attends(audience, listener, ends.sources, row) & would_rank(audience, listener, clear);
+        live = live & attends(audience, listener, question.sources, row) & would_rank(audience, listener, clear);
       }
       for (int way = 0; way < form.ways && any(live); ++way) {
         Routes routes = {0.0f, 0.0f, kNone};
         for_each_lane(live, [&](int lane) {
-          const Path* own = paths + (int64_t{first + lane} * form.ways + way) * graph.corners.size;
-          const Routes best = shortest(graph, view, {at[0], at[2]}, ends.place(first + lane), own, way);
+          const Path* own = paths + (int64_t{first + lane - batch.first} * form.ways + way) * graph.corners.size;
+          const Routes best = shortest(graph, view, {at[0], at[2]}, question.place_of(first + lane), own, way);
           routes = select((lane_numbers() == lane) & (best.detour < kInfinity), best, routes);
         });
         const Mask exists = !(routes.ends == kNone);
         if (!wants_all_pairs) {
           const Bending bending = {steepness_of(audience.wavelength[listener]), audience.fade[listener],
                                    listeners.occlusion[listener], listeners.limit[listener]};
-          const Hits hits = bending.arrive<Law>(ends.sources, row, routes, norm(offset), rise, straight);
+          const Hits hits = bending.arrive<Law>(question.sources, row, routes, norm(offset), rise, straight);
           rank(audience, listener, hits, routes, exists & would_rank(audience, listener, hits));
         } else if (exists.own) {
-          audience.routes(listener)[int64_t{row} * form.ways + way] = {routes.detour.own, routes.walls.own, routes.ends.own};
+          audience.set_route(listener, int64_t{row} * form.ways + way, routes.detour.own, routes.walls.own, routes.ends.own);
         }
       }
     }
   }
 
  private:
-  static VLUXY_FN Hits hits_of(const Found& found) {
-    return found.row < 0 ? Hits::none() : Hits{found.row, found.loudness, found.distance, found.walls};
-  }
+  static VLUXY_FN Hits hits_of(const Found& found) { return {found.row, found.loudness, found.distance, found.walls}; }
 
   static VLUXY_FN Mask attends(const Audience& audience, int64_t listener, const Sources& sources, int32_t row) {
     const Listeners& all = audience.listeners;
@@ -83,9 +78,8 @@ struct RoundKernel {
 
   static VLUXY_FN Mask would_rank(const Audience& audience, int64_t listener, const Hits& hits) {
     const Ear ear = {audience.listeners.threshold[listener], audience.listeners.range[listener]};
-    const Hits floor = {kNone, audience.floor_loudness[listener], audience.floor_distance[listener], 0.0f};
-    return Law::is_audible(ear, hits.loudness, hits.distance) & outranks(hits, floor) &
-           outranks(hits, hits_of(audience.found(listener)[audience.places - 1]));
+    return Law::is_audible(ear, hits.loudness, hits.distance) &
+           outranks(hits, hits_of(audience.get(listener, audience.places - 1)));
   }
 
   // The same in every lane.
@@ -108,7 +102,7 @@ struct RoundKernel {
     return {lane_of(best.detour, lane), lane_of(best.walls, lane), lane_of(best.ends, lane)};
   }
 
-  // Each lane in turn moves weaker hits down, as far as the place that its source had by the other way.
+  // Each lane in turn moves weaker hits down, as far as the place that its source had by another way.
   static VLUXY_FN void rank(const Audience& audience, int64_t listener, const Hits& hits, const Routes& routes,
                             Mask lanes) {
     for_each_lane(lanes, [&](int lane) {
@@ -116,9 +110,9 @@ struct RoundKernel {
       Found carried = {hits.row.own,   hits.loudness.own, hits.distance.own,
                        hits.walls.own, routes.detour.own, routes.ends.own};
       for (int64_t place = 0; warp::lane() == lane && place < audience.places && carried.row >= 0; ++place) {
-        const Found here = audience.found(listener)[place];
+        const Found here = audience.get(listener, place);
         if (outranks(hits_of(carried), hits_of(here)).own) {
-          audience.found(listener)[place] = carried;
+          audience.set(listener, place, carried);
           carried = here;
         }
         if (here.row == hits.row.own) {

@@ -1,7 +1,6 @@
 // A warp finds the paths from one source, by one way, to every corner.
 #pragma once
 
-#include "corners/call.h"
 #include "corners/spread.h"
 #include "cuda/launch.h"
 
@@ -12,28 +11,26 @@ struct SpreadKernel {
   using Memory = NoMemory;
 
   Form form;
-  bool wants_all_pairs;
+  Range batch;  // of sources
   Slice slice = {};
 
   VLUXY_FN void run(uint32_t warp, Memory&) const {
-    Path* paths;
-    const Keenest* ear;
     auto reader = slice.reader(warp);
-    reader(paths, ear);
-    const SourceEnds ends(reader);
-    const Graph graph(form, reader);
-    const int32_t count = static_cast<int32_t>(graph.corners.size), number = slice.number_in_world(warp);
-    const int32_t row = number / form.ways;
+    const Question question(slice.call, form, reader);
+    const Keenest* ear;
+    Path* paths;
+    reader(ear, paths);
+    const int32_t count = static_cast<int32_t>(question.graph.corners.size), number = slice.number_in_world(warp);
+    const int32_t row = batch.first + number / form.ways;
     paths += int64_t{number} * count;
     for (int32_t corner = warp::lane(); corner < count; corner += kLanes) {
       paths[corner] = {};
     }
-    if (!ends.spreads(graph, row, wants_all_pairs)) {
+    if (!question.spreads(row)) {
       return;
     }
-    const Reach reach = wants_all_pairs ? Reach::endless() : Reach::of<Law>(ends.sources, row, *ear);
-    const Spread spread(graph, ends.place(row), reach, ear->level, number % form.ways, paths);
-    const Viewpoint view(graph, ends.place(row), *ends.margin, ends.sources.part[row], kSource);
+    const Reach reach = question.audience.wants_all_pairs() ? Reach::endless() : Reach::of<Law>(question.sources, row, *ear);
+    const Spread spread(question, row, reach, *ear, number % form.ways, paths);
     // A corner's links all lead to different corners, so no two lanes have different paths for one.
     bool is_any_waiting = false;
     const auto keep = [&](int32_t corner, const Path& path) {
@@ -41,8 +38,8 @@ struct SpreadKernel {
       is_any_waiting = true;
     };
     warp::sync();
-    for (int32_t turn = view.turns.first + warp::lane(); turn < view.turns.stop; turn += kLanes) {
-      spread.see(view, turn, keep);
+    for (int32_t turn = spread.view.turns.first + warp::lane(); turn < spread.view.turns.stop; turn += kLanes) {
+      spread.see(turn, keep);
     }
     while (any({is_any_waiting})) {
       is_any_waiting = false;

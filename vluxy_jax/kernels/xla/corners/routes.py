@@ -15,13 +15,14 @@ from ...bends import Found, Routes, from_corner, is_on_plan, no_routes
 from ...columns import take, take_all
 from ...query import Query
 from ...targets import CPU
-from ...ways import judge_routes, picked
+from ...ways import best_of_both, judge_routes, picked
 from ..dense import best
 from ..loops import in_chunks
 from .legs import Ends, legs_of
 from .spread import Paths, longer_by, spread
 
 _PAIRS_ON_A_CPU, _PAIRS_ELSEWHERE = 1 << 17, 1 << 24
+_MOST_PATHS = 1 << 24  # from sources to corners, that are kept at once
 
 
 @partial(jax.jit, static_argnames="platform")
@@ -32,8 +33,28 @@ def routes(platform: str, query: Query) -> Routes:
     return in_chunks(lambda rows: _routes(platform, _of_agents(query, rows), paths), *_batches(platform, query))
 
 
-@partial(jax.jit, static_argnames=("platform", "k"))
-def search(platform: str, query: Query, k: int) -> Found:
+@partial(jax.jit, static_argnames="platform")
+def search(platform: str, query: Query, straight: Found) -> Found:
+    """`[A, k]` straight hits, improved by the ways round corners. Very many sources are taken in batches."""
+    assert query.bends is not None
+    count, listeners, k = len(query.sources.position), query.listeners, straight.hits.row.shape[1]
+    batches = -(-count * len(query.bends.graph.corners) * query.bends.ways // _MOST_PATHS)
+    if batches == 1:
+        return best_of_both(straight, _loudest(platform, query, k))
+    size = -(-count // batches)
+
+    def add(found: Found, first: Array) -> tuple[Found, None]:
+        rows = jnp.minimum(first + jnp.arange(size, dtype=jnp.int32), count - 1)
+        span = {name: jnp.clip(getattr(listeners, name), 0, count) - first for name in ("first", "stop")}
+        mask = None if query.mask is None else query.mask[:, rows]
+        some = replace(query, listeners=listeners._replace(**span), sources=take_all(query.sources, rows), mask=mask)
+        hits, routes = _loudest(platform, some, k)
+        return best_of_both(found, Found(hits._replace(row=hits.row + first).where(hits.row >= 0), routes)), None
+
+    return jax.lax.scan(add, straight, jnp.arange(0, count, size, dtype=jnp.int32))[0]
+
+
+def _loudest(platform: str, query: Query, k: int) -> Found:
     """The `[A, k]` sources that are loudest round corners."""
     assert query.bends is not None
     paths = spread(platform, query.bends, query.sources)
