@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import itertools
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -67,7 +68,7 @@ def compare(rivals: list[tuple[vx.Sounds, Any]], scatter: Scatter, listeners: in
     for rival in rivals:
         tick(*rival)
     ticks = {place: partial(seconds, partial(tick, *rival)) for place, rival in enumerate(rivals)}
-    return [1000 * time for time in interleaved(ticks, rounds).values()]
+    return [1000 * each for each in interleaved(ticks, rounds).values()]
 
 
 def main() -> None:
@@ -98,16 +99,18 @@ def main() -> None:
     for count in options.listeners[:2]:
         times = [compare([(sense, each) for each in both], scatter, count, options.rounds) for sense in bending]
         report(f"{is_door.sum()} doors, over none declared, {count:,} listeners", 2, times)
-    large, is_door, _ = building(25, 40)
+    large, is_door, _ = building(10, 10)
     bakes = {f"a building of {is_door.sum():,} rooms": partial(large.with_corners, doors=is_door)}
     if berlin.exists():
         bakes = {"Berlin (targets: 1 s and 16 MB)": plan.outline.with_corners} | bakes
     else:
         print(f"Berlin was skipped, since there is no {berlin}.")
     for title, bake in bakes.items():
-        time, kept = min(seconds(bake) for _ in range(2)), bake().corners
+        began = time.perf_counter()
+        kept = bake().corners
+        spent = time.perf_counter() - began
         size = sum(leaf.nbytes for leaf in jax.tree.leaves(kept)) / 1e6
-        print(f"Baking {title}: {len(kept.graph.corners):,} corners, {time:.2f} s, {size:.1f} MB")
+        print(f"Baking {title}: {len(kept.graph.corners):,} corners, {spent:.2f} s, {size:.1f} MB")
 
 
 if __name__ == "__main__":

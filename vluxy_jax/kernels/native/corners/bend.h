@@ -95,6 +95,12 @@ struct Reach {
     return reach;
   }
 
+  // Grows to bound another source too, wherever the loss is given.
+  VLUXY_FN void include(const Reach& other) {
+    gain = max(gain, other.gain), power = max(power, other.power), floor = max(floor, other.floor);
+    carry = max(carry, other.carry), longest = max(longest, other.longest);
+  }
+
   // At most `1 / share ** 2`. A difference in height makes a detour on the plan count for less.
   template <class Real>
   VLUXY_FN Real loss(Real length, Real detour) const {
@@ -106,8 +112,8 @@ struct Reach {
   }
 
   // Whether a path with this length and loss, or any that goes on from it, could be as loud as `level`.
-  template <class Real>
-  VLUXY_FN FlagOf<Real> matters(Real length, Real loss, float level) const {
+  template <class Real, class Level>
+  VLUXY_FN FlagOf<Real> matters(Real length, Real loss, Level level) const {
     const Real need = loss * (level * level), square = length * length;
     const auto is_faint = (gain < need) | ((power < need * square) & (floor < need));
     return !(is_faint | (carry < loss * square) | (longest < length));

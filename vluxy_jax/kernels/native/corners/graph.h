@@ -99,6 +99,7 @@ struct Graph : Form {
   template <class Reader>
   VLUXY_FN Graph(const Form& form, Reader& reader) : Form(form) {
     reader(layout, corners, edges, cells, windows, window_doors, cell_edges, sides, links, doors, shut);
+    step_ = 1 / (kNearSteps * layout.data->cells_per_unit);
   }
 
   template <class Real>
@@ -121,6 +122,7 @@ struct Graph : Form {
   VLUXY_FN Range windows_of(int32_t cell) const { return windows.range(cells[cell].windows, cells[cell + 1].windows); }
   VLUXY_FN Range edges_of(int32_t cell) const { return cell_edges.range(cells[cell].edges, cells[cell + 1].edges); }
   VLUXY_FN int32_t corner_of(const Window& window) const { return corners.place(window.corner_number()); }
+  VLUXY_FN float distance_of(const Window& window) const { return window.steps_away() * step_; }
   VLUXY_FN float weight_of(int32_t edge) const { return shut[edge - static_cast<uint32_t>(first_door)]; }
 
   VLUXY_FN const float* link_column(LinkColumn column) const {
@@ -153,6 +155,8 @@ struct Graph : Form {
   static VLUXY_FN int32_t index_of(float place, int32_t count) {
     return static_cast<int32_t>(min(max(place, 0.0f), count - 1.0f));
   }
+
+  float step_;
 };
 
 }  // namespace vluxy::corners

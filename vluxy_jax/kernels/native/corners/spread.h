@@ -20,29 +20,37 @@ struct alignas(16) Path {
 class Spread {
  public:
   // `paths` has an empty one for each corner.
-  VLUXY_FN Spread(const Question& question, int32_t row, const Reach& reach, const Keenest& ear, int way, Path* paths)
-      : view(question.graph, question.place_of(row), *question.source_margin, question.sources.part[row], kSource),
+  VLUXY_FN Spread(const Question& question, int32_t row, const Reach& reach, const Keenest& ear, Path* paths)
+      : view_(question.graph, question.place_of(row), *question.source_margin, question.sources.part[row], kSource),
         graph_(question.graph),
         source_(question.place_of(row)),
         reach_(reach),
         level_(ear.level),
-        way_(way),
-        is_taut_(!view.is_against_a_wall() && !question.has_slack_paths(ear)),
+        is_taut_(!view_.is_against_a_wall() && !question.has_slack_paths(ear)),
         paths_(paths) {}
 
-  const Viewpoint view;
+  VLUXY_FN bool starts_against_a_wall() const { return view_.is_against_a_wall(); }
 
-  // The source's own leg to a corner. `keep(corner, path)` is given each path that is the best so far.
-  template <class Keep>
-  VLUXY_FN void see(int32_t turn, const Keep& keep) const {
-    const int32_t corner = view.corner(turn);
-    const Flat<float> step = graph_.corners.data[corner].from(source_);
-    if (view.is_against_a_wall() && (view.repeats(turn) || !reach_.matters(norm(step), 1.0f, level_))) {
-      return;
+  // The source's own legs to every `stride`-th corner in view. `see(corner, path)` is told of those that are clear.
+  template <class See>
+  VLUXY_FN void look(int first, int stride, const See& see) const {
+    for (int32_t turn = view_.turns.first + first; turn < view_.turns.stop; turn += stride) {
+      if (!reach_.matters(view_.nearest_from(turn), 1.0f, level_)) {
+        return;
+      }
+      const int32_t corner = view_.corner(turn);
+      const Flat<float> step = graph_.corners.data[corner].from(source_);
+      if (view_.is_against_a_wall() && (view_.repeats(turn) || !reach_.matters(norm(step), 1.0f, level_))) {
+        continue;
+      }
+      if (const Leg<float> leg = view_.leg(turn); leg.is_clear) {
+        see(corner, Path{0, leg.walls, kNone, static_cast<uint16_t>(corner), leg.is_shut, true});
+      }
     }
-    if (const Leg<float> leg = view.leg(turn); leg.is_open(way_) && graph_.has_corner(corner, way_)) {
-      keep(corner, Path{0, leg.walls, kNone, static_cast<uint16_t>(corner), leg.is_shut, true});
-    }
+  }
+
+  VLUXY_FN bool allows(int way, int32_t corner, const Path& path) const {
+    return (way > 0 || !path.is_shut) && graph_.has_corner(corner, way);
   }
 
   // The last leg of a path.
@@ -54,9 +62,10 @@ class Spread {
     return corner.from({before.x, before.z}) - Flat<float>{before.fine_x, before.fine_z};
   }
 
-  // Tries the links by which a path could go on from a corner, a lane each.
+  // Tries the links by which a path could go on from a corner, a lane each. `keep(corner, path)` is given each
+  // path that is the best so far.
   template <class Keep>
-  VLUXY_FN void leave(int32_t number, const Path& path, const Keep& keep) const {
+  VLUXY_FN void leave(int way, int32_t number, const Path& path, const Keep& keep) const {
     const Corner& corner = graph_.corners.data[number];
     const Flat<float> offset = corner.from(source_);
     const float straight = norm(offset), side = cross(corner.away(), heading(corner, path));
@@ -71,13 +80,13 @@ class Spread {
       const Floats detour = longer_by(offset, step, straight, read(kLinkLength), beyond) + path.detour;
       const Floats length = beyond + detour;
       const Mask matters = first_lanes(links.stop - first) & reach_.matters(length, reach_.loss(length, detour), level_);
-      in_each_lane(matters, detour, [&](int lane, float detour) { follow(first + lane, number, path, detour, keep); });
+      in_each_lane(matters, detour, [&](int lane, float detour) { follow(way, first + lane, number, path, detour, keep); });
     }
   }
 
  private:
   template <class Keep>
-  VLUXY_FN void follow(int32_t link, int32_t from, const Path& before, float detour, const Keep& keep) const {
+  VLUXY_FN void follow(int way, int32_t link, int32_t from, const Path& before, float detour, const Keep& keep) const {
     const auto whole = [&](LinkColumn column) { return int_of(graph_.link_column(column)[link]); };
     const int32_t corner = graph_.corners.place(whole(kLinkCorner));
     if (!(detour < paths_[corner].detour)) {
@@ -90,16 +99,16 @@ class Spread {
         path.walls += counts ? weight : 0;
       });
     }
-    if ((way_ > 0 || !path.is_shut) && graph_.has_corner(corner, way_)) {
+    if (allows(way, corner, path)) {
       keep(corner, path);
     }
   }
 
+  Viewpoint view_;
   const Graph& graph_;
   Flat<float> source_;
   Reach reach_;
   float level_;
-  int way_;
   bool is_taut_;
   Path* paths_;
 };

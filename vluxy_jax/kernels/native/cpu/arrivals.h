@@ -2,60 +2,47 @@
 #pragma once
 
 #include <numeric>
-#include <vector>
 
-#include "corners/spread.h"
-#include "cpu/scratch.h"
-#include "cpu/team.h"
+#include "cpu/districts.h"
+#include "cpu/spreader.h"
 
 namespace vluxy::corners {
 
-struct Arrival {
-  float length, loss;
-  int32_t source;
-  uint16_t first, corner;
-  float detour, walls;
-  // A listener's leg is taut only if it has no part along this, which is zero if the path may be slack.
-  Flat<float> outward;
-  uint8_t way;
-  bool is_shut;
-};
+// The windows are too many to stay in the cache.
+VLUXY_HOT void expect_windows(const Graph& graph, int32_t cell) {
+  constexpr int kWindowsPerLine = 4, kMostExpected = 64;
+  const auto [first, stop] = graph.windows_of(cell);
+  for (int64_t place = first; place < std::min<int64_t>(stop, int64_t{first} + kMostExpected); place += kWindowsPerLine) {
+    __builtin_prefetch(graph.windows.data + place, 0, 2);
+  }
+}
 
 class Arrivals {
  public:
   // Spreads sources from `first` on, and returns the first for which there was no room.
   template <class Law>
-  int32_t gather(const Question& question, int32_t first, const Keenest& ear, const Team& team) {
+  int32_t gather(const Question& question, int32_t first, const Keenest& ear, const Districts& districts,
+                 const Team& team) {
     const Graph& graph = question.graph;
-    const int32_t sources = static_cast<int32_t>(question.audience.mask.sources);
+    const int64_t sources = question.audience.mask.sources;
     const bool is_any_shut = std::any_of(graph.shut.data, graph.shut.data + graph.shut.size, [](float w) { return w > 0; });
-    const Job job = {question, ear, is_any_shut || question.audience.wants_all_pairs() ? graph.ways : 1};
-    const int64_t runs_at_once = std::max(kRoom / (kSourcesPerRun * graph.corners.size * job.ways), team.size());
+    const int ways = is_any_shut || question.audience.wants_all_pairs() ? graph.ways : 1;
+    const int64_t runs_at_once = std::max(kRoom / (kSourcesPerRun * graph.corners.size * ways), team.size());
     reaches.reserve(sources);
+    farthest = {};
     int64_t runs = 0, count = 0;
     while (first < sources && count < kRoom) {
-      const int64_t taken = std::min<int64_t>(runs_at_once * kSourcesPerRun, sources - first);
+      const int64_t taken = std::min(runs_at_once * kSourcesPerRun, sources - first);
       runs_.resize(std::max<size_t>(runs_.size(), runs + divide_up(taken, kSourcesPerRun)));
       team.for_runs(taken, kSourcesPerRun, [&](int64_t begin, int64_t end) {
-        const Borrowed<Spreader> spreader;
-        std::vector<Arrival>& run = runs_[runs + begin / kSourcesPerRun];
-        run.clear();
-        for (int32_t row = first + begin; row < first + end; ++row) {
-          const bool spreads = question.spreads(row);
-          const bool is_bounded = spreads && !question.audience.wants_all_pairs();
-          reaches[row] = is_bounded ? Reach::of<Law>(question.sources, row, ear) : spreads ? Reach::endless() : Reach{};
-          if (spreads) {
-            spreader->run(job, row, reaches[row], run);
-          }
-        }
+        spread<Law>(question, first + begin, first + end, ear, districts, ways, runs_[runs + begin / kSourcesPerRun]);
       });
-      for (int32_t row = first; row < first + taken; ++row) {
-        include(reaches[row], runs == 0 && row == first);
-      }
       for (const int64_t end = runs + divide_up(taken, kSourcesPerRun); runs < end; ++runs) {
         count += runs_[runs].size();
       }
-      first += taken;
+      for (const int64_t end = first + taken; first < end; ++first) {
+        farthest.include(reaches[first]);
+      }
     }
     sort(runs, count, graph.corners.size);
     return first;
@@ -72,81 +59,27 @@ class Arrivals {
   static constexpr int64_t kRoom = 1 << 21;
   static constexpr int64_t kSourcesPerRun = 16;
 
-  struct Job {
-    const Question& question;
-    const Keenest& ear;
-    int ways;
-  };
-
-  class Spreader {
-   public:
-    void run(const Job& job, int32_t row, const Reach& reach, std::vector<Arrival>& found) {
-      const Graph& graph = job.question.graph;
-      const auto keep = [&](int32_t corner, const Path& path) {
-        if (paths_[corner].detour == kInfinity) {
-          reached_.push_back(corner);
-        }
-        if (!paths_[corner].is_waiting) {
-          waiting_.push_back(corner);
-        }
-        paths_[corner] = path;
-      };
-      for (int way = 0; way < job.ways; ++way) {
-        clear(graph.corners.size);
-        const Spread spread(job.question, row, reach, job.ear, way, paths_.data());
-        for (int32_t turn = spread.view.turns.first; turn < spread.view.turns.stop; ++turn) {
-          spread.see(turn, keep);
-        }
-        while (!waiting_.empty()) {
-          leaving_.clear();
-          std::swap(waiting_, leaving_);
-          for (const int32_t corner : leaving_) {
-            paths_[corner].is_waiting = false;
-            spread.leave(corner, Path(paths_[corner]), keep);
-          }
-        }
-        for (const int32_t corner : reached_) {
-          list(job, spread, row, reach, way, corner, found);
-        }
+  template <class Law>
+  void spread(const Question& question, int32_t first, int32_t stop, const Keenest& ear, const Districts& districts, int ways,
+              std::vector<Arrival>& arrivals) const {
+    const Borrowed<Spreader> spreader;
+    arrivals.clear();
+    for (int32_t row = first; row < stop; ++row) {
+      Reach& reach = reaches[row] = {};
+      if (!question.spreads(row)) {
+        continue;
       }
-    }
-
-   private:
-    void clear(size_t corners) {
-      for (const int32_t corner : reached_) {
-        paths_[corner] = {};
+      expect_windows(question.graph, question.graph.cell_of(question.place_of(std::min(row + 1, stop - 1))));
+      Keenest nearby = ear;
+      if (question.audience.wants_all_pairs()) {
+        reach = Reach::endless();
+      } else {
+        reach = Reach::of<Law>(question.sources, row, ear);
+        nearby.level = districts.level_for(question.place_of(row), reach);
       }
-      reached_.clear();
-      waiting_.clear();
-      paths_.resize(std::max(paths_.size(), corners));
-    }
-
-    void list(const Job& job, const Spread& spread, int32_t row, const Reach& reach, int way, int32_t number,
-              std::vector<Arrival>& found) const {
-      const Corner& corner = job.question.graph.corners.data[number];
-      const Path& path = paths_[number];
-      const Flat<float> offset = corner.from(job.question.place_of(row)), heading = spread.heading(corner, path);
-      const float straight = norm(offset), length = straight + path.detour, side = cross(corner.away(), heading);
-      // The way through doors is the shortest by a corner even where the line through them is open.
-      const bool may_be_slack = spread.view.is_against_a_wall() ||
-                                (path.previous == kNone && (way > 0 || job.question.has_slack_paths(job.ear)));
-      if (path.previous == kNone && !may_be_slack && !corner.is_grazed_by(offset, straight)) {
-        return;
+      if (nearby.level < kInfinity) {
+        spreader->run(question, row, reach, nearby, ways, arrivals);
       }
-      const float scale = may_be_slack || abs(side) <= kGraze ? 0 : std::copysign(1 / norm(heading), side);
-      found.push_back({length, reach.loss(length, path.detour), row, path.first, static_cast<uint16_t>(number),
-                       path.detour, path.walls, {heading.z * scale, -heading.x * scale}, static_cast<uint8_t>(way),
-                       path.is_shut});
-    }
-
-    std::vector<Path> paths_;
-    std::vector<int32_t> reached_, waiting_, leaving_;
-  };
-
-  void include(const Reach& reach, bool is_first) {
-    farthest = is_first ? Reach{} : farthest;
-    for (float Reach::*bound : {&Reach::gain, &Reach::power, &Reach::floor, &Reach::carry, &Reach::longest}) {
-      farthest.*bound = reach.*bound == reach.*bound ? max(farthest.*bound, reach.*bound) : kInfinity;
     }
   }
 

@@ -4,10 +4,19 @@
 #include <numeric>
 #include <vector>
 
-#include "cpu/arrivals.h"
+#include "corners/call.h"
 #include "cpu/columns.h"
+#include "cpu/scratch.h"
+#include "cpu/team.h"
 
 namespace vluxy::corners {
+
+// Some listeners, as one who hears all that they do.
+struct Ears {
+  Flat<float> low, high;
+  float level;
+  float behind_a_wall;  // the most that is left there
+};
 
 class CellSort {
  public:
@@ -21,10 +30,47 @@ class CellSort {
   // Listeners who share a cell.
   struct Party {
     int32_t cell, first, stop;
+    Ears ears = {};
   };
 
   // Leaves out those to whom no way round could matter.
-  void sort(const Question& question) {
+  void sort(const Question& question, const Team& team) {
+    make_parties(question);
+    team.for_runs(parties.size(), kPartiesPerRun, [&](int64_t begin, int64_t end) {
+      for (Party* party = &parties[begin]; party != parties.data() + end; ++party) {
+        party->ears = ears_of(question, &records[party->first], party->stop - party->first);
+      }
+    });
+  }
+
+  static Ears ears_of(const Question& question, const Record* records, int count) {
+    const Listeners& listeners = question.audience.listeners;
+    Ears ears = {{kInfinity, kInfinity}, {-kInfinity, -kInfinity}, kInfinity, 0};
+    float floor = kInfinity;
+    for (const Record* record = records; record != records + count; ++record) {
+      ears.low = {min(ears.low.x, record->x), min(ears.low.z, record->z)};
+      ears.high = {max(ears.high.x, record->x), max(ears.high.z, record->z)};
+      floor = min(floor, record->floor);
+    }
+    const bool are_alike = listeners.threshold.size == 1 && listeners.occlusion.size == 1;
+    for (int i = 0; i < (are_alike ? 1 : count); ++i) {
+      ears.level = min(listeners.threshold[records[i].row], ears.level);
+      ears.behind_a_wall = max(listeners.occlusion[records[i].row], ears.behind_a_wall);
+    }
+    ears.level = max(ears.level, floor);
+    return ears;
+  }
+
+  Scratch<Record> records;
+  std::vector<Party> parties;
+  Keenest keenest;
+
+ private:
+  static constexpr int64_t kCellsWorthAListener = 16;
+  static constexpr int32_t kLargestParty = 4096;
+  static constexpr int64_t kPartiesPerRun = 1024;
+
+  void make_parties(const Question& question) {
     const Audience& audience = question.audience;
     const int64_t listeners = audience.listeners.position.size;
     const int32_t cells = question.graph.columns * question.graph.rows;
@@ -32,8 +78,8 @@ class CellSort {
     const int64_t stride = audience.wants_all_pairs() ? 0 : audience.places;
     const float* floors = stride == 0 ? &none : audience.loudness + stride - 1;
     find_cells(question, floors, stride, cells);
-    const auto record = [&](int32_t row) {
-      const float* at = audience.listeners.position[row];
+    const auto record = [=, position = audience.listeners.position](int32_t row) {
+      const float* at = position[row];
       return Record{at[0], at[2], floors[row * stride], row};
     };
     records.reserve(listeners + kLanes);
@@ -67,14 +113,6 @@ class CellSort {
       }
     }
   }
-
-  Scratch<Record> records;
-  std::vector<Party> parties;
-  Keenest keenest;
-
- private:
-  static constexpr int64_t kCellsWorthAListener = 16;
-  static constexpr int32_t kLargestParty = 4096;
 
   void find_cells(const Question& question, const float* floors, int64_t stride, int32_t nowhere) {
     const Audience& audience = question.audience;

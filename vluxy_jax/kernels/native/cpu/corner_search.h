@@ -21,8 +21,7 @@ class PartySearch {
         tile_.rank<Law>(question, offers, sort.keenest, lanes, reads_results);
       }
     };
-    const Offers::Ears ears = ears_of(question, records + party.first, party.stop - party.first);
-    shared_.list_for_cell(question, arrivals, party.cell, ears);
+    shared_.list_for_cell(question, arrivals, party.cell, party.ears);
     const Range edges = graph.edges_of(party.cell);
     if (shared_.groups.empty() && edges.first == edges.stop && sort.keenest.margin <= graph.layout.data->thin) {
       return;
@@ -36,7 +35,7 @@ class PartySearch {
         const float margin = question.audience.listeners.outline_margin[record.row];
         if (const Viewpoint view(graph, {record.x, record.z}, margin, kNone, kListener); view.is_against_a_wall()) {
           together &= ~(1u << lane);
-          own_.list_for_one(question, arrivals, view, ears_of(question, &record, 1));
+          own_.list_for_one(question, arrivals, view, CellSort::ears_of(question, &record, 1));
           weigh(own_, lane_numbers() == lane);
         }
       });
@@ -45,25 +44,6 @@ class PartySearch {
   }
 
  private:
-  static Offers::Ears ears_of(const Question& question, const CellSort::Record* records, int count) {
-    const Listeners& listeners = question.audience.listeners;
-    float low[4] = {kInfinity, kInfinity, kInfinity, 0}, high[4] = {-kInfinity, -kInfinity, 0, 0};
-    for (const CellSort::Record* record = records; record != records + count; ++record) {
-      const float values[4] = {record->x, record->z, record->floor, 0};
-      for (int i = 0; i < 4; ++i) {
-        low[i] = min(low[i], values[i]), high[i] = max(high[i], values[i]);
-      }
-    }
-    Offers::Ears ears = {{{low[0], 0, low[1]}, {high[0], 0, high[1]}}, kInfinity, 0};
-    const bool are_alike = listeners.threshold.size == 1 && listeners.occlusion.size == 1;
-    for (int i = 0; i < (are_alike ? 1 : count); ++i) {
-      ears.level = min(listeners.threshold[records[i].row], ears.level);
-      ears.behind_a_wall = max(listeners.occlusion[records[i].row], ears.behind_a_wall);
-    }
-    ears.level = max(ears.level, low[2]);
-    return ears;
-  }
-
   Offers shared_, own_;
   CornerTile tile_;
 };
@@ -81,15 +61,17 @@ class WorldSearch {
     for (auto* column : {&listeners.channels, &listeners.ignore, &listeners.focus}) {
       simplify(*column);
     }
-    sort_.sort(question);
+    sort_.sort(question, team);
+    districts_.build(question.graph, sort_.parties);
     // Only at a loudness of 0, or where a detour costs nothing, can a way round tie with another.
     const bool may_tie = sort_.keenest.level <= 0 || sort_.keenest.wavelength > kLongWave;
     for (int32_t first = 0; first < audience.mask.sources && !sort_.parties.empty();) {
       const bool reads_results = first > 0 || audience.places > 1 || may_tie;
-      first = arrivals_.gather<Law>(question, first, sort_.keenest, team);
+      first = arrivals_.gather<Law>(question, first, sort_.keenest, districts_, team);
       team.for_runs(arrivals_.is_empty() ? 0 : sort_.parties.size(), kPartiesPerRun, [&](int64_t begin, int64_t end) {
         const Borrowed<PartySearch> search;
         for (int64_t number = begin; number < end; ++number) {
+          expect_windows(question.graph, sort_.parties[std::min(number + 1, end - 1)].cell);
           search->run<Law>(question, arrivals_, sort_, sort_.parties[number], reads_results);
         }
       });
@@ -101,6 +83,7 @@ class WorldSearch {
   static constexpr float kLongWave = 1e4f;
 
   CellSort sort_;
+  Districts districts_;
   Arrivals arrivals_;
 };
 

@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "cpu/arrivals.h"
-#include "search/bounds.h"
 
 namespace vluxy::corners {
 
@@ -24,20 +23,12 @@ class Offers {
     int32_t source, way, first;
   };
 
-  // Some listeners, as one who hears all that they do.
-  struct Ears {
-    Box box;
-    float level;
-    float behind_a_wall;  // the most that is left there
-  };
-
   void list_for_cell(const Question& question, const Arrivals& arrivals, int32_t cell, const Ears& ears) {
     const Graph& graph = question.graph;
-    const float step = 1 / (kNearSteps * graph.layout.data->cells_per_unit);
     start(question);
     for (auto [first, stop] = graph.windows_of(cell); first < stop;) {
       const Window& window = graph.windows.data[first];
-      if (!arrivals.farthest.matters(window.steps_away() * step, 1.0f, ears.level)) {
+      if (!arrivals.farthest.matters(graph.distance_of(window), 1.0f, ears.level)) {
         break;
       }
       Range windows = {first, first + 1};
@@ -85,9 +76,7 @@ class Offers {
   static void list(const Question& question, const Arrivals& arrivals, int32_t number, const Ears& ears, bool is_taut,
                    const Take& take) {
     const Corner& corner = question.graph.corners.data[number];
-    const Box& box = ears.box;
-    const Flat<float> low = corner.to(Flat<float>{box.low[0], box.low[2]});
-    const Flat<float> high = corner.to(Flat<float>{box.high[0], box.high[2]});
+    const Flat<float> low = corner.to(ears.low), high = corner.to(ears.high);
     const float near = norm(Flat<float>{max(max(low.x, -high.x), 0.0f), max(max(low.z, -high.z), 0.0f)});
     for (const Arrival* arrival = arrivals.begin(number); arrival != arrivals.end(number); ++arrival) {
       const Reach& reach = arrivals.reaches[arrival->source];
@@ -101,8 +90,8 @@ class Offers {
         continue;
       }
       const Flat<float> source = question.place_of(arrival->source);
-      const float farthest = norm(Flat<float>{max(source.x - box.low[0], box.high[0] - source.x),
-                                              max(source.z - box.low[2], box.high[2] - source.z)});
+      const float farthest = norm(Flat<float>{max(source.x - ears.low.x, ears.high.x - source.x),
+                                              max(source.z - ears.low.z, ears.high.z - source.z)});
       const float loss = reach.loss(length, max(length * (1 - 1e-6f) - farthest, arrival->detour));
       if (reach.matters(length, loss, ears.level)) {
         take(*arrival, reach.loudest(length, loss));

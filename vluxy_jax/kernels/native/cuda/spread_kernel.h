@@ -21,7 +21,7 @@ struct SpreadKernel {
     Path* paths;
     reader(ear, paths);
     const int32_t count = static_cast<int32_t>(question.graph.corners.size), number = slice.number_in_world(warp);
-    const int32_t row = batch.first + number / form.ways;
+    const int32_t row = batch.first + number / form.ways, way = number % form.ways;
     paths += int64_t{number} * count;
     for (int32_t corner = warp::lane(); corner < count; corner += kLanes) {
       paths[corner] = {};
@@ -30,7 +30,7 @@ struct SpreadKernel {
       return;
     }
     const Reach reach = question.audience.wants_all_pairs() ? Reach::endless() : Reach::of<Law>(question.sources, row, *ear);
-    const Spread spread(question, row, reach, *ear, number % form.ways, paths);
+    const Spread spread(question, row, reach, *ear, paths);
     // A corner's links all lead to different corners, so no two lanes have different paths for one.
     bool is_any_waiting = false;
     const auto keep = [&](int32_t corner, const Path& path) {
@@ -38,9 +38,11 @@ struct SpreadKernel {
       is_any_waiting = true;
     };
     warp::sync();
-    for (int32_t turn = spread.view.turns.first + warp::lane(); turn < spread.view.turns.stop; turn += kLanes) {
-      spread.see(turn, keep);
-    }
+    spread.look(warp::lane(), kLanes, [&](int32_t corner, const Path& path) {
+      if (spread.allows(way, corner, path)) {
+        keep(corner, path);
+      }
+    });
     while (any({is_any_waiting})) {
       is_any_waiting = false;
       for (int32_t first = 0; first < count; first += kLanes) {
@@ -51,7 +53,7 @@ struct SpreadKernel {
           if (warp::lane() == 0) {
             paths[first + lane].is_waiting = false;
           }
-          spread.leave(first + lane, path, keep);
+          spread.leave(way, first + lane, path, keep);
           warp::sync();
         });
       }
