@@ -21,7 +21,7 @@ from .timing import interleaved, seconds, use_cores
 SOUNDS, WAVELENGTH, THRESHOLD = 512, 0.68, 0.01  # At volume 1, a sound then reaches 100 m.
 OCCLUSIONS = (0.01, 0.1, 0.5)
 TARGETS = {10_000: 5, 100_000: 2.5, 1_000_000: 1.5}
-_FRAMES = 3
+_FRAMES = 4
 
 Scatter = Callable[[np.random.Generator, int], np.ndarray]
 
@@ -57,18 +57,19 @@ def _perceive(sense: vx.Sounds, ears: jax.Array, places: jax.Array, walls: Any) 
 
 
 def compare(rivals: list[tuple[vx.Sounds, Any]], scatter: Scatter, listeners: int, rounds: int) -> list[float]:
-    """The milliseconds of each sense with its walls. Listeners and sounds are somewhere new at each tick."""
+    """The mean milliseconds of each sense with its walls. Listeners and sounds are somewhere new at each tick."""
     random = np.random.default_rng(0)
     frames = [[scatter(random, count).astype(np.float32) for count in (listeners, SOUNDS)] for _ in range(_FRAMES)]
-    frames = itertools.cycle(jax.device_put(frames))
+    frames = jax.device_put(frames)
 
-    def tick(sense: vx.Sounds, walls: Any) -> None:
-        jax.block_until_ready(_perceive(sense, *next(frames), walls))
+    def tick_each_frame(sense: vx.Sounds, walls: Any) -> None:
+        for frame in frames:
+            jax.block_until_ready(_perceive(sense, *frame, walls))
 
     for rival in rivals:
-        tick(*rival)
-    ticks = {place: partial(seconds, partial(tick, *rival)) for place, rival in enumerate(rivals)}
-    return [1000 * each for each in interleaved(ticks, rounds).values()]
+        tick_each_frame(*rival)
+    ticks = {place: partial(seconds, partial(tick_each_frame, *rival)) for place, rival in enumerate(rivals)}
+    return [1000 * each / _FRAMES for each in interleaved(ticks, rounds).values()]
 
 
 def main() -> None:

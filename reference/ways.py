@@ -56,7 +56,7 @@ def way_round(
     through_doors: bool = False,
     matters: Callable[[Way], bool] = lambda way: True,
 ) -> Way | None:
-    """The shortest way by one corner or more, if there is one.
+    """The shortest way by one corner or more, if there is one. The way through doors must enter one.
 
     A longer way is never louder, so the search ends once even a way through no doors would not be one that `matters`.
     """
@@ -73,4 +73,6 @@ def way_round(
     if chain is None:
         return None
     doors = plan.doors_crossed(chain) if through_doors else 0.0
+    if through_doors and doors == 0:
+        return None
     return way_by(listener, source, [stop.spot for stop in chain[1:-1]], doors, options)

@@ -58,7 +58,8 @@ def close_ways(plan, listener, source, options, part, through_doors, longest, *,
     for ends in places:
         shortest = plan.shortest(*ends_of(plan, *ends, options, part), through_doors, lambda length: length <= longest)
         for path in tied_chains(plan, shortest, through_doors) if shortest else [None]:
-            ways[path] = path and way_by(listener, source, *path, options)
+            is_way = path and (path[1] > 0 or not through_doors)
+            ways[path] = way_by(listener, source, *path, options) if is_way else None
     return list(ways.values())
 
 

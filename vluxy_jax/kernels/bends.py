@@ -60,6 +60,11 @@ class Routes(NamedTuple):
     def first_corner(self) -> Array:
         return jnp.where(self.exists, self.ends >> 16 & 0xFFFF, 0)
 
+    def of_way(self, way: int) -> Routes:
+        """From routes with a last axis of ways. The way through doors is one only where it does go through some."""
+        routes = Routes(*(values[..., way] for values in self))
+        return routes.where(routes.walls > 0) if way else routes
+
     def where(self, kept: Array) -> Routes:
         return Routes(*(jnp.where(kept, value, none) for value, none in zip(self, (0, 0, NONE), strict=True)))
 

@@ -49,7 +49,7 @@ def judge_routes(query: Query, routes: Routes) -> Found:
     judged = is_judged(listeners, sources, row) & (True if query.mask is None else query.mask)
 
     def by_way(way: int) -> Found:
-        route = Routes(*(values[..., way] for values in routes))
+        route = routes.of_way(way)
         arrival = arrive_round(query.law, listeners, sources, bends, route)
         is_heard = judged & arrival.audible
         return Found(

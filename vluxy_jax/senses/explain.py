@@ -18,7 +18,7 @@ from .._checks import is_traced
 from .._geometry import in_space, is_finite
 from ..kernels import backends
 from ..kernels.backends.corners import routes
-from ..kernels.bends import Routes, arrive_round, path_and_detour, share_after
+from ..kernels.bends import arrive_round, path_and_detour, share_after
 from ..kernels.columns import Listeners, Sources, take_all
 from ..kernels.laws import Law
 from ..kernels.paths import Arrival, arrive, segments_between
@@ -194,7 +194,7 @@ def _best_way(
         return best
     bends, every = query.bends.of_listeners(jnp.arange(len(listeners.position))[:, None]), routes(backend, query)
     for number in range(bends.ways):
-        route = Routes(*(values[..., number] for values in every))
+        route = every.of_way(number)
         new, old = arrive_round(query.law, listeners, sources, bends, route), best[0]
         detour = path_and_detour(bends.graph, listeners.position, sources.position, route)[1]
         way = _Way(jnp.asarray(number), route.last_corner, detour, share_after(detour, bends.wavelength, bends.damping))

@@ -79,4 +79,6 @@ def _keenest(query: Query, bends: Bends, floor: Array | int, fade: Array) -> Arr
         jnp.where(is_live, values, jnp.inf).min() for values in (jnp.maximum(floor, listeners.threshold), y, -y)
     )
     options = listeners.range.max(), bends.wavelength.max(), fade.min(), listeners.outline_margin.max()
-    return jnp.stack([level, *options, low, -high])
+    with jax.named_scope("rough"):
+        through_a_door = listeners.occlusion.max() ** jnp.where(bends.shut > 0, bends.shut, 1).min(initial=1) * 1.0001
+    return jnp.stack([level, *options, low, -high, through_a_door])

@@ -28,7 +28,7 @@ def margins(law: Law, pairs: Pairs, walls: Array, routes: Routes | None, moving:
     if routes is None or bends is None:
         return best
     for way in range(bends.ways):
-        route = Routes(*(values[..., way] for values in routes))
+        route = routes.of_way(way)
         path, detour = path_and_detour(bends.graph, listeners.position, sources.position, route)
         left = _log_share(detour, bends.wavelength, bends.damping)
         left += capped(route.walls, listeners.limit) * log(listeners.occlusion)

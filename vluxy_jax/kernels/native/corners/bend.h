@@ -36,6 +36,8 @@ struct Routes {
   Ints ends;
 
   static VLUXY_FN Routes none() { return {kInfinity, 0.0f, kNone}; }
+  // The way through doors is one only where it does go through some.
+  VLUXY_FN Mask exist(int way) const { return way == 0 ? !(ends == kNone) : walls > 0.0f; }
   static VLUXY_FN int32_t ends_of(int32_t first, int32_t last) { return static_cast<uint32_t>(first) << 16 | last; }
 };
 
@@ -70,6 +72,10 @@ struct Bending {
 struct Keenest {
   float level;  // Nothing quieter matters.
   float range, wavelength, fade, margin, lowest_y, highest_y;
+  float through_a_door;  // the most that any shut door leaves
+
+  // How loud a path must be, before its doors, to reach a `level`.
+  VLUXY_FN float needed(int way, float level) const { return way > 0 && level > 0 ? level / through_a_door : level; }
 };
 
 // Bounds on how loud a source is along a path. They are squares, so that a test needs no root and no division.
@@ -85,8 +91,13 @@ struct Reach {
     const Envelope envelope = Law::envelope(sources, OneRow{row});
     const auto square = [](float value) { return value * value * 1.0002f; };
     const float gain = lane_of(envelope.gain, 0), end = lane_of(envelope.end, 0), y = sources.position[row][1];
-    Reach reach = {square(gain), square(lane_of(envelope.power, 0)), square(lane_of(envelope.floor, 0)), kInfinity,
-                   end > 0 && ear.level > 0 ? end * 1.0001f : kInfinity, steepness_of(ear.wavelength), ear.fade,
+    Reach reach = {square(gain),
+                   square(lane_of(envelope.power, 0)),
+                   square(lane_of(envelope.floor, 0)),
+                   kInfinity,
+                   end > 0 && ear.level > 0 ? end * 1.0001f : kInfinity,
+                   steepness_of(ear.wavelength),
+                   ear.fade,
                    2 * max(ear.highest_y - y, y - ear.lowest_y)};
     if constexpr (std::is_same_v<Law, NoiseLaw>) {
       reach.floor = reach.gain;

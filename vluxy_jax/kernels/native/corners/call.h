@@ -68,7 +68,8 @@ struct Question {
   Graph graph;
 
   template <class Reader>
-  VLUXY_FN Question(const Sizes& sizes, const Form& form, Reader& reader) : audience(sizes, reader), graph(form, reader) {
+  VLUXY_FN Question(const Sizes& sizes, const Form& form, Reader& reader)
+      : audience(sizes, reader), graph(form, reader) {
     reader(sources, source_margin);
   }
 

@@ -92,7 +92,9 @@ class Viewpoint {
   VLUXY_FN int32_t corner(int32_t turn) const { return sees_far_ ? turn : graph_.corner_of(graph_.windows.data[turn]); }
 
   // No corner of this turn or a later one is nearer.
-  VLUXY_FN float nearest_from(int32_t turn) const { return sees_far_ ? 0 : graph_.distance_of(graph_.windows.data[turn]); }
+  VLUXY_FN float nearest_from(int32_t turn) const {
+    return sees_far_ ? 0 : graph_.distance_of(graph_.windows.data[turn]);
+  }
 
   // Whether the turn before had the same leg.
   VLUXY_FN bool repeats(int32_t turn) const {

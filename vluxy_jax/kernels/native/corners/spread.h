@@ -25,7 +25,7 @@ class Spread {
         graph_(question.graph),
         source_(question.place_of(row)),
         reach_(reach),
-        level_(ear.level),
+        ear_(ear),
         is_taut_(!view_.is_against_a_wall() && !question.has_slack_paths(ear)),
         paths_(paths) {}
 
@@ -35,12 +35,12 @@ class Spread {
   template <class See>
   VLUXY_FN void look(int first, int stride, const See& see) const {
     for (int32_t turn = view_.turns.first + first; turn < view_.turns.stop; turn += stride) {
-      if (!reach_.matters(view_.nearest_from(turn), 1.0f, level_)) {
+      if (!reach_.matters(view_.nearest_from(turn), 1.0f, ear_.level)) {
         return;
       }
       const int32_t corner = view_.corner(turn);
       const Flat<float> step = graph_.corners.data[corner].from(source_);
-      if (view_.is_against_a_wall() && (view_.repeats(turn) || !reach_.matters(norm(step), 1.0f, level_))) {
+      if (view_.is_against_a_wall() && (view_.repeats(turn) || !reach_.matters(norm(step), 1.0f, ear_.level))) {
         continue;
       }
       if (const Leg<float> leg = view_.leg(turn); leg.is_clear) {
@@ -72,6 +72,7 @@ class Spread {
     if (is_taut_ && path.previous == kNone && !corner.is_grazed_by(offset, straight)) {
       return;
     }
+    const float level = ear_.needed(way, ear_.level);
     const Range links = graph_.links_of(number, is_taut_ && side > kGraze, !is_taut_ || side > -kGraze);
     for (int32_t first = links.first; first < links.stop; first += kLanes) {
       const auto read = [&](LinkColumn column) { return load_lanes(graph_.link_column(column) + first); };
@@ -79,8 +80,9 @@ class Spread {
       const Floats beyond = norm(Flat<Floats>{step.x + offset.x, step.z + offset.z});
       const Floats detour = longer_by(offset, step, straight, read(kLinkLength), beyond) + path.detour;
       const Floats length = beyond + detour;
-      const Mask matters = first_lanes(links.stop - first) & reach_.matters(length, reach_.loss(length, detour), level_);
-      in_each_lane(matters, detour, [&](int lane, float detour) { follow(way, first + lane, number, path, detour, keep); });
+      const Mask matters = first_lanes(links.stop - first) & reach_.matters(length, reach_.loss(length, detour), level);
+      in_each_lane(matters, detour,
+                   [&](int lane, float detour) { follow(way, first + lane, number, path, detour, keep); });
     }
   }
 
@@ -108,7 +110,7 @@ class Spread {
   const Graph& graph_;
   Flat<float> source_;
   Reach reach_;
-  float level_;
+  Keenest ear_;
   bool is_taut_;
   Path* paths_;
 };

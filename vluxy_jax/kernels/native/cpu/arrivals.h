@@ -12,7 +12,8 @@ namespace vluxy::corners {
 VLUXY_HOT void expect_windows(const Graph& graph, int32_t cell) {
   constexpr int kWindowsPerLine = 4, kMostExpected = 64;
   const auto [first, stop] = graph.windows_of(cell);
-  for (int64_t place = first; place < std::min<int64_t>(stop, int64_t{first} + kMostExpected); place += kWindowsPerLine) {
+  for (int64_t place = first; place < std::min<int64_t>(stop, int64_t{first} + kMostExpected);
+       place += kWindowsPerLine) {
     __builtin_prefetch(graph.windows.data + place, 0, 2);
   }
 }
@@ -25,7 +26,8 @@ class Arrivals {
                  const Team& team) {
     const Graph& graph = question.graph;
     const int64_t sources = question.audience.mask.sources;
-    const bool is_any_shut = std::any_of(graph.shut.data, graph.shut.data + graph.shut.size, [](float w) { return w > 0; });
+    const bool is_any_shut =
+        std::any_of(graph.shut.data, graph.shut.data + graph.shut.size, [](float w) { return w > 0; });
     const int ways = is_any_shut || question.audience.wants_all_pairs() ? graph.ways : 1;
     const int64_t runs_at_once = std::max(kRoom / (kSourcesPerRun * graph.corners.size * ways), team.size());
     reaches.reserve(sources);
@@ -60,8 +62,8 @@ class Arrivals {
   static constexpr int64_t kSourcesPerRun = 16;
 
   template <class Law>
-  void spread(const Question& question, int32_t first, int32_t stop, const Keenest& ear, const Districts& districts, int ways,
-              std::vector<Arrival>& arrivals) const {
+  void spread(const Question& question, int32_t first, int32_t stop, const Keenest& ear, const Districts& districts,
+              int ways, std::vector<Arrival>& arrivals) const {
     const Borrowed<Spreader> spreader;
     arrivals.clear();
     for (int32_t row = first; row < stop; ++row) {

@@ -15,7 +15,6 @@ namespace vluxy::corners {
 struct Ears {
   Flat<float> low, high;
   float level;
-  float behind_a_wall;  // the most that is left there
 };
 
 class CellSort {
@@ -45,17 +44,15 @@ class CellSort {
 
   static Ears ears_of(const Question& question, const Record* records, int count) {
     const Listeners& listeners = question.audience.listeners;
-    Ears ears = {{kInfinity, kInfinity}, {-kInfinity, -kInfinity}, kInfinity, 0};
+    Ears ears = {{kInfinity, kInfinity}, {-kInfinity, -kInfinity}, kInfinity};
     float floor = kInfinity;
     for (const Record* record = records; record != records + count; ++record) {
       ears.low = {min(ears.low.x, record->x), min(ears.low.z, record->z)};
       ears.high = {max(ears.high.x, record->x), max(ears.high.z, record->z)};
       floor = min(floor, record->floor);
     }
-    const bool are_alike = listeners.threshold.size == 1 && listeners.occlusion.size == 1;
-    for (int i = 0; i < (are_alike ? 1 : count); ++i) {
+    for (int i = 0; i < (listeners.threshold.size == 1 ? 1 : count); ++i) {
       ears.level = min(listeners.threshold[records[i].row], ears.level);
-      ears.behind_a_wall = max(listeners.occlusion[records[i].row], ears.behind_a_wall);
     }
     ears.level = max(ears.level, floor);
     return ears;
@@ -119,7 +116,7 @@ class CellSort {
     const Graph& graph = question.graph;
     const Listeners& listeners = audience.listeners;
     cell_.reserve(listeners.position.size + kLanes);
-    Floats level = kInfinity, range = 0.0f, wavelength = 0.0f, fade = kInfinity, margin = 0.0f;
+    Floats level = kInfinity, range = 0.0f, wavelength = 0.0f, fade = kInfinity, margin = 0.0f, occlusion = 0.0f;
     Floats lowest_y = kInfinity, highest_y = -kInfinity;
     for (int64_t first = 0; first < listeners.position.size; first += kLanes) {
       const auto read = [first](const auto& column) { return column.size == 1 ? column[0] : run_at(column, first); };
@@ -137,10 +134,18 @@ class CellSort {
       wavelength = max(select(live, read(audience.wavelength), 0.0f), wavelength);
       fade = min(select(live, read(audience.fade), kInfinity), fade);
       margin = max(select(live, read(listeners.outline_margin), 0.0f), margin);
+      occlusion = max(select(live, read(listeners.occlusion), 0.0f), occlusion);
       lowest_y = min(select(live, y, kInfinity), lowest_y);
       highest_y = max(select(live, y, -kInfinity), highest_y);
     }
-    keenest = {lowest(level), highest(range), highest(wavelength), lowest(fade), highest(margin), lowest(lowest_y), highest(highest_y)};
+    keenest = {lowest(level),   highest(range),   highest(wavelength), lowest(fade),
+               highest(margin), lowest(lowest_y), highest(highest_y),  1};
+    if (graph.ways > 1 && !audience.wants_all_pairs()) {
+      float lightest = 1;
+      std::for_each(graph.shut.data, graph.shut.data + graph.shut.size,
+                    [&](float w) { lightest = w > 0 ? min(w, lightest) : lightest; });
+      keenest.through_a_door = std::pow(highest(occlusion), lightest) * 1.0001f;
+    }
   }
 
   Scratch<int32_t> cell_;

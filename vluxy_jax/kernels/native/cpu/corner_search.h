@@ -21,7 +21,7 @@ class PartySearch {
         tile_.rank<Law>(question, offers, sort.keenest, lanes, reads_results);
       }
     };
-    shared_.list_for_cell(question, arrivals, party.cell, party.ears);
+    shared_.list_for_cell(question, arrivals, party.cell, party.ears, sort.keenest);
     const Range edges = graph.edges_of(party.cell);
     if (shared_.groups.empty() && edges.first == edges.stop && sort.keenest.margin <= graph.layout.data->thin) {
       return;
@@ -35,7 +35,7 @@ class PartySearch {
         const float margin = question.audience.listeners.outline_margin[record.row];
         if (const Viewpoint view(graph, {record.x, record.z}, margin, kNone, kListener); view.is_against_a_wall()) {
           together &= ~(1u << lane);
-          own_.list_for_one(question, arrivals, view, CellSort::ears_of(question, &record, 1));
+          own_.list_for_one(question, arrivals, view, CellSort::ears_of(question, &record, 1), sort.keenest);
           weigh(own_, lane_numbers() == lane);
         }
       });

@@ -81,7 +81,7 @@ class CornerTile {
       }
       const Floats across = any(0.0f < abs(rise)) ? norm(offset) : straight;
       Routes routes = shortest(question, offers, group, across, live);
-      if (!any(live = routes.detour < kInfinity)) {
+      if (!any(live = routes.exist(group.way))) {
         continue;
       }
       routes.detour = select(live, routes.detour, 0.0f);
@@ -120,7 +120,8 @@ class CornerTile {
     const Listeners& all = question.audience.listeners;
     const PairMask& mask = question.audience.mask;
     const auto read = [&](const auto& column) { return gather(column, row_.all()); };
-    const Attention attention = {read(all.channels), read(all.ignore), read(all.focus), read(all.first), read(all.stop)};
+    const Attention attention = {read(all.channels), read(all.ignore), read(all.focus), read(all.first),
+                                 read(all.stop)};
     among = among & attention.covers(question.sources.channels[source], question.sources.owner[source], source);
     return mask.flags == nullptr ? among : gather_flags(mask.flags + source, mask.sources, row_.all(), among);
   }
@@ -150,7 +151,8 @@ class CornerTile {
         }
         is_better = is_better & is_open;
       }
-      best = select(is_better, {detour, walls + arrival->walls, Routes::ends_of(arrival->first, arrival->corner)}, best);
+      best =
+          select(is_better, {detour, walls + arrival->walls, Routes::ends_of(arrival->first, arrival->corner)}, best);
     }
     return best;
   }

@@ -13,17 +13,20 @@ class Districts {
     std::fill_n(place_of, kAcross * kAcross, kNone);
     count_ = 0;
     for (const auto& [cell, first, stop, ears] : parties) {
-      int16_t& place = place_of[cell / graph.columns * kAcross / graph.rows * kAcross + cell % graph.columns * kAcross / graph.columns];
+      int16_t& place = place_of[cell / graph.columns * kAcross / graph.rows * kAcross +
+                                cell % graph.columns * kAcross / graph.columns];
       if (place == kNone) {
         if (count_ % kLanes == 0) {
-          blocks_[count_ / kLanes] = {Floats(kInfinity), Floats(kInfinity), Floats(-kInfinity), Floats(-kInfinity), Floats(kInfinity)};
+          blocks_[count_ / kLanes] = {Floats(kInfinity), Floats(kInfinity), Floats(-kInfinity), Floats(-kInfinity),
+                                      Floats(kInfinity)};
         }
         place = count_++;
       }
       Block& block = blocks_[place / kLanes];
       const int lane = place % kLanes;
       block.low_x[lane] = min(ears.low.x, block.low_x[lane]), block.low_z[lane] = min(ears.low.z, block.low_z[lane]);
-      block.high_x[lane] = max(ears.high.x, block.high_x[lane]), block.high_z[lane] = max(ears.high.z, block.high_z[lane]);
+      block.high_x[lane] = max(ears.high.x, block.high_x[lane]),
+      block.high_z[lane] = max(ears.high.z, block.high_z[lane]);
       block.level[lane] = min(ears.level, block.level[lane]);
     }
   }

@@ -23,9 +23,10 @@ class Offers {
     int32_t source, way, first;
   };
 
-  void list_for_cell(const Question& question, const Arrivals& arrivals, int32_t cell, const Ears& ears) {
+  void list_for_cell(const Question& question, const Arrivals& arrivals, int32_t cell, const Ears& ears,
+                     const Keenest& keenest) {
     const Graph& graph = question.graph;
-    start(question);
+    start(question, keenest);
     for (auto [first, stop] = graph.windows_of(cell); first < stop;) {
       const Window& window = graph.windows.data[first];
       if (!arrivals.farthest.matters(graph.distance_of(window), 1.0f, ears.level)) {
@@ -37,21 +38,21 @@ class Offers {
       }
       first = windows.stop;
       list(question, arrivals, graph.corner_of(window), ears, true, [&](const Arrival& arrival, float loudest) {
-        add(question, {&arrival, windows, 0, kNone}, loudest, arrival.is_shut || has_shut_door(graph, arrival, windows),
-            ears);
+        add(question, {&arrival, windows, 0, kNone}, loudest, has_shut_door(graph, arrival, windows));
       });
     }
     finish();
   }
 
-  void list_for_one(const Question& question, const Arrivals& arrivals, const Viewpoint& view, const Ears& ears) {
-    start(question);
+  void list_for_one(const Question& question, const Arrivals& arrivals, const Viewpoint& view, const Ears& ears,
+                    const Keenest& keenest) {
+    start(question, keenest);
     for (int32_t turn = view.turns.first; turn < view.turns.stop; ++turn) {
       std::optional<Leg<float>> leg;
       if (!view.repeats(turn)) {
         list(question, arrivals, view.corner(turn), ears, false, [&](const Arrival& arrival, float loudest) {
           if ((leg ? *leg : leg.emplace(view.leg(turn))).is_open(arrival.way)) {
-            add(question, {&arrival, {0, 0}, leg->walls, kNone}, loudest, true, ears);
+            add(question, {&arrival, {0, 0}, leg->walls, kNone}, loudest, leg->walls > 0);
           }
         });
       }
@@ -63,7 +64,8 @@ class Offers {
   std::vector<Group> groups;
 
  private:
-  void start(const Question& question) {
+  void start(const Question& question, const Keenest& keenest) {
+    keenest_ = keenest;
     for (const Group& group : groups) {
       group_of_[2 * group.source + group.way] = kNone;
     }
@@ -73,15 +75,16 @@ class Offers {
   }
 
   template <class Take>
-  static void list(const Question& question, const Arrivals& arrivals, int32_t number, const Ears& ears, bool is_taut,
-                   const Take& take) {
+  void list(const Question& question, const Arrivals& arrivals, int32_t number, const Ears& ears, bool is_taut,
+            const Take& take) const {
     const Corner& corner = question.graph.corners.data[number];
     const Flat<float> low = corner.to(ears.low), high = corner.to(ears.high);
     const float near = norm(Flat<float>{max(max(low.x, -high.x), 0.0f), max(max(low.z, -high.z), 0.0f)});
+    const float levels[] = {ears.level, keenest_.needed(1, ears.level)};
     for (const Arrival* arrival = arrivals.begin(number); arrival != arrivals.end(number); ++arrival) {
       const Reach& reach = arrivals.reaches[arrival->source];
       const float length = arrival->length + near;
-      if (!reach.matters(length, arrival->loss, ears.level)) {
+      if (!reach.matters(length, arrival->loss, levels[arrival->way])) {
         continue;
       }
       const Flat<float>& out = arrival->outward;
@@ -93,7 +96,7 @@ class Offers {
       const float farthest = norm(Flat<float>{max(source.x - ears.low.x, ears.high.x - source.x),
                                               max(source.z - ears.low.z, ears.high.z - source.z)});
       const float loss = reach.loss(length, max(length * (1 - 1e-6f) - farthest, arrival->detour));
-      if (reach.matters(length, loss, ears.level)) {
+      if (reach.matters(length, loss, levels[arrival->way])) {
         take(*arrival, reach.loudest(length, loss));
       }
     }
@@ -107,8 +110,7 @@ class Offers {
     return is_shut;
   }
 
-  // A path through the doors that meets none of them is no better than the other way's.
-  void add(const Question& question, Offer offer, float loudest, bool may_meet_a_door, const Ears& ears) {
+  void add(const Question& question, Offer offer, float loudest, bool leg_may_meet_a_door) {
     const Arrival& arrival = *offer.arrival;
     int32_t& place = group_of_[2 * arrival.source + arrival.way];
     if (place == kNone) {
@@ -118,8 +120,10 @@ class Offers {
     Group& group = groups[place];
     if (question.audience.wants_all_pairs()) {
       group.loudest = kInfinity;
-    } else if (arrival.way == 0 || may_meet_a_door) {
-      group.loudest = max(arrival.walls >= 1 ? min(loudest, 1e38f) * ears.behind_a_wall : loudest, group.loudest);
+    } else if (arrival.way == 0) {
+      group.loudest = max(loudest, group.loudest);
+    } else if (arrival.walls > 0 || leg_may_meet_a_door) {
+      group.loudest = max(min(loudest, 1e38f) * keenest_.through_a_door, group.loudest);
     }
     offer.next = group.first;
     offers.push_back(offer);
@@ -130,6 +134,7 @@ class Offers {
     std::sort(groups.begin(), groups.end(), [](const Group& a, const Group& b) { return a.loudest > b.loudest; });
   }
 
+  Keenest keenest_;
   std::vector<int32_t> group_of_;  // by source and way
 };
 

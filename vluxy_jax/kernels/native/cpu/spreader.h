@@ -14,8 +14,7 @@ struct Arrival {
   float detour, walls;
   // A listener's leg is taut only if it has no part along this, which is zero if the path may be slack.
   Flat<float> outward;
-  uint8_t way;
-  bool is_shut;
+  int32_t way;
 };
 
 class Spreader {
@@ -26,7 +25,7 @@ class Spreader {
     const Spread spread(question, row, reach, ear, paths_.data());
     seen_.clear();
     spread.look(0, 1, [&](int32_t, const Path& path) { seen_.push_back(path); });
-    for (int way = 0; way < ways; ++way) {
+    for (int way = 0; way < ways && reach.matters(0.0f, 1.0f, ear.needed(way, ear.level)); ++way) {
       find_paths(spread, way);
       // The way through doors is the shortest by a corner even where the line through them is open.
       const bool keeps_slack = way > 0 || question.has_slack_paths(ear);
@@ -36,11 +35,19 @@ class Spreader {
         const Flat<float> offset = corner.from(question.place_of(row)), heading = spread.heading(corner, path);
         const float straight = norm(offset), length = straight + path.detour, side = cross(corner.away(), heading);
         const bool may_be_slack = spread.starts_against_a_wall() || (path.previous == kNone && keeps_slack);
-        if (may_be_slack || path.previous != kNone || corner.is_grazed_by(offset, straight)) {
+        const float loss = reach.loss(length, path.detour);
+        if ((may_be_slack || path.previous != kNone || corner.is_grazed_by(offset, straight)) &&
+            reach.matters(length, loss, ear.needed(way, ear.level))) {
           const float scale = may_be_slack || abs(side) <= kGraze ? 0 : std::copysign(1 / norm(heading), side);
-          arrivals.push_back({length, reach.loss(length, path.detour), row, path.first, static_cast<uint16_t>(number),
-                              path.detour, path.walls, {heading.z * scale, -heading.x * scale},
-                              static_cast<uint8_t>(way), path.is_shut});
+          arrivals.push_back({length,
+                              loss,
+                              row,
+                              path.first,
+                              static_cast<uint16_t>(number),
+                              path.detour,
+                              path.walls,
+                              {heading.z * scale, -heading.x * scale},
+                              way});
         }
       }
     }

@@ -27,10 +27,12 @@ struct RoundKernel {
     const int64_t listener = slice.number_in_world(warp);
     const bool wants_all_pairs = audience.wants_all_pairs();
     for (int64_t place = warp::lane(); batch.first == 0 && place < audience.places; place += kLanes) {
-      audience.set_route(listener, place, 0, wants_all_pairs ? 0 : audience.walls[listener * audience.places + place], kNone);
+      audience.set_route(listener, place, 0, wants_all_pairs ? 0 : audience.walls[listener * audience.places + place],
+                         kNone);
     }
     const float* at = listeners.position[listener];
-    if (!graph.is_on_plan(at[0], at[1], at[2]) || (!wants_all_pairs && audience.hears_only_straight(OneRow{listener}).own)) {
+    if (!graph.is_on_plan(at[0], at[1], at[2]) ||
+        (!wants_all_pairs && audience.hears_only_straight(OneRow{listener}).own)) {
       return;
     }
     const Viewpoint view(graph, {at[0], at[2]}, listeners.outline_margin[listener], kNone, kListener);
@@ -52,14 +54,14 @@ struct RoundKernel {
           const Routes best = shortest(graph, view, {at[0], at[2]}, question.place_of(first + lane), own, way);
           routes = select((lane_numbers() == lane) & (best.detour < kInfinity), best, routes);
         });
-        const Mask exists = !(routes.ends == kNone);
         if (!wants_all_pairs) {
           const Bending bending = {steepness_of(audience.wavelength[listener]), audience.fade[listener],
                                    listeners.occlusion[listener], listeners.limit[listener]};
           const Hits hits = bending.arrive<Law>(question.sources, row, routes, norm(offset), rise, straight);
-          rank(audience, listener, hits, routes, exists & would_rank(audience, listener, hits));
-        } else if (exists.own) {
-          audience.set_route(listener, int64_t{row} * form.ways + way, routes.detour.own, routes.walls.own, routes.ends.own);
+          rank(audience, listener, hits, routes, routes.exist(way) & would_rank(audience, listener, hits));
+        } else if (routes.ends.own != kNone) {
+          audience.set_route(listener, int64_t{row} * form.ways + way, routes.detour.own, routes.walls.own,
+                             routes.ends.own);
         }
       }
     }
@@ -93,7 +95,8 @@ struct RoundKernel {
         const Corner& corner = graph.corners.data[number];
         const Flat<float> offset = corner.from(source), step = corner.to(at);
         const float detour = longer_by(offset, step, norm(offset), norm(step), across) + path.detour;
-        if (const Leg<float> leg = detour < best.detour.own ? view.leg(turn) : Leg<float>::blocked(); leg.is_open(way)) {
+        if (const Leg<float> leg = detour < best.detour.own ? view.leg(turn) : Leg<float>::blocked();
+            leg.is_open(way)) {
           best = {detour, leg.walls + path.walls, Routes::ends_of(path.first, number)};
         }
       }

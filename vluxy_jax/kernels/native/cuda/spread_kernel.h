@@ -29,7 +29,8 @@ struct SpreadKernel {
     if (!question.spreads(row)) {
       return;
     }
-    const Reach reach = question.audience.wants_all_pairs() ? Reach::endless() : Reach::of<Law>(question.sources, row, *ear);
+    const Reach reach =
+        question.audience.wants_all_pairs() ? Reach::endless() : Reach::of<Law>(question.sources, row, *ear);
     const Spread spread(question, row, reach, *ear, paths);
     // A corner's links all lead to different corners, so no two lanes have different paths for one.
     bool is_any_waiting = false;
