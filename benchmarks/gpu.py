@@ -18,6 +18,7 @@ SCENES = ("town", "metro", "arenas", "open", "city", "stampede")
 # Dense JAX comes after them all, and `town` last: for an H100, XLA had not compiled it after two minutes.
 DENSE_SAMPLES = {"open": 100_000, "arenas": 0, "town": 1_000}
 H100_TARGETS_MS = {"metro": 2, "town": 0.3}
+TESTS = ("tests/corners/test_examples.py", "tests/corners/test_agreement.py", "tests/kernels/test_equivalence.py")
 SECONDS_TO_TEST, SECONDS_TO_TIME = 100, 180
 
 Note = Callable[[str], None]
@@ -37,7 +38,7 @@ def _run_tests(note: Note, selection: str, **settings: str) -> bool:
     workers = min(len(os.sched_getaffinity(0)), 8)
     command = [sys.executable, "-m", "pytest", "--quiet", "--exitfirst", "--tb=short", f"--numprocesses={workers}"]
     # Beside xdist, pytest-benchmark warns, which is an error here.
-    command += ["-p", "no:benchmark", "tests/kernels/test_equivalence.py", "-k", selection]
+    command += ["-p", "no:benchmark", *TESTS, "-k", selection]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "env": os.environ | settings}
     with subprocess.Popen(command, text=True, **options) as tests:
         try:

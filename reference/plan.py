@@ -1,8 +1,8 @@
 """The shortest chain of open legs between a listener and a source.
 
-A leg between two corners must be a tangent at both. No other could shorten a chain, unless one of its ends passes through
-a wall. Time is saved only by testing a leg when the search comes to it, by remembering the answer, and by keeping sides
-in buckets.
+A leg between two corners must be a tangent at both. No other could shorten a chain, unless one of its ends passes
+through a wall. Time is saved only by testing a leg when the search comes to it, by remembering the answer, and by
+keeping sides in buckets.
 """
 
 import heapq

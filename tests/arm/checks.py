@@ -7,6 +7,7 @@ import jax
 import pytest
 
 import vluxy_jax as vx
+from tests.support import floor_plans
 from tests.support.oracle import Oracle
 from tests.support.recipes import Layout, make_scene, oracle_arguments
 from vluxy_jax.cli.commands import doctor
@@ -59,3 +60,12 @@ def test_scene(case, recipe):
     heard = jax.device_get(ask(configured, call, operands_of(scene, sense)))
     oracle = Oracle(**oracle_arguments(scene, sense))
     (oracle.check_pairwise if call == "pairwise" else oracle.check)(heard)
+
+
+@pytest.mark.parametrize("change", ["loud_doors", "wide_margin"])
+def test_sound_round_corners(change):
+    scene = floor_plans.make_scene("rectangles", change, 17, 5)
+    agents, emitters = vx.Agents.create(**vars(scene.agents)), vx.Emitters.create(**vars(scene.emitters))
+    sense = vx.Sounds(**vars(scene.sounds), backend="native:neon")
+    operands = {"agents": agents, "emitters": emitters, "walls": scene.walls, "mask": scene.mask}
+    Oracle(**oracle_arguments(scene, "sounds")).check(jax.device_get(ask(sense, "perceive", operands)))

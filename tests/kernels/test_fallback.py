@@ -12,8 +12,8 @@ import pytest
 import vluxy_jax as vx
 from tests.conftest import BACKENDS
 from vluxy_jax.kernels import backends, laws, native, targets
-from vluxy_jax.kernels.backends import known_answers
-from vluxy_jax.kernels.native import card
+from vluxy_jax.kernels.backends import known_answers, known_ways
+from vluxy_jax.kernels.native import card, corner_calls
 
 CPU = jax.local_devices(backend="cpu")[0]
 ON_HOST = native.CUDA_ON_HOST
@@ -100,6 +100,22 @@ def test_a_kernel_that_passes_is_checked_once_even_in_the_middle_of_a_trace(mach
     program = lowered("auto")
     assert "@vluxy_search_cuda(" in program and "@vluxy_count_cuda(" in program
     assert checks == [native.CUDA]
+
+
+@pytest.mark.parametrize("build", BUILDS)
+def test_each_build_finds_the_known_ways(build):
+    assert known_ways.wrong_ways(build, jax.devices()[0] if build == native.CUDA else CPU) == []
+
+
+@needs_warps
+def test_a_kernel_that_is_wrong_round_corners_still_serves_for_straight_lines(machine):
+    search, routes = corner_calls.search, corner_calls.routes
+    machine.setattr(backends, "wrong_answers", lambda *_: [])
+    machine.setattr(corner_calls, "routes", lambda build, query: routes(ON_HOST, query))
+    machine.setattr(corner_calls, "search", lambda build, *rest: jax.tree.map(jnp.flip, search(ON_HOST, *rest)))
+    with pytest.warns(RuntimeWarning, match="wrong answers on the cpu, for sounds round corners"):
+        assert backends.build_for("auto", targets.CUDA, round_corners=True) is None
+    assert backends.build_for("auto", targets.CUDA) == native.CUDA
 
 
 def test_a_process_with_no_card_compiles_for_the_kernel_unchecked(machine):

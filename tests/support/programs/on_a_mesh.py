@@ -70,6 +70,13 @@ for backend in ("auto",) if sys.argv[1:] else ("auto", "xla"):
     expected = jax.vmap(lambda *world, sense=sense: sense.loudest(*world, walls, k=2))(agents, emitters)
     assert_same(vx.sharded(sense, explicit).loudest(agents, emitters, walls, k=2), expected)
 
+baked = vx.Walls.create(points(9)[:, ::2], 20).with_corners(doors=[0])
+agents, emitters = vx.Agents.create(points(37)), vx.Emitters.create(points(3))
+sense = vx.Sounds(threshold=0, occlusion=0.01, wavelength=rng.uniform(1, 9, 37))
+expected = sense.tick(sense.init(agents), agents, emitters, baked)
+assert (expected[0].apparent != expected[0].position).any()
+assert_same(vx.sharded(sense, explicit).tick(sense.init(agents), agents, emitters, baked), expected)
+
 sense, emitters = vx.Sounds(occlusion=0.5), vx.Emitters.create(points(3))
 crowd, square = vx.Agents.create(points(8)), jax.vmap(vx.Agents.create)(points(4, 4))
 assert_same(vx.sharded(sense, explicit).pairwise(crowd, emitters), sense.pairwise(crowd, emitters))

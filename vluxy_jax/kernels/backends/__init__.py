@@ -19,6 +19,7 @@ from ..paths import arrive, flattened, segments_between
 from ..query import Blockers, Query
 from ..xla import dense
 from .known_answers import wrong_answers
+from .known_ways import wrong_ways
 
 _TINY = 64  # pairs, too few to repay what the kernel spends on each world of a batch
 _NO_CARD = "JAX sees no NVIDIA card. It needs a driver, and jax[cuda12] or jax[cuda13]"
@@ -48,7 +49,7 @@ def cuda_problem() -> str | None:
     return _cuda_obstacle() if card.devices() else _NO_CARD
 
 
-def build_for(backend: str, platform: str) -> str | None:
+def build_for(backend: str, platform: str, round_corners: bool = False) -> str | None:
     """The native build that serves a back end on one of the platforms of `targets`. None stands for `xla`."""
     if backend == "xla":
         return None
@@ -62,7 +63,7 @@ def build_for(backend: str, platform: str) -> str | None:
         problem = native.why_missing()
     elif platform != targets.CUDA:
         problem = "there are kernels only for CPUs and NVIDIA cards"
-    elif obstacle := _cuda_obstacle():
+    elif obstacle := _cuda_obstacle() or (round_corners and _cuda_obstacle(round_corners=True)):
         problem = obstacle
     else:
         return native.CUDA
@@ -74,7 +75,7 @@ def build_for(backend: str, platform: str) -> str | None:
 
 
 @cache
-def _cuda_obstacle() -> str | None:
+def _cuda_obstacle(round_corners: bool = False) -> str | None:
     """Why not to compile for the CUDA kernel. A process with no card has nothing to check it on."""
     if not native.load(native.CUDA):
         return native.why_missing(native.CUDA)
@@ -83,7 +84,7 @@ def _cuda_obstacle() -> str | None:
         # This may be called in the middle of a trace, under a mesh or `vmap`. A new thread has none of those.
         with ThreadPoolExecutor(1) as thread:
             try:
-                wrong = thread.submit(wrong_answers, native.CUDA, device).result()
+                wrong = thread.submit(wrong_ways if round_corners else wrong_answers, native.CUDA, device).result()
             except (RuntimeError, ValueError) as error:  # JAX raises either, by the status and the way of calling.
                 cause = str(error).partition("\n")[0]
                 return f"the {kind} refused the CUDA kernel ({cause}). {_IF_REFUSED}"

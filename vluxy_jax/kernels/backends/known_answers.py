@@ -6,6 +6,8 @@ subtraction. Every place is whole and every wall halves the loudness, so the ans
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -36,11 +38,17 @@ def wrong_answers(build: str, device: Any) -> list[str]:
     rooms = [rng.integers(_WALLS, size=_LISTENERS // 2), rng.integers(30, 36, _LISTENERS // 2)]
     ears, places = _in_rooms(rng, np.concatenate(rooms)), _in_rooms(rng, rng.integers(_WALLS, size=_SOURCES))
     gain = rng.integers(1, 5, _SOURCES).astype(np.float32) / 4
-    # The user's settings for debugging are not meant for this. Silence has an infinite distance, for one.
-    with jax.default_device(device), jax.transfer_guard("allow"), jax.disable_jit(False), jax.debug_infs(False):
+    with plainly_on(device):
         answers = jax.device_get(jax.jit(partial(_ask, build))(ears, places, gain))
     expected = _work_out(ears, places, gain)
     return [name for name in expected if not all(np.array_equal(each[name], expected[name]) for each in answers)]
+
+
+@contextmanager
+def plainly_on(device: Any) -> Iterator[None]:
+    """The user's settings for debugging are not meant for a check. Silence has an infinite distance, for one."""
+    with jax.default_device(device), jax.transfer_guard("allow"), jax.disable_jit(False), jax.debug_infs(False):
+        yield
 
 
 def _in_rooms(rng: np.random.Generator, rooms: np.ndarray) -> np.ndarray:
@@ -50,10 +58,9 @@ def _in_rooms(rng: np.random.Generator, rooms: np.ndarray) -> np.ndarray:
     return position.astype(np.float32)
 
 
-def _ask(build: str, ears: Array, places: Array, gain: Array) -> list[dict[str, Hits | Array]]:
+def listeners_and_sources(ears: Array, places: Array, gain: Array) -> tuple[Listeners, Sources]:
     whole, real = partial(jnp.full, 1, dtype=jnp.int32), partial(jnp.full, 1, dtype=jnp.float32)
     nobody, margin = whole(NOBODY), real(1)
-    index = (Blockers(Walls.create(np.outer(np.arange(_WALLS), [_ROOM, 0, 0]), (1, 32, 32)).index),)
     listeners = Listeners(
         position=ears,
         channels=whole(1),
@@ -61,7 +68,7 @@ def _ask(build: str, ears: Array, places: Array, gain: Array) -> list[dict[str, 
         ignore=nobody,
         focus=nobody,
         first=whole(0),
-        stop=whole(_SOURCES),
+        stop=whole(len(places)),
         threshold=real(_THRESHOLD),
         range=real(_RANGE),
         occlusion=real(_OCCLUSION),
@@ -69,8 +76,14 @@ def _ask(build: str, ears: Array, places: Array, gain: Array) -> list[dict[str, 
         margin=margin,
         outline_margin=margin,
     )
-    sources = Sources(places, whole(1), nobody, nobody, gain, real(_NEAR), real(_FAR), whole(laws.INVERSE))
-    segments = Segments(ears, places[:_LISTENERS], margin, margin, real(np.inf), nobody, nobody)
+    return listeners, Sources(places, whole(1), nobody, nobody, gain, real(_NEAR), real(_FAR), whole(laws.INVERSE))
+
+
+def _ask(build: str, ears: Array, places: Array, gain: Array) -> list[dict[str, Hits | Array]]:
+    index = (Blockers(Walls.create(np.outer(np.arange(_WALLS), [_ROOM, 0, 0]), (1, 32, 32)).index),)
+    listeners, sources = listeners_and_sources(ears, places, gain)
+    margin, nobody = listeners.margin, listeners.body
+    segments = Segments(ears, places[:_LISTENERS], margin, margin, jnp.full_like(margin, np.inf), nobody, nobody)
     return [
         {
             "sounds": native.search(build, Query(listeners, sources, index, None, laws.SOUNDS), _RANKS, rows),
