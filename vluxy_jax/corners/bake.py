@@ -24,13 +24,13 @@ _PATIENCE = 2  # seconds before progress is shown
 
 
 def bake(floor: Floor, storey: tuple[float, float], is_partial: bool) -> Graph | None:
-    """None if the plan has no corners."""
+    """None if the plan has no corners. It `is_partial` if some walls are not on it."""
     from tqdm import tqdm
 
     check_limit(len(floor.row), MOST_EDGES, "edges for with_corners; simplify the plan, or bake a part of it")
     real = np.flatnonzero(floor.start != floor.end)
     floor = rows_of(floor, real[np.argsort(floor.is_door[real], kind="stable")])
-    corners = corners_of(floor)
+    corners, has_thin_walls = corners_of(floor)
     count = len(corners.at)
     check_limit(count, MOST_CORNERS, f"corners, with {count:,}; simplify the plan, or bake a part of it")
     if not count:
@@ -43,7 +43,7 @@ def bake(floor: Floor, storey: tuple[float, float], is_partial: bool) -> Graph |
                 packer.add(*quarter.windows(np.arange(count)[batch]))
                 _check_windows(packer.windows.count)
             bar.update(batch.stop - batch.start)
-    return packer.graph(pieces, storey, is_partial)
+    return packer.graph(pieces, storey, is_partial or has_thin_walls)
 
 
 def _choose_grid(floor: Floor, corners: np.ndarray) -> tuple[Grid, Pieces, list[Quarter], int]:

@@ -65,8 +65,8 @@ def convex_vertices(floor: Floor) -> tuple[Corners, np.ndarray]:
     return Corners(vertex + CLEARANCE * away, away, sharpness, np.where(floor.is_door[edge], edge, NONE)), unclosed
 
 
-def corners_of(floor: Floor) -> Corners:
-    """Those that are in no solid. Doors bury none, since they may open."""
+def corners_of(floor: Floor) -> tuple[Corners, bool]:
+    """Those that are in no solid, and whether any wall has no thickness. Doors bury none, since they may open."""
     import shapely
 
     corners, unclosed = convex_vertices(floor)
@@ -74,7 +74,7 @@ def corners_of(floor: Floor) -> Corners:
     is_kept = _depth(corners.at, rows_of(fixed, ~np.isin(fixed.solid, unclosed))) <= 0
     tree = shapely.STRtree(lines_of(fixed.start, fixed.end))
     is_kept[tree.query(shapely.points(as_pairs(corners.at)), "dwithin", _ON_AN_EDGE)[0]] = False
-    return rows_of(corners, is_kept)
+    return rows_of(corners, is_kept), bool((corners.sharpness == 1).any())
 
 
 def _depth(points: np.ndarray, floor: Floor) -> np.ndarray:

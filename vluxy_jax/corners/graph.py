@@ -101,8 +101,8 @@ class Graph:
     columns: int = field(metadata={"static": True})
     first_door: int = field(metadata={"static": True})  # among the edges
     most_windows: int = field(metadata={"static": True})  # in one cell
-    # Whether a wall that is not on the plan can block the straight way, so that a slack path may be the best.
-    is_partial: bool = field(metadata={"static": True})
+    # Whether a path that is not taut may be the best: a wall is not on the plan, or is thin enough to lean through.
+    needs_slack: bool = field(metadata={"static": True})
 
     @property
     def rows(self) -> int:

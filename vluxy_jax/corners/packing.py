@@ -44,7 +44,7 @@ class Packer:
         )
         return np.minimum(np.sqrt(x * x + z * z) * (NEAR_STEPS / self.grid.size), 0x7FFF).astype(np.int64)
 
-    def graph(self, pieces: Pieces, storey: tuple[float, float], is_partial: bool) -> Graph:
+    def graph(self, pieces: Pieces, storey: tuple[float, float], needs_slack: bool) -> Graph:
         floor, corners, grid = self.floor, self.corners, self.grid
         (windows, window_doors, cell), (links, side) = self._sorted_windows(), self._sorted_links()
         edge_cell, cell_edges = edges_by_cell(pieces, grid)
@@ -70,7 +70,7 @@ class Packer:
             columns=grid.columns,
             first_door=int(np.count_nonzero(~floor.is_door)),
             most_windows=int(np.diff(cells[:, 0]).max()),
-            is_partial=is_partial,
+            needs_slack=needs_slack,
         )
 
     def _sorted_windows(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

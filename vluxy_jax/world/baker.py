@@ -106,7 +106,7 @@ def _fitted(bake: _Bake, tables: Sequence[Marked], options: CornerOptions) -> li
         edges = unpack(Edge, np.asarray(graph.edges))  # type: ignore[arg-type]
         edges = edges._replace(row=_fixed_rows(tables)[np.searchsorted(bake.rows, edges.row)])
         has_boxes = isinstance(tables[0].walls, Walls)  # among which a body may appear at any tick
-        graph = replace(graph, edges=jax.device_put(pack(edges)), is_partial=has_boxes)
+        graph = replace(graph, edges=jax.device_put(pack(edges)), needs_slack=graph.needs_slack or has_boxes)
     below, above = options.storey
     return [
         Baked(

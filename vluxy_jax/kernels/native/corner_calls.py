@@ -53,7 +53,7 @@ def _go_round(build: str, query: Query, places: int, straight: Hits | None, want
         "sources": np.int32(len(sources.position)),
         "columns": np.int32(graph.columns),
         "first_door": np.int32(graph.first_door),
-        "is_partial": np.bool_(graph.is_partial),
+        "needs_slack": np.bool_(graph.needs_slack),
     }
     if build in CPU_BUILDS:
         attributes |= division_of_work(build, 0)

@@ -83,7 +83,7 @@ struct Question {
   // A path that is not taut can be the best only where its ends pass through walls, or where something that is not on
   // the plan blocks the straight way.
   VLUXY_FN bool has_slack_paths(const Keenest& ear) const {
-    return graph.is_partial || audience.wants_all_pairs() || ear.margin > graph.layout.data->thin;
+    return graph.needs_slack || audience.wants_all_pairs() || ear.margin > graph.layout.data->thin;
   }
 };
 
@@ -139,7 +139,7 @@ auto corner_binding() {
       .template Attr<int32_t>("sources")
       .template Attr<int32_t>("columns")
       .template Attr<int32_t>("first_door")
-      .template Attr<bool>("is_partial");
+      .template Attr<bool>("needs_slack");
 }
 
 }  // namespace vluxy::corners

@@ -82,7 +82,7 @@ struct Table : Column<Record> {
 // What is the same for all the worlds of a batch.
 struct Form {
   int32_t columns, rows, first_door, ways;
-  bool is_partial;
+  bool needs_slack;
 };
 
 struct Graph : Form {
