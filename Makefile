@@ -24,16 +24,19 @@ endef
 export LIST_REQUIREMENTS
 
 # Several processes cannot each reserve most of a card, so only the demo and check-gpu use one.
-test notebooks benchmark: export JAX_PLATFORMS ?= cpu
+test test-slow notebooks benchmark: export JAX_PLATFORMS ?= cpu
 
-.PHONY: demo test lint notebooks benchmark check-gpu
+.PHONY: demo test test-slow lint notebooks benchmark check-gpu
 
 demo:
 	@$(call quick_install,draft)
 	$(BIN)/vluxy demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=loadfile
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=loadfile -m "not slow"
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -m slow
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

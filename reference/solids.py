@@ -65,7 +65,7 @@ class Side:
 class Corner:
     spot: Spot
     away: Spot  # The bisector, which points out of the solid.
-    sharpness: float  # The sine of half the angle by which the sides turn.
+    sharpness: float  # The sine of half the angle by which the sides turn, and what the clearance adds to that.
     side: Side  # The one that ends here, if any does.
 
     def is_grazed_from(self, spot: Spot) -> bool:
@@ -166,6 +166,7 @@ def corners_of(sides: Sequence[Side]) -> Iterator[Corner]:
             (bx, bz), bend = following.heading, turn(side.start, side.end, following.end)
             if bend > 0 or (bend == 0 and ax * bx + az * bz < 0) or (bend < 0 and is_thin):
                 outer, sharpness = -1 if bend < 0 else 1, math.hypot(ax - bx, az - bz) / 2
+                sharpness += CLEARANCE / min(math.dist(each.start, each.end) for each in (side, following))
                 # The sum of the normals and the difference of the headings both lie along the bisector. The one
                 # vanishes at a U-turn and the other on a straight wall, but never both.
                 away = outer * (az + bz) + (ax - bx), (az - bz) - outer * (ax + bx)

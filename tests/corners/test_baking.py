@@ -42,6 +42,7 @@ def traced(function, *arguments):
         ((BAKED, SQUARE.with_corners()), "not baked together"),
         (vx.with_corners((BOXES, SQUARE))[::-1], "not baked together"),
         (vx.with_corners((BOXES, SQUARE))[0], "not baked together"),
+        ((vx.with_corners((BOXES, SQUARE))[0], vx.with_corners((SQUARE, SQUARE))[1]), "not baked together"),
     ],
 )
 def test_a_wavelength_needs_walls_that_were_baked_as_one(run, walls, message):
@@ -70,6 +71,8 @@ def test_a_traced_wavelength_needs_them_too_and_one_of_zero_does_not():
         (lambda: BOXES.with_corners(doors=[-1]), ValueError, "row -1"),
         (lambda: BOXES.with_corners(doors=[True]), ValueError, r"must have shape \[4\]"),
         (lambda: BOXES.with_corners(doors=[0.5]), TypeError, "rows of walls, or a mask"),
+        (lambda: BOXES.with_corners(doors=[0, 0, 1, 0]), ValueError, "names a row twice"),
+        (lambda: BAKED.update(owner=-1), ValueError, "wall 3 was baked as a body"),
         (lambda: BOXES.with_corners(doors=3), ValueError, "wall 3 has an owner"),
         (lambda: traced(vx.Walls.with_corners, BOXES), TypeError, "cannot run under jit"),
         (lambda: jax.tree.map(lambda x: x[None], BOXES).with_corners(), ValueError, "not a batch"),

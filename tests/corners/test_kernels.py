@@ -71,6 +71,18 @@ def test_a_crowd_misses_nothing(kind):
     assert_best_of(pairs, sense.loudest(agents, sources, yard(), k=3))
 
 
+@pytest.mark.parametrize("thickness", [0.2, 0.01])
+def test_a_source_that_just_sees_past_the_end_of_a_wall(native_backend, thickness):
+    """It sees the far corner through the clearance of the near one, along a line that is not quite a tangent."""
+    wall = vx.Walls.create([[0, -50]], [thickness, 100]).with_corners()
+    sense = vx.metres.sounds(threshold=0, occlusion=0, wavelength=0.68, backend=native_backend)
+    depths = np.linspace(0, 0.04 / thickness, 24)
+    sources = vx.Emitters.create(np.stack([np.full(24, -40), -depths], 1), 1, 1)
+    heard = sense.loudest(vx.Agents.create([[4, -3]]), sources, wall, k=24)
+    paths = np.hypot(40 - thickness / 2, depths) + thickness + np.hypot(4 - thickness / 2, 3)
+    np.testing.assert_allclose(np.sort(heard.distance[0]), paths, atol=0.002)
+
+
 @needs_native
 def test_more_paths_than_a_cpu_keeps_at_once():
     sense, agents, sources = crowd("sounds", 3, 12_000, backend="native", wavelength=np.inf, occlusion=0, damping=1)

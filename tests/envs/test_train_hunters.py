@@ -1,8 +1,10 @@
 import jax
+import pytest
 
 from examples import train_hunters as ppo
 
 
+@pytest.mark.slow
 def test_a_short_run_learns_to_catch():
     _, curve = ppo.train(jax.random.key(0), True, updates=40)
     assert curve[-10:].mean() > 2 * curve[:10].mean()

@@ -148,6 +148,7 @@ def test_a_crowd_large_enough_to_be_sorted_in_shares(backend):
     Oracle(sense, agents, emitters, walls, rows=range(5, 70_000, 1_999)).check(sense.perceive(agents, emitters, walls))
 
 
+@pytest.mark.slow
 def test_the_same_bits_with_any_number_of_threads():
     program = TESTS / "support" / "programs" / "with_threads.py"
     digests = subprocess.check_output([sys.executable, program, "1", "2", "3", "8"], text=True).split()
@@ -156,6 +157,7 @@ def test_the_same_bits_with_any_number_of_threads():
 
 
 @pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="reads Linux's count of resident pages")
+@pytest.mark.slow
 def test_soak_of_a_million_ticks_keeps_memory_flat():
     agents, emitters, walls = town(0, 8, 8, 8)
     sense = vx.Sounds(occlusion=0.5, backend="native")

@@ -50,6 +50,7 @@ def assert_right(backend, sizes, seeds):
         oracle_of(seed, *sizes).check(jax.device_get(perceive(sense, *scene_of(seed, *sizes))))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sizes", BATCHES + CHUNKS + RANDOM[:2], ids=str)
 def test_sizes_at_the_ends_of_batches(backend, sizes):
     assert_right(backend, sizes, seeds=range(2))

@@ -92,6 +92,7 @@ def test_grids_with_ends_on_faces_and_vertices(seed):
     assert assert_agree(judge.Floor(plan.walkable), outline(plan.edges), listeners, sources) > 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SHARED_PLANS)
 def test_shared_plan(name):
     plan = shared_plan(name)

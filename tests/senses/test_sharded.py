@@ -4,6 +4,8 @@ import socket
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.folders import TESTS
 
 PROGRAM = TESTS / "support" / "programs" / "on_a_mesh.py"
@@ -24,6 +26,7 @@ def test_four_devices():
     assert "agreed on 4 devices in 1" in output, output
 
 
+@pytest.mark.slow
 def test_two_processes():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

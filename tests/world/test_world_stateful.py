@@ -16,6 +16,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 import reference as ref
 import vluxy_jax as vx
 
+pytestmark = pytest.mark.slow
+
 AGENTS = ["a", "b", 0, ("squad", 1)]
 TAG, GAIN = "VLUXYAI_SOUND", "VLUXYAI_SOUND/Multiplier"
 KEYS = ["HeardSoundAt", "HeardSoundPosition", "HeardAt", "HeardKind", "XHeardAt", "XHeardSoundAt", "Mood"]

@@ -57,11 +57,13 @@ def convex_vertices(floor: Floor) -> tuple[Corners, np.ndarray]:
     unclosed = floor.solid[free[~floor.is_door[free]]]
     # Edges that do not close have no solid behind them, so sound goes round their bends on either side.
     is_convex = (turn > 0) | ((turn < 0) & np.isin(floor.solid[before], unclosed) & ~floor.is_door[before])
-    before, turn = before[is_convex], turn[is_convex]
+    before, after, turn = before[is_convex], after[is_convex], turn[is_convex]
     edge = np.concatenate([before, free])
     away = np.concatenate([-1j * np.sign(turn) * along[before] * np.exp(0.5j * turn), along[ends], -along[starts]])
     vertex = np.concatenate([floor.end[before], floor.end[ends], floor.start[starts]])
-    sharpness = np.concatenate([np.abs(np.sin(turn / 2)), np.ones(len(free))])
+    # A corner stands clear of its vertex, so from there a short edge hides less than its angle says.
+    shortest = np.abs(floor.end - floor.start)[np.stack([before, after])].min(0)
+    sharpness = np.concatenate([np.abs(np.sin(turn / 2)) + CLEARANCE / shortest, np.ones(len(free))])
     return Corners(vertex + CLEARANCE * away, away, sharpness, np.where(floor.is_door[edge], edge, NONE)), unclosed
 
 
@@ -74,7 +76,7 @@ def corners_of(floor: Floor) -> tuple[Corners, bool]:
     is_kept = _depth(corners.at, rows_of(fixed, ~np.isin(fixed.solid, unclosed))) <= 0
     tree = shapely.STRtree(lines_of(fixed.start, fixed.end))
     is_kept[tree.query(shapely.points(as_pairs(corners.at)), "dwithin", _ON_AN_EDGE)[0]] = False
-    return rows_of(corners, is_kept), bool((corners.sharpness == 1).any())
+    return rows_of(corners, is_kept), bool((corners.sharpness >= 1).any())
 
 
 def _depth(points: np.ndarray, floor: Floor) -> np.ndarray:

@@ -34,6 +34,7 @@ class Baked:
     tables: int = field(metadata={"static": True})
     has_doors: bool = field(metadata={"static": True})
     is_all_bodies: bool = field(metadata={"static": True})
+    checksum: int = field(default=0, metadata={"static": True})  # of all the tables, if there are several
 
     @property
     def storey(self) -> tuple[float, float]:
@@ -65,6 +66,9 @@ class Baked:
     def check_update(self, caller: str, fields: Mapping[str, Array], changed: Collection[str]) -> None:
         if problem := self.conflict(fields):
             raise ValueError(f"{caller}: {problem}")
+        if "owner" in changed and is_readable((self.is_body, fields["owner"])):
+            for *_, row in np.argwhere(np.asarray(self.is_body) & (np.asarray(fields["owner"]) < 0))[:1]:
+                raise ValueError(f"{caller}: wall {row} was baked as a body, so it must keep an owner; {_BAKE_AGAIN}")
         if self.is_all_bodies:
             return
         if set(changed) - set(SWITCHES) and not self._can_compare(fields):

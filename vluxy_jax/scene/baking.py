@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,6 +31,9 @@ def baked(tables: Sequence[Any], doors: Values | None, height: float | None, sto
         is_partial = height is not None or any(each.any() for each in is_body)
         span = (-math.inf, math.inf) if height is None else (height - below, height + above)
         graph = bake(joined(list(floors)), span, is_partial)
+        columns = [table._merged({}) for table in tables]
+        plan = [each.tobytes() for fields in columns for each in (geometry_of(fields), blocks(fields))]
+        checksum = zlib.crc32(b"".join([*plan, *map(np.ndarray.tobytes, is_door)])) if len(tables) > 1 else 0
         return [
             Baked(
                 None if place else graph,
@@ -44,8 +48,9 @@ def baked(tables: Sequence[Any], doors: Values | None, height: float | None, sto
                 tables=len(tables),
                 has_doors=bool(is_door[place].any()),
                 is_all_bodies=bool(is_body[place].all() and is_body[place].size),
+                checksum=checksum,
             )
-            for place, fields in enumerate(table._merged({}) for table in tables)
+            for place, fields in enumerate(columns)
         ]
 
 
@@ -81,6 +86,8 @@ def _door_mask(doors: Values | None, count: int) -> np.ndarray:
         raise TypeError(f"with_corners: doors must be the rows of walls, or a mask of them, not {doors!r:.60}")
     for row in np.asarray(given)[(given < 0) | (given >= count)][:1]:
         raise ValueError(f"with_corners: doors has row {row}, but there are {count} walls")
+    if len(np.unique(given)) < given.size:
+        raise ValueError("with_corners: doors names a row twice; a mask must hold true and false, not 1 and 0")
     return np.isin(np.arange(count), given)
 
 

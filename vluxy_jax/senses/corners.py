@@ -45,7 +45,8 @@ def graph_of(sense: Sense, tables: Sequence[WallRows]) -> Graph | None:
         call = "walls.with_corners()" if len(tables) == 1 else "vx.with_corners(walls)"
         raise ValueError(f"{name} has a wavelength, but the walls have no corners baked; pass it {call}")
     bakes = [table.corners for table in tables if table.corners]
-    if [(bake.place, bake.tables) for bake in bakes] != [(place, len(bakes)) for place in range(len(bakes))]:
+    expected = [(place, len(bakes), bakes[0].checksum) for place in range(len(bakes))]
+    if [(bake.place, bake.tables, bake.checksum) for bake in bakes] != expected:
         raise ValueError(
             f"{name} has a wavelength, but these tables of walls were not baked together; "
             "pass it the whole of what vx.with_corners(walls) returns, in its order"

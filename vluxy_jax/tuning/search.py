@@ -70,7 +70,7 @@ def search(problem: Problem, rows: np.ndarray, steps: int, seed: int, progress: 
     has_corners = problem._start.sense._has_wavelength or "wavelength" in problem._bounds
     goes_round = has_corners and not problem._bounds.keys().isdisjoint(["occlusion", "wavelength", "damping"])
     total += goes_round * anneal.steps
-    total += starts * anneal.steps + few * (starts + 3) * widen.steps
+    total += starts * anneal.steps + few * (starts + 3 + goes_round) * widen.steps
     total += len(pinned) * slide.steps + bool(pinned) * widen.steps
     everything = np.ones(len(problem._heard), bool)
 

@@ -2,6 +2,8 @@
 // could beat the straight ways, across the corners that the listener might see.
 #pragma once
 
+#include <new>
+
 #include "corners/spread.h"
 #include "cuda/launch.h"
 
@@ -9,18 +11,25 @@ namespace vluxy::corners {
 
 template <class Law>
 struct RoundKernel {
-  using Memory = NoMemory;
+  // In registers, the question would crowd out the search.
+  struct Memory {
+    alignas(Question) char question[sizeof(Question)];
+    const Path* paths;
+  };
 
   Form form;
   Range batch;  // of sources
   Slice slice = {};
 
-  VLUXY_FN void run(uint32_t warp, Memory&) const {
-    auto reader = slice.reader(warp);
-    const Question question(slice.call, form, reader);
-    const Keenest* ear;
-    const Path* paths;
-    reader(ear, paths);
+  VLUXY_FN void run(uint32_t warp, Memory& memory) const {
+    if (warp::lane() == 0) {
+      auto reader = slice.reader(warp);
+      new (memory.question) Question(slice.call, form, reader);
+      const Keenest* ear;
+      reader(ear, memory.paths);
+    }
+    warp::sync();
+    const Question& question = *reinterpret_cast<const Question*>(memory.question);
     const Audience& audience = question.audience;
     const Listeners& listeners = audience.listeners;
     const Graph& graph = question.graph;
@@ -50,7 +59,7 @@ struct RoundKernel {
       for (int way = 0; way < form.ways && any(live); ++way) {
         Routes routes = {0.0f, 0.0f, kNone};
         for_each_lane(live, [&](int lane) {
-          const Path* own = paths + (int64_t{first + lane - batch.first} * form.ways + way) * graph.corners.size;
+          const Path* own = memory.paths + (int64_t{first + lane - batch.first} * form.ways + way) * graph.corners.size;
           const Routes best = shortest(graph, view, {at[0], at[2]}, question.place_of(first + lane), own, way);
           routes = select((lane_numbers() == lane) & (best.detour < kInfinity), best, routes);
         });
@@ -128,3 +137,8 @@ struct RoundKernel {
 };
 
 }  // namespace vluxy::corners
+
+namespace vluxy::warp {
+template <class Law>
+constexpr int kResidentWarps<corners::RoundKernel<Law>> = 12;
+}  // namespace vluxy::warp

@@ -66,7 +66,7 @@ inline int64_t enough_warps() {
 
 // A block is one warp, so a slow warp keeps no other's registers and shared memory from being used again.
 template <class Kernel>
-__global__ void __launch_bounds__(kThreads, 16) run(const __grid_constant__ Kernel kernel) {
+__global__ void __launch_bounds__(kThreads, kResidentWarps<Kernel>) run(const __grid_constant__ Kernel kernel) {
   __shared__ typename Kernel::Memory memory;
   kernel.run(blockIdx.x, memory);
 }

@@ -4,6 +4,12 @@
 
 #include <cmath>
 
+namespace vluxy::warp {
+// How many of a kernel's warps must fit on one processor. With fewer, each has more registers.
+template <class Kernel>
+constexpr int kResidentWarps = 16;
+}  // namespace vluxy::warp
+
 #if defined(__CUDACC__)
 #include "lanes/card.h"
 #else
