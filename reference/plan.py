@@ -131,10 +131,17 @@ class Plan:
         return True
 
     def doors_crossed(self, chain: Sequence[Stop]) -> float:
-        """The summed weight of the shut doors that a chain enters."""
+        """The summed weight of the shut doors that a chain from a listener enters."""
+        weights = [self._doors_entered(a, b) for a, b in pairwise(chain)]
+        if weights and weights[0] == 0 and chain[0].ignored:
+            # A listener who leans on a door has passed its near face unseen, so the far one counts.
+            weights[0] = self._doors_entered(chain[1], chain[0])
+        return sum(weights)
+
+    def _doors_entered(self, a: Stop, b: Stop) -> float:
         return sum(
             fixed_point(side.wall.weight)
-            for (a, b), side in product(pairwise(chain), self.shut_doors)
+            for side in self.shut_doors
             if side not in a.ignored and side not in b.ignored and side.is_entered(a.spot, b.spot)
         )
 

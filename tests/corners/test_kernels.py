@@ -83,6 +83,17 @@ def test_a_source_that_just_sees_past_the_end_of_a_wall(native_backend, thicknes
     np.testing.assert_allclose(np.sort(heard.distance[0]), paths, atol=0.002)
 
 
+def test_a_listener_who_leans_on_a_door_still_hears_through_it(native_backend):
+    walls = vx.Walls.create(
+        [[0, 0, -50], [0, 0, 53], [0, 0, 1.5]], [[1, 9, 100], [1, 9, 100], [1, 9, 3]], weight=[3, 3, 1]
+    )
+    sense = vx.Sounds(threshold=0, occlusion=0.01, wavelength=2.4, backend=native_backend)
+    agents = vx.Agents.create([[x, 0, 1] for x in (0.5, 0.52, 0.58, 0.62)])
+    heard = sense.perceive(agents, vx.Emitters.create([[-4, 0, -9]]), walls.with_corners(doors=[2], height=0))
+    assert heard.walls.tolist() == [1] * 4
+    np.testing.assert_allclose(heard.loudness, heard.loudness[-1], rtol=0.15)
+
+
 @needs_native
 def test_more_paths_than_a_cpu_keeps_at_once():
     sense, agents, sources = crowd("sounds", 3, 12_000, backend="native", wavelength=np.inf, occlusion=0, damping=1)

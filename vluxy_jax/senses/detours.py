@@ -44,15 +44,18 @@ class Detours:
         points = np.array([start, *self._corners[chain], end])
         travelled = np.cumsum(np.abs(np.diff(points)))
         heights = ends[0, 1] + (ends[1, 1] - ends[0, 1]) * travelled[:-1] / travelled[-1]
-        doors = (row for leg in pairwise(points) for row in self._doors_on(*leg)) if way else ()
+        doors = (row for a, b in pairwise(points) for row in self._doors_on(a, b, a == start)) if way else ()
         return np.stack([points[1:-1].real, heights, points[1:-1].imag], 1), tuple(dict.fromkeys(doors))
 
-    def _doors_on(self, start: complex, end: complex) -> list[int]:
+    def _doors_on(self, start: complex, end: complex, is_first: bool) -> list[int]:
         a, b, step = self._starts - start, self._ends - start, np.array(end - start)
         left_a, left_b = cross(step, a), cross(step, b)
-        met = np.flatnonzero((left_a > 0) & (left_b <= 0) & (self._shut > 0))
+        met = np.flatnonzero(((left_a > 0) != (left_b > 0)) & (self._shut > 0))
         share = cross(b, a)[met] / (left_a - left_b)[met]
-        return [int(self._rows[edge]) for along, edge in sorted(zip(share, met, strict=True)) if 0 <= along <= 1]
+        crossed = [edge for along, edge in sorted(zip(share, met, strict=True)) if 0 <= along <= 1]
+        # A listener who leans on a door may only come out of it.
+        entered = [edge for edge in crossed if left_a[edge] > 0]
+        return self._rows[entered or (crossed if is_first else [])].tolist()
 
 
 def _place(x: np.ndarray, z: np.ndarray) -> np.ndarray:

@@ -40,7 +40,7 @@ def wrong_ways(build: str, device: Any) -> list[str]:
         assert walls.corners is not None
         hits, routes = jax.device_get(jax.jit(partial(_ask, build))(walls.corners.graph, ears, places))
     corner = np.array([1, 0, 0]) + np.array([1, 0, 1]) * CLEARANCE / np.sqrt(2)
-    length = partial(np.linalg.norm, axis=-1)
+    length: Any = partial(np.linalg.norm, axis=-1)
     path = length(ears - corner)[:, None] + 2 * corner[0] + length(places - corner * [-1, 1, 1])
     checks = {
         "routes": np.allclose(routes.detour[..., 1], path - length(ears[:, None] - places), 1e-5),

@@ -122,23 +122,25 @@ class Viewpoint {
     const Exact step = from_here(corner.x, corner.z, corner.fine_x, corner.fine_z);
     const int first = graph_.column_of(at_.x), last = graph_.column_of(corner.x), onward = first < last ? 1 : -1;
     Leg<float> leg = {true, false, 0};
-    float z = at_.z;
+    float z = at_.z, left = 0;  // the weight of the doors that it comes out of
     for (int column = first; column != last + onward; column += onward) {
       const double line = layout.x + (column + (onward > 0)) / double{layout.cells_per_unit};
       const float next_z = column == last ? corner.z : static_cast<float>(at_.z + (line - at_.x) / step.x * step.z);
       const int low = graph_.row_of(max(min(z, next_z) - layout.thin, min(at_.z, corner.z)));
       const int high = graph_.row_of(min(max(z, next_z) + layout.thin, max(at_.z, corner.z)));
       for (int i = 0; i <= high - low; ++i) {
-        if (!passes(column, step.z > 0 ? low + i : high - i, step, leg)) {
+        if (!passes(column, step.z > 0 ? low + i : high - i, step, leg, left)) {
           return Leg<float>::blocked();
         }
       }
       z = next_z;
     }
+    // A listener who leans on a door has passed its near face unseen.
+    leg.walls = end_ == kListener && leg.walls == 0 ? left : leg.walls;
     return leg;
   }
 
-  VLUXY_FN bool passes(int column, int row, const Exact& step, Leg<float>& leg) const {
+  VLUXY_FN bool passes(int column, int row, const Exact& step, Leg<float>& leg, float& left) const {
     for (auto [i, stop] = graph_.edges_of(row * graph_.columns + column); i < stop; ++i) {
       const int32_t number = graph_.cell_edges.data[i];
       const Edge& edge = graph_.edges[number];
@@ -160,6 +162,7 @@ class Viewpoint {
       const bool enters = end_ == kListener ? left_a > 0 && left_b <= 0 : left_a < 0 && left_b >= 0;
       leg.is_shut |= graph_.weight_of(number) > 0;
       leg.walls += is_here && enters ? graph_.weight_of(number) : 0;
+      left += is_here && left_a <= 0 && left_b > 0 ? graph_.weight_of(number) : 0;
     }
     return true;
   }

@@ -11,6 +11,9 @@
 
 namespace vluxy::corners {
 
+// A way round can tie with another only at a loudness of 0, or for a wave so long that a detour may cost nothing.
+constexpr float kLongWave = 1e4f;
+
 // Some listeners, as one who hears all that they do.
 struct Ears {
   Flat<float> low, high;
@@ -115,6 +118,8 @@ class CellSort {
     const Audience& audience = question.audience;
     const Graph& graph = question.graph;
     const Listeners& listeners = audience.listeners;
+    const Column<float>& gain = question.sources.gain;
+    const float loudest = *std::max_element(gain.data, gain.data + gain.size);
     cell_.reserve(listeners.position.size + kLanes);
     Floats level = kInfinity, range = 0.0f, wavelength = 0.0f, fade = kInfinity, margin = 0.0f, occlusion = 0.0f;
     Floats lowest_y = kInfinity, highest_y = -kInfinity;
@@ -125,7 +130,8 @@ class CellSort {
       const Floats floor = stride == 1 ? read(Column<float>{floors, listeners.position.size}) : Floats(0.0f);
       Mask live = first_lanes(listeners.position.size - first) & graph.is_on_plan(x, y, z);
       if (!audience.wants_all_pairs()) {
-        live = live & !audience.hears_only_straight(read);
+        const Mask may_tie = (floor <= 0.0f) | (read(audience.wavelength) > kLongWave);
+        live = live & !audience.hears_only_straight(read) & ((floor < loudest) | may_tie);
       }
       const Ints cell = truncate(to_floats(graph.row_of(z)) * static_cast<float>(graph.columns)) + graph.column_of(x);
       select(live, cell, Ints(nowhere)).store(&cell_[first]);

@@ -63,7 +63,6 @@ class WorldSearch {
     }
     sort_.sort(question, team);
     districts_.build(question.graph, sort_.parties);
-    // Only at a loudness of 0, or where a detour costs nothing, can a way round tie with another.
     const bool may_tie = sort_.keenest.level <= 0 || sort_.keenest.wavelength > kLongWave;
     for (int32_t first = 0; first < audience.mask.sources && !sort_.parties.empty();) {
       const bool reads_results = first > 0 || audience.places > 1 || may_tie;
@@ -80,7 +79,6 @@ class WorldSearch {
 
  private:
   static constexpr int64_t kPartiesPerRun = 32;
-  static constexpr float kLongWave = 1e4f;
 
   CellSort sort_;
   Districts districts_;

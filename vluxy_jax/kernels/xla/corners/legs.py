@@ -116,7 +116,8 @@ def _try_edges(bends: Bends, corner: Corner, ends: Ends, are_listeners: bool) ->
     along_x, along_z = x1 - x0, z1 - z0
     near_x, near_z, _, _ = _seen_from(edges, ends.position[:, None])
     is_astride = jnp.sign(along_z * x0 - along_x * z0) != jnp.sign(along_z * near_x - along_x * near_z)
-    meets = is_astride & ~_is_ignored(edges, ends)
+    is_ignored = _is_ignored(edges, ends)
+    meets = is_astride & ~is_ignored
     # A leg that passes a vertex by less than rounding is taken to touch it.
     doubt0, doubt1 = (_EDGE_ROUNDING * (jnp.abs(x * b) + jnp.abs(z * a)) for a, b in ((x0, z0), (x1, z1)))
     touches = meets & ~((left0 > doubt0) & (left1 > doubt1)) & ~((left0 < -doubt0) & (left1 < -doubt1))
@@ -125,4 +126,8 @@ def _try_edges(bends: Bends, corner: Corner, ends: Ends, are_listeners: bool) ->
         return Legs(is_clear, jnp.zeros_like(is_clear), jnp.zeros(len(is_clear), jnp.float32))
     enters = meets & ((left0 < 0) & (left1 >= 0) if are_listeners else (left0 > 0) & (left1 <= 0))
     is_shut = (touches[:, graph.first_door :] & (bends.shut[None] > 0)).any(1)
-    return Legs(is_clear, is_shut, jnp.where(enters[:, graph.first_door :], bends.shut[None], 0).sum(1))
+    leaves = meets & (left0 >= 0) & (left1 < 0)
+    walls, left = (jnp.where(each[:, graph.first_door :], bends.shut[None], 0).sum(1) for each in (enters, leaves))
+    if are_listeners:  # One who leans on a door has passed its near face unseen.
+        walls = jnp.where((walls == 0) & is_ignored.any(1), left, walls)
+    return Legs(is_clear, is_shut, walls)
