@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..levels.areas import from_wkt, plan_from_area
+from ..levels.areas import plan_from_area
 from ..levels.grids import check_cell_count, plan_from_grid
 from ..levels.plan import Plan
+from ..levels.wkt import from_wkt
 from .errors import AnyPath
 from .kinds import Kind
 from .opening import SQLITE_SUFFIXES, check_text, jupedsim_database, lines_of, open_text, reading
