@@ -15,10 +15,9 @@ from .io.plans import read_plan
 from .io.tables import write_table
 from .io.trajectories import Trajectories, read_trajectories
 from .levels.areas import plan_from_area
-from .levels.corners import expect_corners
 from .levels.grids import plan_from_grid
 from .levels.plan import Plan
-from .levels.scene import Scene, plan_of
+from .levels.scene import Scene, expect_corners, plan_of
 from .metres import to_db
 from .scene import Agents, AnyWalls, Emitters
 from .senses import Heard, Sounds

@@ -9,7 +9,7 @@ import numpy as np
 from ..levels.arrays import scene_of
 from ..levels.level import Level, Part, Sound
 from ..levels.paths import pick
-from ..levels.scene import Scene
+from ..levels.scene import Scene, with_sounders
 from ..levels.tagging import MULTIPLIER_ATTRIBUTE, TAG
 from ..scene import Emitters
 from .errors import FileError
@@ -51,7 +51,7 @@ def load_level(
         if only_sounds or ignore_parts:
             raise ValueError(f"{path} is a floor plan, which has no named sounds or parts to pick")
         plan = read_plan(path, open_boundary=open_boundary, cell_size=cell_size)
-        return Scene(plan.outline, Emitters.create(np.zeros((0, 2))), plan=plan)
+        return with_sounders(Scene(plan.outline, Emitters.create(np.zeros((0, 2))), plan=plan), plan.sounders)
 
     try:
         level = read_roblox(path)

@@ -3,10 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._geometry import FARTHEST, IN_REACH
-from .frame import Floats
 from .plan import Plan
 from .wkt import from_wkt
 
@@ -40,25 +38,13 @@ class AreaPlan(Plan):
     def __init__(self, walkable: Any, open_boundary: bool, warnings: tuple[str, ...]) -> None:
         import shapely
 
+        from .polygons import edges_of, filled
+
         self._walkable = walkable
-        rooms = shapely.get_parts(walkable)
-        self.footprint = shapely.union_all(shapely.polygons(shapely.get_exterior_ring(rooms)))
-        if open_boundary:
-            oriented = shapely.orient_polygons(shapely.difference(self.footprint, walkable))
-        else:
-            oriented = shapely.orient_polygons(walkable, exterior_cw=True)
-        shapely.prepare([walkable, self.footprint])
-        corners, ring = shapely.get_coordinates(shapely.get_rings(shapely.get_parts(oriented)), return_index=True)
-        edges = np.stack([corners[:-1], corners[1:]], 1)
-        real = (ring[:-1] == ring[1:]) & (edges[:, 0] != edges[:, 1]).any(1)
-        super().__init__(edges[real], walkable.bounds, open_boundary, warnings)
+        self.footprint = filled(walkable)
+        edges = edges_of(shapely.difference(self.footprint, walkable) if open_boundary else walkable, open_boundary)
+        super().__init__(edges, walkable.bounds, open_boundary, warnings)
 
     @property
     def walkable(self) -> Any:
         return self._walkable
-
-    def _is_open(self, x: Floats, y: Floats) -> NDArray[np.bool_]:
-        import shapely
-
-        on_floor = shapely.intersects_xy(self._walkable, x, y)
-        return on_floor | ~shapely.contains_xy(self.footprint, x, y) if self.open_boundary else on_floor

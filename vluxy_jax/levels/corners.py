@@ -3,16 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..scene.baked import Baked
-from ..senses import Hearing, Sounds
 from ..senses.arguments import tables_of
 from .frame import Floats
-from .scene import Scene, wall_count
+from .scene import Scene, bake_of
 from .sections import cut, parts_of
-
-
-def bake_of(scene: Scene) -> Baked | None:
-    return next((table.corners for table in tables_of(scene.walls)), None)
 
 
 def baked_height(scene: Scene) -> float | None:
@@ -24,13 +18,6 @@ def baked_height(scene: Scene) -> float | None:
 def corner_count(scene: Scene) -> int:
     bake = bake_of(scene)
     return 0 if bake is None or bake.graph is None else len(bake.graph.corners)
-
-
-def expect_corners(sense: Sounds | Hearing, scene: Scene) -> None:
-    """The senses refuse this too, but their remedy is for walls."""
-    if sense._has_wavelength and wall_count(scene) and bake_of(scene) is None:
-        name = type(sense).__name__
-        raise ValueError(f"{name} has a wavelength, but the scene has no corners baked; pass scene.with_corners()")
 
 
 def cut_at(scene: Scene, height: float) -> Scene:

@@ -12,6 +12,7 @@ from .._geometry import FARTHEST, IN_REACH
 from .wkt import from_wkt
 
 MOST_DB = 300  # as for `metres.from_db`
+DOOR_LOSS_DB = 20.0  # of an ordinary door with no seals
 
 Point: TypeAlias = tuple[float, float]
 
@@ -40,7 +41,7 @@ class Wall:
 
 @dataclass(frozen=True)
 class Furniture:
-    """A polygon that people walk round and sound passes. It takes the place of any solid that it covers."""
+    """A polygon that people walk round and sound passes. A free-standing solid that it covers becomes furniture."""
 
     shape: Any
     _: KW_ONLY
@@ -55,7 +56,7 @@ class Door:
     """A door between two points. One that is drawn on a wall makes its own opening.
 
     Attributes:
-        loss_db: What it takes while it is shut, from either side. With None it takes the plan's `door_loss_db`.
+        loss_db: What it takes while it is shut, from either side. With None, that is 20 dB.
     """
 
     start: Point

@@ -28,6 +28,7 @@ class Frame:
     axes: tuple[str, ...]  # the names of a point's coordinates, which are also its columns in a table
     unit: Unit
     origin: Floats | float = 0.0  # where the arrays' zero lies in the file
+    in_db: bool = False  # whether to speak of levels, not of loudness
 
     @property
     def has_heights(self) -> bool:

@@ -1,4 +1,4 @@
-"""What grids and walkable areas have in common."""
+"""What grids, walkable areas and buildings have in common."""
 
 from abc import ABC, abstractmethod
 from functools import cached_property
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._checks import check_limit
 from ..scene import Outline
+from .features import Door, Feature, Room, Sounder
 from .frame import Floats
 
 EDGES = 2_000_000
@@ -24,7 +25,12 @@ class Plan(ABC):
         origin: A point near the middle. Without it, float32 would round survey coordinates to half a metre.
         open_boundary: Whether what lies outside the plan is open, not solid.
         warnings: What was left out.
+        notes: What was taken from a drawing, and what was ignored.
+        features: Its walls, furniture, doors, rooms and sounders, as in `vx.building`.
     """
+
+    notes: tuple[str, ...] = ()
+    features: tuple[Feature, ...] = ()
 
     def __init__(self, edges: Floats, bounds: ArrayLike, open_boundary: bool, warnings: tuple[str, ...] = ()) -> None:
         check_edge_count(len(edges))
@@ -50,17 +56,49 @@ class Plan(ABC):
         return _points(points) - self.origin
 
     def is_open(self, points: ArrayLike) -> NDArray[np.bool_]:
-        """Whether each of `[..., 2]` points is in the open, or on the face of a wall."""
+        """Whether each of `[..., 2]` points is in the open, on furniture, or on the face of a wall."""
         points = _points(points)
         return self._is_open(points[..., 0], points[..., 1]) & np.isfinite(points).all(-1)
 
     @property
     @abstractmethod
     def walkable(self) -> Any:
-        """The floor, as a shapely polygon or multi-polygon."""
+        """The floor that is clear of walls and furniture, as a shapely polygon or multi-polygon."""
 
-    @abstractmethod
-    def _is_open(self, x: Floats, y: Floats) -> NDArray[np.bool_]: ...
+    @cached_property
+    def footprint(self) -> Any:
+        """What the outer walls enclose. For a grid, that is all its cells."""
+        import shapely
+
+        return shapely.box(*self.bounds)
+
+    @property
+    def doors(self) -> tuple[Door, ...]:
+        return tuple(each for each in self.features if isinstance(each, Door))
+
+    @property
+    def rooms(self) -> tuple[Room, ...]:
+        return tuple(each for each in self.features if isinstance(each, Room))
+
+    @property
+    def sounders(self) -> tuple[Sounder, ...]:
+        return tuple(each for each in self.features if isinstance(each, Sounder))
+
+    @property
+    def _air(self) -> Any:
+        """The floor and its furniture."""
+        return self.walkable
+
+    def _about(self, edge: int) -> tuple[str, float | None]:
+        """The name of the wall or door that an edge belongs to, and its own loss in dB."""
+        return "", None
+
+    def _is_open(self, x: Floats, y: Floats) -> NDArray[np.bool_]:
+        import shapely
+
+        shapely.prepare([self._air, self.footprint])
+        on_floor = shapely.intersects_xy(self._air, x, y)
+        return on_floor | ~shapely.contains_xy(self.footprint, x, y) if self.open_boundary else on_floor
 
 
 def check_edge_count(count: int) -> None:

@@ -1,6 +1,7 @@
 """What every picture has: walls, named sources, axes and a scale."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import shapely
@@ -12,6 +13,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar  # type: ignore[import-untyped]
 
+from ..levels.building import Building
 from ..levels.corners import baked_height
 from ..levels.frame import Floats, Frame
 from ..levels.plan import Plan
@@ -19,13 +21,14 @@ from ..levels.scene import Scene, frame_of
 from ..levels.sections import cut, ear_height, parts_of
 from ..scene import Outline
 from ..senses.arguments import tables_of
-from .geometry import footprint
 from .labels import label
 from .panels import Extent
 
 INK = "#1d2433"
 SILENCE = "#eef1f5"
 SOLID = "#4a5468"
+_OWN = "#6f8fb8"
+_DOOR = "#7b2fa3"
 _MOST_LABELS = 30
 
 
@@ -45,7 +48,9 @@ def walls(scene: Scene, *, ax: Axes | None = None, height: float | None = None, 
     ax, frame = axes_or_new(ax), frame_of(scene)
     fixed = not ax.get_autoscale_on()
     if scene.plan is not None:
-        ax.add_patch(PathPatch(_solid_parts(scene.plan), facecolor=color, linewidth=0, zorder=3))
+        ax.add_patch(PathPatch(_path_of(_solid_parts(scene.plan)), facecolor=color, linewidth=0, zorder=3))
+    if isinstance(scene.plan, Building):
+        _fittings(ax, scene.plan)
     height = baked_height(scene) if height is None else height
     height = ear_height(scene.walls, scene.emitters.position) if height is None else height
     for table in tables_of(scene.walls):
@@ -73,20 +78,38 @@ def landmarks(ax: Axes, scene: Scene) -> None:
     ax.add_collection(PolyCollection(polygons, facecolors="none", edgecolors=SOLID, linewidths=0.4, alpha=0.5))
 
 
-def _solid_parts(plan: Plan) -> Path:
-    """What is solid within a plan's outer walls."""
-    pieces = shapely.get_parts(footprint(plan).difference(plan.walkable))
-    pieces = pieces[~shapely.is_empty(pieces)]
-    solid = pieces[~plan.is_open(shapely.get_coordinates(shapely.point_on_surface(pieces)))]
-    rings = shapely.get_rings(shapely.orient_polygons(solid))
+def _fittings(ax: Axes, plan: Building) -> None:
+    """Walls with a loss of their own are blue, furniture is outlined, and a door is solid if shut or else dotted."""
+    if plan.solids.with_loss:
+        ax.add_patch(PathPatch(_path_of(list(plan.solids.with_loss.values())), facecolor=_OWN, linewidth=0, zorder=3))
+    if not plan.solids.furniture.is_empty:
+        furniture = _path_of(plan.solids.furniture)
+        ax.add_patch(PathPatch(furniture, facecolor=(1, 1, 1, 0.25), edgecolor=SOLID, linewidth=0.4, zorder=2.5))
+    is_open = np.array([door.is_open for door in plan.doors], bool)[plan.door_of_leaf]
+    width = float(np.clip(120 / np.ptp(np.reshape(plan.bounds, (2, 2)), axis=0).max(), 0.6, 2.4))
+    for which, style, share in ((~is_open, "solid", 1), (is_open, "dotted", 0.5)):
+        lines = list(plan.leaves[which])
+        ax.add_collection(LineCollection(lines, colors=_DOOR, linewidths=share * width, linestyles=style, zorder=3.5))
+
+
+def _path_of(areas: Any) -> Path:
+    rings = shapely.get_rings(shapely.orient_polygons(shapely.get_parts(areas)))
     return Path.make_compound_path(*(Path(shapely.get_coordinates(ring), closed=True) for ring in rings))
+
+
+def _solid_parts(plan: Plan) -> Any:
+    """What is solid within a plan's outer walls."""
+    pieces = shapely.get_parts(plan.footprint.difference(plan._air))
+    pieces = pieces[~shapely.is_empty(pieces)]
+    return pieces[~plan.is_open(shapely.get_coordinates(shapely.point_on_surface(pieces)))]
 
 
 def _orient(ax: Axes, frame: Frame) -> None:
     """From above, Roblox's z runs down the page."""
     ax.set_aspect("equal")
     ax.yaxis.set_inverted(frame.has_heights)
-    ax.set(xlabel="x", ylabel=frame.axes[-1])
+    unit = " (m)" if frame.in_db else ""
+    ax.set(xlabel=f"x{unit}", ylabel=f"{frame.axes[-1]}{unit}")
     ax.ticklabel_format(useOffset=False, style="plain")
     ax.locator_params(nbins=6)
     ax.tick_params(labelsize=8)

@@ -13,16 +13,15 @@ import shapely
 from numpy.typing import ArrayLike, NDArray
 
 from .._geometry import FARTHEST, IN_REACH
-from ..levels.corners import baked_height, cut_at, expect_corners
+from ..levels.corners import baked_height, cut_at
 from ..levels.frame import Floats
 from ..levels.listening import Listening
-from ..levels.scene import frame_of
+from ..levels.scene import expect_corners, frame_of
 from ..levels.sections import cut, ear_height, height_for, parts_of, rows_present
 from ..metres import OPTIONS_IN_DB
 from ..scene import Agents, Noises
 from ..senses import HeardNoise, Hearing
 from ..senses.arguments import tables_of
-from .geometry import footprint
 from .paths import SoundPath, listeners_at, paths_to
 
 Extent: TypeAlias = tuple[float, float, float, float]  # least and greatest x, then the same of the other axis
@@ -102,7 +101,7 @@ class Panel(Listening):
         fields = [(each.index, each.strength if isinstance(each, HeardNoise) else each.loudness) for each in batches]
         winner, level = (np.concatenate(field)[: len(ground)] for field in zip(*fields, strict=True))
         if plan is not None and not plan.open_boundary:  # all round it is solid, so nobody listens there
-            outside = ~shapely.intersects_xy(footprint(plan), *frame.from_above(ground).T)
+            outside = ~shapely.intersects_xy(plan.footprint, *frame.from_above(ground).T)
             winner[outside], level[outside] = -1, 0
         return Grid(self, winner.reshape(rows, columns), level.reshape(rows, columns), extent)
 
