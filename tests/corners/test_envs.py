@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import vluxy_jax as vx
 from vluxy_jax import envs
-from vluxy_jax.io.plans import plan_from_grid
+from vluxy_jax.levels.grids import plan_from_grid
 
 observe = jax.jit(envs.observe, static_argnames="distance")
 observe_memory = jax.jit(envs.observe_memory, static_argnames="distance")

@@ -19,7 +19,7 @@ FACTS = (
     if PLANS.is_dir()
     else {}
 )
-REAL = [name for name in FACTS if name.endswith(PLAN_SUFFIXES)]
+REAL = [name for name in FACTS if name.endswith(PLAN_SUFFIXES) and not name.endswith(".dxf")]
 ABSENT = pytest.param(None, marks=pytest.mark.skip(reason="../shared/plans is absent"))
 
 MAP = "type octile\nheight 3\nwidth 5\nmap\n.@T..\nG.O.S\n....W\n"
@@ -200,7 +200,7 @@ DAMAGED = [
     ("a.wkt", b"POLYGON ((0 0, 2 nan, 2 0, 0 0))", "every coordinate"),
     ("a.wkt", b"GEOMETRYCOLLECTION (" * 100_000, "nested brackets"),
     ("a.sqlite", b"not a database, whatever its name", "not a readable JuPedSim file"),
-    ("a.png", b"picture", "not a floor plan"),
+    ("a.txt", b"picture", "not a floor plan"),
 ]
 
 

@@ -23,7 +23,8 @@ SIDE = 24
 HEAVY = 3.0  # The weight of most walls. It is far above that of a door, so that the way through doors often wins.
 BODIES = 3  # Agents 0, 1 and 2 have one, on plans of boxes.
 
-SHARED_FILES = tuple(sorted(path.name for path in SHARED.glob("plans/*") if path.suffix in (*PLAN_SUFFIXES, ".h5")))
+_SUFFIXES = {*PLAN_SUFFIXES, ".h5"} - {".dxf"}
+SHARED_FILES = tuple(sorted(path.name for path in SHARED.glob("plans/*") if path.suffix in _SUFFIXES))
 SHARED_PLANS = SHARED_FILES or [pytest.param(None, marks=pytest.mark.skip(reason="../shared/plans is absent"))]
 
 

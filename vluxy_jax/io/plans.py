@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -10,42 +11,115 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..levels.areas import plan_from_area
-from ..levels.grids import check_cell_count, plan_from_grid
+from ..levels.features import Drawing
+from ..levels.grids import Grid, check_cell_count, place_grid
 from ..levels.plan import Plan
 from ..levels.wkt import from_wkt
+from .drawings.units import POSSIBLE_SPAN, check_size, metres_in
 from .errors import AnyPath
-from .kinds import Kind
+from .kinds import Kind, head_of, kind_of
 from .opening import SQLITE_SUFFIXES, check_text, jupedsim_database, lines_of, open_text, reading
 
-PLAN_SUFFIXES = (".map", ".npy", ".wkt", *SQLITE_SUFFIXES)
+_DRAWINGS, _PICTURES, _ROS = (".dxf", ".geojson", ".json"), (".png", ".pgm"), (".yaml", ".yml")
+PLAN_SUFFIXES = (".map", ".npy", ".wkt", *SQLITE_SUFFIXES, *_DRAWINGS, *_PICTURES, *_ROS)
 NAME_A_PLAN = f"its name must end in the suffix of its format: {', '.join(PLAN_SUFFIXES)}"
 TEXT_BYTES = 128 << 20
-PLAN_KINDS = {Kind.NPY: (".npy",), Kind.SQLITE: SQLITE_SUFFIXES}  # the binary formats, and their suffixes
+ROS_BYTES = 64 << 10
+# The formats that are known by how they start, and their suffixes.
+PLAN_KINDS = {
+    Kind.NPY: (".npy",),
+    Kind.SQLITE: SQLITE_SUFFIXES,
+    Kind.DXF: (".dxf",),
+    Kind.GEOJSON: (".geojson", ".json"),
+    Kind.PNG: (".png",),
+    Kind.PGM: (".pgm",),
+    Kind.ROS_MAP: _ROS,
+}
+CONVERSIONS = {Kind.DWG: "save it as DXF", Kind.PICTURE: "save it as PNG", Kind.PDF: "export it as DXF or PNG"}
 
+_MOST_BYTES = dict.fromkeys((".map", ".wkt", *_DRAWINGS), TEXT_BYTES) | dict.fromkeys(_ROS, ROS_BYTES)
 _OPEN, _SOLID = ".GSEW", "@OT"  # water stops walkers, but not sound
 
 
-def read_plan(path: AnyPath, open_boundary: bool = False, *, cell_size: float = 1) -> Plan:
-    """Reads a MovingAI grid (.map), an occupancy grid (.npy), or a walkable area (.wkt, or JuPedSim's .sqlite).
+def read_plan(
+    path: AnyPath,
+    open_boundary: bool = False,
+    *,
+    cell_size: float = 1,
+    unit: str | None = None,
+    layers: Mapping[str, str] | None = None,
+) -> Plan:
+    """Reads a drawing (.dxf, .geojson), an area (.wkt, .sqlite), a grid (.map, .npy, .png, .pgm) or a ROS map (.yaml).
 
     Args:
         open_boundary: Whether what lies outside the plan is open, so that its outer boundary is no wall.
-        cell_size: The width of a grid's cells.
+        cell_size: The width of a grid's cells or a picture's pixels.
+        unit: That of DXF, GeoJSON or WKT, whatever it declares: m, cm, mm, in or ft. The plan is then in metres.
+        layers: The roles of a DXF file's layers, by name: floor, wall, furniture, door, room, sounder or ignore.
 
     Raises FileError, naming the cause, for a file that cannot be read.
     """
+    if not (layers is None or isinstance(layers, Mapping)):
+        raise TypeError(f"layers must map the name of each layer to its role, not be {layers!r:.60}")
     suffix = Path(path).suffix.lower()
-    most_bytes = TEXT_BYTES if suffix in (".map", ".wkt") else None
-    kinds = [kind for kind, suffixes in PLAN_KINDS.items() if suffix in suffixes or suffix not in PLAN_SUFFIXES]
-    with reading(path, most_bytes, wanted="a floor plan", kinds=kinds) as file:
-        if suffix not in PLAN_SUFFIXES:
-            raise ValueError(f"not a floor plan; if it is one, {NAME_A_PLAN}")
-        if suffix in (".map", ".npy"):
-            grid = _read_movingai(file) if suffix == ".map" else _read_npy(file)
-            return plan_from_grid(grid, open_boundary, cell_size=cell_size)
-        if cell_size != 1:
-            raise ValueError("only a grid has a cell size, and this is a walkable area")
-        return plan_from_area(_read_wkt(file) if suffix == ".wkt" else _read_jupedsim(file), open_boundary)
+    with reading(path, _MOST_BYTES.get(suffix), wanted="a floor plan", kinds={*PLAN_KINDS, *CONVERSIONS}) as file:
+        _check_suffix(suffix, kind_of(head_of(file)))
+        _check_options(suffix, cell_size, unit, layers)
+        if suffix in _DRAWINGS:
+            from ..levels.building import plan_from_drawing
+
+            return plan_from_drawing(_read_drawing(file, suffix, unit, layers), open_boundary)
+        if suffix == ".wkt":
+            return plan_from_area(_read_wkt(file, unit), open_boundary)
+        if suffix in SQLITE_SUFFIXES:
+            return plan_from_area(_read_jupedsim(file), open_boundary)
+        return place_grid(_read_grid(file, suffix, cell_size), open_boundary)
+
+
+def _check_suffix(suffix: str, kind: Kind | None) -> None:
+    if kind in CONVERSIONS:
+        raise ValueError(f"this is {kind.title}, not a floor plan that can be read; {CONVERSIONS[kind]}")
+    if suffix not in PLAN_SUFFIXES:
+        raise ValueError(f"not a floor plan; if it is one, {NAME_A_PLAN}")
+    if kind is not None and suffix not in PLAN_KINDS[kind]:
+        raise ValueError(f"this is {kind.title}, so its name must end in {PLAN_KINDS[kind][0]}, not {suffix}")
+
+
+def _check_options(suffix: str, cell_size: float, unit: str | None, layers: Mapping[str, str] | None) -> None:
+    has_cells = suffix in (".map", ".npy", *_PICTURES)
+    if cell_size != 1 and suffix in _ROS:
+        raise ValueError("a ROS map gives its own cell size, as `resolution`; leave out --cell-size")
+    if cell_size != 1 and not has_cells:
+        what = "a drawing, which takes --plan-unit" if suffix in _DRAWINGS else "a walkable area"
+        raise ValueError(f"only a grid has a cell size, and this is {what}")
+    if unit is not None and suffix not in (".wkt", *_DRAWINGS):
+        instead = "a grid takes --cell-size" if has_cells else "this format is always in metres"
+        raise ValueError(f"only DXF, GeoJSON and WKT take a unit (--plan-unit); {instead}")
+    if layers and suffix != ".dxf":
+        raise ValueError("only a DXF drawing has layers (--layer)")
+
+
+# These readers are imported when they are used, as each brings a library with it.
+def _read_drawing(path: Path, suffix: str, unit: str | None, layers: Mapping[str, str] | None) -> Drawing:
+    if suffix == ".dxf":
+        from .drawings.dxf import read_dxf
+
+        return read_dxf(path, unit, layers)
+    from .drawings.geojson import read_geojson
+
+    return read_geojson(path, unit)
+
+
+def _read_grid(path: Path, suffix: str, cell_size: float) -> Grid:
+    if suffix in _PICTURES:
+        from .drawings.pictures import read_picture
+
+        return read_picture(path, cell_size)
+    if suffix in _ROS:
+        from .drawings.ros import read_ros_map
+
+        return read_ros_map(path)
+    return Grid(_read_movingai(path) if suffix == ".map" else _read_npy(path), cell_size)
 
 
 def _read_movingai(path: Path) -> NDArray[np.bool_]:
@@ -88,11 +162,19 @@ def _read_npy(path: Path) -> NDArray[Any]:
     return grid
 
 
-def _read_wkt(path: Path) -> str:
+def _read_wkt(path: Path, unit: str | None) -> Any:
+    import shapely
+
     with open_text(path) as file:
         text = file.read()
     check_text(text)
-    return text
+    if unit is None:
+        return text
+    scale = metres_in(unit)
+    area = shapely.transform(from_wkt(text), lambda points: points * scale)
+    if area.area > 0:
+        check_size(np.ptp(shapely.get_coordinates(area), axis=0).max(), scale, f"the unit is {unit}", POSSIBLE_SPAN)
+    return area
 
 
 def _read_jupedsim(path: Path) -> Any:

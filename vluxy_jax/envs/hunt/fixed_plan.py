@@ -8,7 +8,8 @@ import shapely
 from jax import Array
 from jax.typing import ArrayLike
 
-from ...io.plans import Plan, plan_from_grid
+from ...levels.grids import plan_from_grid
+from ...levels.plan import Plan
 from ...scene import Outline
 
 _STARTS = 4096

@@ -1,0 +1,1 @@
+"""Readers of drawings: DXF, GeoJSON, pictures and ROS maps."""
