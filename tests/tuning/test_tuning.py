@@ -10,7 +10,7 @@ import pytest
 import vluxy_jax as vx
 from vluxy_jax.cli import main
 from vluxy_jax.cli.shared import decibels
-from vluxy_jax.tuning import Problem, fit, pairing, place, search
+from vluxy_jax.tuning import Problem, fit, goals, pairing, place
 from vluxy_jax.tuning.cautions import cautions
 
 pytestmark = pytest.mark.usefixtures("quick_descents")
@@ -62,31 +62,50 @@ def test_warns_of_what_labels_cannot_determine():
     assert "Range cannot be told apart from MinStrength" in alike.warnings[0]
 
 
-def test_a_dozen_labels_get_the_widest_margin():
-    open_side, walled_side = [-5, -20, -40, -90, -120, -200], [13, 15, 20, 45, 80, 150]
-    agents = vx.Agents.create([[x, 0] for x in open_side + walled_side])
-    for start in vx.Sounds(), vx.Sounds(threshold=0), vx.Sounds(threshold=5, occlusion=0):
-        result = fit(start, agents, SOUND, WALLS, heard=[1, 1, 1, 0, 0, 0] * 2)
-        # The edge of hearing lies at the geometric mean of 40 and 90 studs, and behind the wall of 20 and 45.
-        assert result.values == pytest.approx({"threshold": 5 / 60, "occlusion": 0.5}, rel=0.01)
-        assert (result.agreement, result.held_out_agreement) == (1, None)
+FAIR = np.exp(0.1)
 
 
-@pytest.mark.parametrize(("farthest", "occlusion"), [(20, 0.45), (50, 1)])
-def test_a_dozen_labels_on_a_ridge(farthest, occlusion):
-    # All but one are behind the wall, where only Threshold / Occlusion matters. That one is heard in open air.
-    agents = vx.Agents.create([[x, 0] for x in [-farthest, 13, 14, 15, 16, 20, 45, 50, 60, 70, 80, 90]])
-    result = fit(vx.Sounds(occlusion=occlusion), agents, SOUND, WALLS, heard=np.arange(12) < 6)
-    assert result.values["threshold"] / result.values["occlusion"] == pytest.approx(5 / 30, rel=0.01)
-    # The margin of 1.5 holds while Occlusion is at most 20 / farthest, and the start decides among those.
-    assert result.values["occlusion"] == pytest.approx(min(occlusion, 20 / farthest), abs=0.05)
+@pytest.mark.parametrize(
+    ("start", "expected"),
+    [
+        ((0.08123, 0.5123), (0.08123, 0.5123)),
+        ((0.05, 0.3), (5 / 90 * FAIR, 0.3)),
+        ((0.13, 0.8), (5 / 40 / FAIR, 0.8)),
+        ((0, 0.4), (5 / 90 * FAIR, 0.4)),
+        ((0.07, 0.7), (0.07 * np.sqrt(5 / 45 * 0.7 * FAIR / 0.07), 0.7 / np.sqrt(5 / 45 * 0.7 * FAIR / 0.07))),
+    ],
+)
+def test_a_dozen_labels_change_no_more_than_a_fair_margin_needs(start, expected):
+    # The edge of hearing lies between 40 and 90 studs, and behind the wall between 20 and 45.
+    agents = vx.Agents.create([[x, 0] for x in [-5, -20, -40, -90, -120, -200, 13, 15, 20, 45, 80, 150]])
+    sense = vx.Sounds(threshold=start[0], occlusion=start[1])
+    result = fit(sense, agents, SOUND, WALLS, heard=[1, 1, 1, 0, 0, 0] * 2)
+    assert (result.agreement, result.held_out_agreement) == (1, None)
+    for name, old, new in zip(("threshold", "occlusion"), start, expected, strict=True):
+        assert result.values[name] == (np.float32(old) if new == old else pytest.approx(new, rel=0.005))
+
+
+def test_a_dozen_labels_on_a_ridge_do_not_run_along_it():
+    # All but one are behind the wall, where only Threshold / Occlusion matters. Those at 20 and 21 leave little room.
+    agents = vx.Agents.create([[x, 0] for x in [-20, 13, 14, 15, 16, 20, 21, 50, 60, 70, 80, 90]])
+    result = fit(vx.Sounds(threshold=0.1, occlusion=0.5), agents, SOUND, WALLS, heard=np.arange(12) < 6)
+    assert result.values["threshold"] / result.values["occlusion"] == pytest.approx(5 / 20.5, rel=0.005)
+    assert result.values["threshold"] * result.values["occlusion"] == pytest.approx(0.05, rel=0.01)
     assert "no lower limit to Occlusion if Threshold changes with it" in result.warnings[0]
 
 
-def test_an_option_that_no_label_bears_on_keeps_its_value():
+def test_of_labels_that_contradict_each_other_those_met_at_the_start_are_kept():
+    agents = vx.Agents.create([[-x, 0] for x in [11, 12, 13, 14, 15, 100, 130, 900, 901, 902, 903, 904]])
+    result = fit(vx.Sounds(threshold=0.07), agents, SOUND, WALLS, heard=[1] * 5 + [0, 1] + [0] * 5)
+    assert (result.wrong.tolist(), result.values["threshold"]) == ([6], np.float32(0.07))
+
+
+@pytest.mark.parametrize("occlusion", [0.8, 0])
+def test_an_option_that_no_label_bears_on_keeps_its_value(occlusion):
     agents = vx.Agents.create([[-10 * x, 0] for x in range(1, 13)])
-    result = fit(vx.Sounds(occlusion=0.8), agents, SOUND, WALLS, heard=np.arange(12) < 4)
-    assert result.values == pytest.approx({"threshold": 5 / np.sqrt(40 * 50), "occlusion": 0.8}, rel=1e-3)
+    result = fit(vx.Sounds(occlusion=occlusion), agents, SOUND, WALLS, heard=np.arange(12) < 4)
+    assert result.values["threshold"] == pytest.approx(5 / 50 * FAIR, rel=1e-3)
+    assert result.values["occlusion"] == np.float32(occlusion)
     assert "Occlusion is not determined" in result.warnings[0]
 
 
@@ -113,7 +132,7 @@ def test_options_in_decibels_keep_a_narrow_margin():
 
 
 def test_fits_multipliers_in_batches(monkeypatch):
-    monkeypatch.setattr(search, "_PAIRS_IN_A_STEP", 512)
+    monkeypatch.setattr(goals, "_PAIRS_IN_A_STEP", 512)
     monkeypatch.setattr(pairing, "_PAIRS_AT_ONCE", 400)
     sounds = vx.Emitters.create([[0, 0], [20, 20], [-20, 5], [9, 9], [1, 1]], multiplier=[1, 1, 1, 1.5, 0])
     playing = (np.arange(1500) % 3)[:, None] == np.arange(5)
@@ -223,11 +242,38 @@ def test_tune_prints_agreement_luau_and_json(tune, tmp_path):
     status, out, _ = tune("--sound", "100,30", "-o", tmp_path / "maps.png")
     assert status == 0
     assert out.splitlines()[0] == "Agreement with 12 labels: 91.7% before, 100.0% after"
-    assert out.splitlines()[-1] == "{ Threshold = 0.0167, Memory = 5, Occlusion = 0.5, OcclusionWalls = 3 }"
-    assert "In dB: --threshold-db 58.43 --wall-loss-db 6.02" in out
+    assert out.splitlines()[1] == "Changed: Threshold from 0.05 to 0.0226, Occlusion from 1 to 0.921"
+    assert out.splitlines()[-1] == "{ Threshold = 0.0226, Memory = 5, Occlusion = 0.921, OcclusionWalls = 3 }"
+    assert "In dB: --threshold-db 61.06 --wall-loss-db 0.71" in out
     assert (tmp_path / "maps.png").read_bytes().startswith(b"\x89PNG")
-    options = {"Threshold": 0.0167, "Memory": 5, "Occlusion": 0.5, "OcclusionWalls": 3}
+    options = {"Threshold": 0.0226, "Memory": 5, "Occlusion": 0.921, "OcclusionWalls": 3}
     assert json.loads(tune("--sound", "100,30", "--json")[1]) == options
+
+
+def test_tune_leaves_good_options_as_they_were_typed(tune):
+    lines = tune("--sound", "100,30", "--threshold", 0.016789, "--occlusion", 0.54321)[1].splitlines()
+    assert lines[1] == "Changed: nothing"
+    assert lines[-1] == "{ Threshold = 0.016789, Memory = 5, Occlusion = 0.54321, OcclusionWalls = 3 }"
+
+
+def test_check_lists_the_labels_that_are_not_met_and_fits_nothing(tune, tmp_path, monkeypatch):
+    monkeypatch.setattr(vx.tuning, "fit", None)
+    check = "--sound", "100,30", "--check", "--occlusion", 0.5, "--threshold"
+    assert tune(*check, 0.0167) == (0, "Met 12 of 12 labels\n", "")
+    status, out, err = tune(*check, 0.026, "--free", "threshold", "-o", tmp_path / "map.png")
+    assert (status, out.splitlines()[1:]) == (1, [
+        "Not met: line 4, at 60,30, must hear, but does not",
+        "Not met: line 10, at 120,30, must hear, but does not",
+        "Met 10 of 12 labels",
+    ])  # fmt: skip
+    assert "--free and --bound are ignored" in err
+    assert (tmp_path / "map.png").read_bytes().startswith(b"\x89PNG")
+    status, out, _ = tune(*check, 0.011, "--json")
+    assert status == 1
+    assert json.loads(out) == {"labels": 12, "not_met": [
+        {"line": 5, "position": [10, 30], "heard": False},
+        {"line": 11, "position": [145, 30], "heard": False},
+    ]}  # fmt: skip
 
 
 def test_tune_hearing_names_the_labels_that_cannot_be_met(tune):

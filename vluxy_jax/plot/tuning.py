@@ -1,5 +1,6 @@
-"""Maps before and after a fit, with the labels on them."""
+"""Maps with the labels on them."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -18,12 +19,14 @@ from .panels import Panel, extent_around, grids_of
 _RESOLUTION = 500
 
 
-def before_and_after(name: str, start: Listening, tuned: Sounds | Hearing, agents: Agents, heard: np.ndarray) -> Figure:
-    """A map for each sense, at the corners' height or the labels' median. Labels that it contradicts are ringed."""
+def labelled_maps(
+    name: str, start: Listening, senses: Mapping[str, Sounds | Hearing], agents: Agents, heard: np.ndarray
+) -> Figure:
+    """A map for each titled sense, at the corners' height or the labels' median. Labels that it fails are ringed."""
     frame, height = frame_of(start.scene), baked_height(start.scene)
     if height is None and frame.has_heights:
         height = round(float(np.median(agents.position[:, 1])), 1)
-    panels = [Panel.create(each, height) for each in (start, replace(start, sense=tuned))]
+    panels = [Panel.create(replace(start, sense=sense), height) for sense in senses.values()]
     spots = frame.from_above(agents.position)
     extent = extent_around(np.vstack([spots, panels[0].spots]), 0.12, least=5) if frame.has_heights else None
     grids = grids_of(panels, extent, _RESOLUTION)
@@ -33,7 +36,7 @@ def before_and_after(name: str, start: Listening, tuned: Sounds | Hearing, agent
     x, z = spots.T
     area = float(np.clip(3000 / len(spots), 3, 36))
     dot: dict[str, Any] = {"s": area, "edgecolors": drawing.INK, "linewidths": area / 40, "zorder": 6}
-    for when, panel, ax in zip(("Before", "After"), panels, axes, strict=True):
+    for when, panel, ax in zip(senses, panels, axes, strict=True):
         wrong = np.asarray(panel.perceive(agents).mask) != heard
         ax.set_autoscale_on(False)
         ax.scatter(x[heard], z[heard], c=drawing.INK, label="Must hear", **dot)

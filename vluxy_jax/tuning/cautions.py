@@ -8,9 +8,9 @@ from dataclasses import replace
 import jax.numpy as jnp
 import numpy as np
 
+from .goals import evidence
 from .parameters import Params, title, to_free
 from .problem import Problem
-from .search import evidence
 
 _TWINS = [("threshold", "multiplier"), ("threshold", "volume"), ("volume", "multiplier"), ("range", "loudness")]
 _MAKES_UP_FOR_WALLS = {"threshold": 1, "range": -1}  # the sign of the change that offsets one in Occlusion

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Unpack
 
@@ -13,7 +13,7 @@ from ..scene import Agents, AnyWalls, Emitters, Noises
 from ..senses.arguments import Filters
 from ..senses.sense import Sense
 from .cautions import cautions
-from .parameters import value_of
+from .parameters import Params, Tuned, value_of, with_values
 from .problem import Problem
 from .search import search
 
@@ -65,7 +65,7 @@ def fit(
     progress: bool = True,
     **filters: Unpack[Filters],
 ) -> Fit:
-    """Finds the values that agree with the most labels, and of those the ones with the widest margin.
+    """Finds the values that agree with the most labels, by a fair margin, and of those the ones nearest to the start.
 
     Args:
         sense: `Sounds` or `Hearing`. Free parameters start from their values here, in `sources` and in `walls`.
@@ -94,14 +94,30 @@ def fit(
     held_out, seen = (np.sort(rows) for rows in np.split(shuffled, [int(hold_out * agents.count)]))
 
     params = search(problem, seen, steps, seed, progress)
-    tuned, wrong = problem._tuned(params), problem._wrong(params)
+    tuned = _keeping_the_unmoved(problem, params, seen, bounds or {})
+    wrong = problem._wrong_with(tuned)
     return Fit(
         **tuned._asdict(),
         values={name: np.asarray(value_of(name, tuned)) for name in params},
-        agreement_before=float(np.mean(~problem._wrong(None))),
+        agreement_before=float(np.mean(~problem._wrong_with(problem._start))),
         agreement=float(np.mean(~wrong)),
         held_out=held_out,
         held_out_agreement=float(np.mean(~wrong[held_out])) if len(held_out) else None,
         wrong=np.flatnonzero(wrong),
         warnings=tuple(cautions(problem, params, seen)),
     )
+
+
+def _keeping_the_unmoved(problem: Problem, params: Params, rows: np.ndarray, bounded: Collection[str]) -> Tuned:
+    """What `params` stand for. A value that did not move is the given one to the bit, even beyond a default bound."""
+    tuned = problem._tuned(params)
+    errors = problem._wrong_with(tuned)[rows].sum()
+    for name, start in problem.params.items():
+        given = np.asarray(value_of(name, problem._start))
+        if name in bounded:
+            given = np.clip(given, *map(np.asarray, problem._bounds[name]))
+        is_kept = (np.asarray(params[name]) == np.asarray(start)) & ~np.isnan(given)
+        if is_kept.any():
+            kept = with_values(tuned, {name: np.where(is_kept, given, value_of(name, tuned))})
+            tuned = kept if problem._wrong_with(kept)[rows].sum() <= errors else tuned
+    return tuned

@@ -131,9 +131,13 @@ def _from_free(rule: Parameter, free: Array, start: Array, low: Array, high: Arr
 
 def tuned_to(params: Params, start: Tuned, bounds: Bounds) -> Tuned:
     """`start`, with the values that `params` stand for."""
-    changes: dict[Holder, dict[str, Array]] = {holder: {} for holder in Holder}
-    for name, ends in bounds.items():
-        rule = PARAMETERS[name]
-        changes[rule.holder][name] = _from_free(rule, params[name], value_of(name, start), *ends)
+    values = {name: _from_free(PARAMETERS[name], params[name], value_of(name, start), *bounds[name]) for name in bounds}
+    return with_values(start, values)
+
+
+def with_values(start: Tuned, values: Mapping[str, Values]) -> Tuned:
+    changes = {
+        holder: {name: values[name] for name in values if PARAMETERS[name].holder is holder} for holder in Holder
+    }
     walls = start.walls.update(**changes[Holder.WALLS]) if changes[Holder.WALLS] else start.walls
     return Tuned(start.sense.configure(**changes[Holder.SENSE]), start.sources.update(**changes[Holder.SOURCES]), walls)

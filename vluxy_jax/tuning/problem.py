@@ -92,6 +92,11 @@ class Problem:
         start = {name: parameters.start_of(name, self._start) for name in self._bounds}
         return self.project({name: parameters.to_free(name, value) for name, value in start.items()})
 
+    @property
+    def _width(self) -> int:
+        """The sources that each label is paired with."""
+        return self._pairing.judged.shape[1]
+
     @jax.jit
     def project(self, params: Params) -> Params:
         """The nearest `params` within the bounds. Call it after each step."""
@@ -141,9 +146,12 @@ class Problem:
         weight = jnp.pad(corners.weights_of(walls), (0, 1))
         return corners.through_doors(routes, weight[self._pairing.doors[rows]].sum(2))
 
-    def _wrong(self, params: Params | None) -> np.ndarray:
-        """Whether the exact sense contradicts each label, at `params` or else as it was given."""
-        return np.asarray(_contradicts(self, self._start if params is None else self._tuned(params)))
+    def _wrong(self, params: Params) -> np.ndarray:
+        """Whether the exact sense contradicts each label."""
+        return self._wrong_with(self._tuned(params))
+
+    def _wrong_with(self, tuned: Tuned) -> np.ndarray:
+        return np.asarray(_contradicts(self, tuned))
 
 
 @jax.jit
