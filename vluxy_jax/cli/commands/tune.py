@@ -4,7 +4,7 @@ vluxy tune town.rbxl --all-sounds --labels points.csv -o maps.png
 vluxy tune town.rbxl --all-sounds --labels points.csv --free threshold --occlusion 0.5
 vluxy tune town.rbxl --noise 10,3,-20 --labels points.csv --bound range=20,80
 vluxy tune town.rbxl --all-sounds --labels points.csv --free threshold,occlusion,wavelength,damping
-vluxy tune town.rbxl --all-sounds --labels points.csv --threshold 0.1 --occlusion 0.5 --check
+vluxy tune town.rbxl --all-sounds --labels points.csv --threshold 0.08 --occlusion 0.5 --check
 
 The sense's flags give the start for the options that are free, and the value of the rest.
 The options change no more than the labels need.
