@@ -8,6 +8,7 @@ import math
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any, NamedTuple
 
 Point = Sequence[float]
 
@@ -40,6 +41,7 @@ class Box:
     active: bool = True
     id: Hashable = None
     door: bool = False
+    loss_db: float = 0.0
 
     def is_defined(self) -> bool:
         return finite(self.position, *self.rotation) and not any(map(math.isnan, self.size))
@@ -81,6 +83,7 @@ class Edge:
     id: Hashable = None
     door: bool = False
     outline: Hashable = None  # Tells outlines apart, if there are several. Each encloses its own solids.
+    loss_db: float = 0.0
 
     def entry(self, listener: Point, source: Point) -> float | None:
         """Where the ray from `listener` through `source` passes this edge from open into solid, or None."""
@@ -110,36 +113,53 @@ def rectangle(position: Point, size: Point, angle: float = 0.0) -> Box:
 
 
 def fixed_point(weight: float) -> float:
-    """A weight as it is counted. Sums of these are exact, so the order of adding cannot matter."""
+    """A weight or a loss as it is counted. Sums of these are exact, so the order of adding cannot matter."""
     if not weight > 0:
         return 0.0
     return weight if weight == math.inf else round(weight / WEIGHT_STEP) * WEIGHT_STEP
 
 
+class Met(NamedTuple):
+    """The sums over some walls."""
+
+    walls: float = 0.0
+    loss_db: float = 0.0
+
+
+def sum_of(walls: Sequence[Wall]) -> Met:
+    return Met(*(sum((fixed_point(getattr(wall, name)) for wall in walls), 0.0) for name in ("weight", "loss_db")))
+
+
 def count_walls(
+    listener: Point, source: Point, walls: Iterable[Wall], *, limit: float = math.inf, **options: Any
+) -> float:
+    """The summed weight, up to `limit`, of the walls that are `entered`."""
+    return min(sum_of(entered(listener, source, walls, **options)).walls, limit)
+
+
+def entered(
     listener: Point,
     source: Point,
     walls: Iterable[Wall],
     *,
     margin: float = 1.0,
     outline_margin: float = 0.001,
-    limit: float = math.inf,
     owner: Hashable = None,
     part: Hashable = None,
-) -> float:
-    """The summed weight, up to `limit`, of the walls that the segment enters short of its last `margin` studs.
+) -> list[Wall]:
+    """The walls that the segment enters short of its last `margin` studs.
 
     Boxes that belong to `owner`, the listener, do not count; nor does `part`, the wall that the source is parented to.
     """
     distance = math.dist(listener, source)
     if not finite(listener, source) or distance == 0:
-        return 0.0
-    total = 0.0
+        return []
+    found = []
     for wall in walls:
         if same(wall.id, part) or (isinstance(wall, Box) and same(wall.owner, owner)):
             continue
         free = margin if isinstance(wall, Box) else outline_margin
         entry = wall.entry(listener, source)
         if entry is not None and entry < (distance - free) / distance:
-            total += fixed_point(wall.weight)
-    return min(total, limit)
+            found.append(wall)
+    return found

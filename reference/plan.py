@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise, product
 
-from .geometry import Edge, Point, Wall, fixed_point, same
+from .geometry import Edge, Met, Point, Wall, same, sum_of
 from .solids import Corner, Side, Spot, blocks, corners_of, has_free_end, is_clockwise, sides_of
 
 STOREY = (6.0, 10.0)
@@ -130,20 +130,20 @@ class Plan:
                 return False
         return True
 
-    def doors_crossed(self, chain: Sequence[Stop]) -> float:
-        """The summed weight of the shut doors that a chain from a listener enters."""
-        weights = [self._doors_entered(a, b) for a, b in pairwise(chain)]
-        if weights and weights[0] == 0 and chain[0].ignored:
+    def doors_crossed(self, chain: Sequence[Stop]) -> Met:
+        """The sums over the shut doors that a chain from a listener enters."""
+        legs = [self._doors_entered(a, b) for a, b in pairwise(chain)]
+        if legs and not legs[0] and chain[0].ignored:
             # A listener who leans on a door has passed its near face unseen, so the far one counts.
-            weights[0] = self._doors_entered(chain[1], chain[0])
-        return sum(weights)
+            legs[0] = self._doors_entered(chain[1], chain[0])
+        return sum_of([door for leg in legs for door in leg])
 
-    def _doors_entered(self, a: Stop, b: Stop) -> float:
-        return sum(
-            fixed_point(side.wall.weight)
+    def _doors_entered(self, a: Stop, b: Stop) -> list[Wall]:
+        return [
+            side.wall
             for side in self.shut_doors
             if side not in a.ignored and side not in b.ignored and side.is_entered(a.spot, b.spot)
-        )
+        ]
 
     def shortest(
         self,

@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 
-from .geometry import Box, Point, Wall, count_walls, finite, same
+from .geometry import Box, Point, Wall, entered, finite, same, sum_of
 from .laws import attenuate, is_number, reach, strength
 from .options import HearingOptions, Options, SoundsOptions
 from .plan import Plan
@@ -69,6 +69,7 @@ class Heard:
     _: KW_ONLY
     apparent: Point | None = field(default=None, compare=False)  # Where it seems to come from.
     corners: tuple[Spot, ...] = ()  # Of its path, from the listener on. The straight way has none.
+    loss_db: float = 0.0
 
     def rank(self) -> tuple[float, float, int]:
         """The loudest comes first; then the nearer; then the earlier."""
@@ -85,19 +86,13 @@ def _listens(agent: Agent, source: Emitter | Noise, origin: Hashable) -> bool:
     )
 
 
-def _walls_between(agent: Agent, source: Point, walls: Sequence[Wall], options: Options, part: Hashable) -> float:
+def _straight_way(agent: Agent, source: Point, walls: Sequence[Wall], options: Options, part: Hashable) -> Way:
     if options.occlusion == 1:
-        return 0.0
-    return count_walls(
-        agent.position,
-        source,
-        walls,
-        margin=options.margin,
-        outline_margin=options.outline_margin,
-        limit=options.occlusion_walls,
-        owner=agent.id,
-        part=part,
-    )
+        walls = [wall for wall in walls if wall.loss_db > 0]
+    margins = {"margin": options.margin, "outline_margin": options.outline_margin}
+    met = sum_of(entered(agent.position, source, walls, owner=agent.id, part=part, **margins))
+    weight = min(met.walls, options.occlusion_walls) if options.occlusion < 1 else 0.0
+    return Way(math.dist(agent.position, source), weight, source, loss_db=met.loss_db)
 
 
 def _require_plan(options: Options, walls: Sequence[Wall], plan: Plan | None) -> None:
@@ -115,7 +110,7 @@ def _by_best_way(
     plan: Plan | None,
 ) -> Heard | None:
     """Of the ways that `judge` hears: the louder, then the shorter, then straight, then the one that opens no door."""
-    best = judge(Way(math.dist(agent.position, source), _walls_between(agent, source, walls, options, part), source))
+    best = judge(_straight_way(agent, source, walls, options, part))
 
     def is_better(way: Way) -> bool:
         heard = judge(way)
@@ -130,17 +125,28 @@ def _by_best_way(
 
 
 def _judge_sound(index: int, emitter: Emitter, options: SoundsOptions, way: Way) -> Heard | None:
-    loudness = emitter.open_air(way.distance) * way.share * options.occlusion**way.walls
+    loudness = emitter.open_air(way.distance) * way.left(options.occlusion)
     if loudness >= options.threshold:
-        return Heard(index, loudness, way.distance, way.walls, apparent=way.apparent, corners=way.corners)
+        return Heard(
+            index, loudness, way.distance, way.walls, apparent=way.apparent, corners=way.corners, loss_db=way.loss_db
+        )
     return None
 
 
 def _judge_noise(index: int, noise: Noise, options: HearingOptions, way: Way) -> Heard | None:
-    loudness = noise.loudness * way.share * options.occlusion**way.walls
+    loudness = noise.loudness * way.left(options.occlusion)
     felt = strength(loudness, way.distance, options.range)
     if way.distance <= reach(loudness, options.range) and felt >= options.min_strength:
-        return Heard(index, loudness, way.distance, way.walls, felt, apparent=way.apparent, corners=way.corners)
+        return Heard(
+            index,
+            loudness,
+            way.distance,
+            way.walls,
+            felt,
+            apparent=way.apparent,
+            corners=way.corners,
+            loss_db=way.loss_db,
+        )
     return None
 
 

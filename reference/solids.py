@@ -76,7 +76,7 @@ class Corner:
 
 def blocks(wall: Wall) -> bool:
     """Whether a wall stands in the way now. For a door, this is being shut."""
-    return wall.active and fixed_point(wall.weight) > 0
+    return wall.active and (fixed_point(wall.weight) > 0 or fixed_point(wall.loss_db) > 0)
 
 
 def sides_of(wall: Wall, height: float | None) -> list[Side]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
-from .geometry import Point
+from .geometry import Met, Point
 from .laws import bend
 from .options import Options
 from .plan import Plan, Stop, length_of
@@ -20,6 +20,11 @@ class Way:
     apparent: Point
     share: float = 1.0
     corners: tuple[Spot, ...] = ()
+    loss_db: float = 0.0
+
+    def left(self, occlusion: float) -> float:
+        """The share of loudness that its detour, its walls and their losses leave."""
+        return self.share * occlusion**self.walls * 10 ** (-self.loss_db / 20)
 
 
 def ends_of(plan: Plan, listener: Point, source: Point, options: Options, part: Hashable = None) -> tuple[Stop, Stop]:
@@ -37,14 +42,14 @@ def _bent(listener: Point, source: Point, length: float, options: Options) -> tu
     return path, bend(path - straight, options.wavelength, options.damping)
 
 
-def way_by(listener: Point, source: Point, corners: Sequence[Spot], doors: float, options: Options) -> Way:
-    """The way by these corners, through shut doors of this summed weight."""
+def way_by(listener: Point, source: Point, corners: Sequence[Spot], doors: Met, options: Options) -> Way:
+    """The way by these corners, through shut doors with these sums."""
     spots = [(listener[0], listener[2]), *corners, (source[0], source[2])]
     length = length_of(spots)
     distance, share = _bent(listener, source, length, options)
     height = listener[1] + (source[1] - listener[1]) * (length_of(spots[:2]) / length if length else 0)
-    walls = min(doors, options.occlusion_walls) if options.occlusion < 1 else 0.0
-    return Way(distance, walls, (corners[0][0], height, corners[0][1]), share, tuple(corners))
+    walls = min(doors.walls, options.occlusion_walls) if options.occlusion < 1 else 0.0
+    return Way(distance, walls, (corners[0][0], height, corners[0][1]), share, tuple(corners), doors.loss_db)
 
 
 def way_round(
@@ -72,7 +77,7 @@ def way_round(
     chain = plan.shortest(*ends_of(plan, listener, source, options, part), through_doors, length_matters)
     if chain is None:
         return None
-    doors = plan.doors_crossed(chain) if through_doors else 0.0
-    if through_doors and doors == 0:
+    doors = plan.doors_crossed(chain) if through_doors else Met()
+    if through_doors and not any(doors):
         return None
     return way_by(listener, source, [stop.spot for stop in chain[1:-1]], doors, options)

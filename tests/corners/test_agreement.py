@@ -18,12 +18,15 @@ CALLS = [
     ("far_rectangles", "hearing", "loudest", "one margin"),
     ("grid", "sounds", "loudest", "margin each"),
     ("level", "sounds", "pairwise", "one margin"),
+    ("lossy_grid", "sounds", "loudest", "one margin"),
 ]
 # The `xla` back end takes seconds to compile for each plan, and a native one far less.
 NATIVE_CALLS = [
     ("polygons", "hearing", "perceive", "one margin"),
     ("open_grid", "hearing", "pairwise", "one margin"),
     ("hall", "sounds", "perceive", "margin each"),
+    ("lossy_grid", "hearing", "pairwise", "margin each"),
+    ("lossy_level", "sounds", "perceive", "one margin"),
 ]
 
 
@@ -72,7 +75,7 @@ def assert_agrees_in_every_scene(backend, name, sense, call, margins):
     floor, ways = make_floor(name), Counter()
     for change in CHANGES:
         for _, heard in assert_agrees(backend, call, floor, sense, margins, change):
-            ways["straight" if not heard.corners else "through doors" if heard.walls else "round"] += 1
+            ways["straight" if not heard.corners else "through doors" if heard.walls or heard.loss_db else "round"] += 1
     assert min(ways["straight"], ways["round"]) >= 20
     assert ways["through doors"] >= 10 or not floor.doors.any()
 

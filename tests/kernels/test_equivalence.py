@@ -30,10 +30,21 @@ CASES = [(layout, recipe) for layout in LAYOUTS for recipe in recipes_for(layout
 MIXED = Layout(33, 24, 70, edges=70)
 LAYOUTS[MIXED] = ("loudest",)
 CASES += [(MIXED, recipe) for recipe in recipes_for(MIXED) if recipe.endswith(("unchanged", "loud", "everything"))]
+# Losses in a tree of walls, among few walls, and in the second of two tables.
+LOSSY = {
+    Layout(33, 40, 80, losses=True): ("loudest",),
+    Layout(17, 17, 24, losses=True): ("perceive",),
+    Layout(17, 17, 70, edges=24, losses=True): ("pairwise",),
+}
+LAYOUTS |= LOSSY
+_WITH_LOSSES = ("equally_loud", "occlusion_zero", "upright_walls", "everything")
+CASES += [(layout, recipe) for layout in LOSSY for recipe in recipes_for(layout) if recipe.endswith(_WITH_LOSSES)]
 
 
 def name(value):
-    return "{3}-{0}x{1}x{2}+{4}".format(*value).removesuffix("+0") if isinstance(value, Layout) else None
+    if isinstance(value, Layout):
+        return "lossy-" * value.losses + "{3}-{0}x{1}x{2}+{4}".format(*value).removesuffix("+0")
+    return None
 
 
 scene_of = cache(make_scene)

@@ -50,13 +50,22 @@ def test_a_crowd_in_which_some_hear_little(native_backend, sense, recipe, monkey
     assert_crowd_agrees(native_backend, sense, "loudest", recipe, AMONG_WALLS)
 
 
+def test_a_crowd_with_a_focus_meets_losses(native_backend, monkeypatch):
+    monkeypatch.setenv("VLUXY_WARP_ROWS", "32")
+    for recipe in CROWD_RECIPES:
+        assert_crowd_agrees(native_backend, "sounds", "loudest", recipe, AMONG_WALLS._replace(losses=True))
+
+
 def stacked(trees):
     return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
 
 
-@pytest.mark.parametrize(("backend", "sense", "call"), [("auto", "sounds", "perceive"), ("xla", "hearing", "loudest")])
-def test_a_batch_of_tiny_worlds(backend, sense, call):
-    keys = [(recipe, TINY, seed) for recipe in TINY_RECIPES for seed in range(8)]
+@pytest.mark.parametrize(
+    ("backend", "sense", "call", "losses"),
+    [("auto", "sounds", "perceive", False), ("xla", "hearing", "loudest", False), ("auto", "sounds", "perceive", True)],
+)
+def test_a_batch_of_tiny_worlds(backend, sense, call, losses):
+    keys = [(recipe, TINY._replace(losses=losses), seed) for recipe in TINY_RECIPES for seed in range(8)]
     senses = stacked([sense_of(sense, *key).configure(backend=backend) for key in keys])
     step = optimised(jax.vmap(lambda sense, operands: getattr(sense, call)(**operands)))
     lowered = step.lower(senses, operands := stacked([operands_of(sense, *key) for key in keys]))

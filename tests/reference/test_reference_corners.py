@@ -82,8 +82,8 @@ def test_a_door_buries_nothing_and_has_corners_only_while_it_is_shut():
 def test_doors_are_counted_once_where_their_edges_meet_and_not_against_an_end():
     plan = ref.Plan(chain((0, -1), (0, 0), (0, 1), door=True, weight=0.5))
     east, west, middle = Stop((1, 0)), Stop((-1, 0)), Stop((0, 0))
-    assert plan.doors_crossed([east, west]) == plan.doors_crossed([east, middle, west]) == 0.5
-    assert plan.doors_crossed([west, east]) == plan.doors_crossed([plan.end((1, 0), 1), west]) == 0
+    assert plan.doors_crossed([east, west]) == plan.doors_crossed([east, middle, west]) == (0.5, 0)
+    assert plan.doors_crossed([west, east]) == plan.doors_crossed([plan.end((1, 0), 1), west]) == (0, 0)
 
 
 def test_buckets_hold_every_side_that_a_leg_touches():

@@ -57,7 +57,7 @@ def test_tuning_counts_and_avoids_every_table():
     space = vx.tuning.space.Space(np.float32([-9, -9]), np.float32([9, 9]), walls)
     assert space.is_open(places).tolist() == [False, False, True]
     problem = vx.tuning.Problem.create(SENSE, AGENTS, RADIO, walls, heard=[True])
-    assert problem._pairing.walls.tolist() == [[1.75]]
+    assert problem._pairing.walls.walls.tolist() == [[1.75]]
     with pytest.raises(ValueError, match="cannot fit 'weight' here, which needs exactly one table"):
         vx.tuning.Problem.create(SENSE, AGENTS, RADIO, walls, heard=[True], free=["weight"])
 

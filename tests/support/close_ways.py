@@ -3,6 +3,7 @@
 import heapq
 import math
 
+from reference.geometry import Met
 from reference.plan import Stop, length_of
 from reference.ways import ends_of, way_by
 
@@ -13,7 +14,7 @@ NUDGES = [(NUDGE * math.cos(angle), 0, NUDGE * math.sin(angle)) for angle in (0.
 
 
 def tied_chains(plan, shortest, through_doors):
-    """Chains as short as this one: the best for each first corner, last corner and weight of doors."""
+    """Chains as short as this one: the best for each first corner, last corner and sums of doors."""
     listener, source = shortest[0], shortest[-1]
     length = length_of(stop.spot for stop in shortest)
     limit, slack = length * (1 + TIE), length * TIE
@@ -22,7 +23,7 @@ def tied_chains(plan, shortest, through_doors):
     queue, nearest, seen = [], {}, set()
 
     def doors(chain):
-        return plan.doors_crossed(chain) if through_doors else 0.0
+        return plan.doors_crossed(chain) if through_doors else Met()
 
     def offer_legs(so_far, corners):
         for spot in spots:
@@ -58,7 +59,7 @@ def close_ways(plan, listener, source, options, part, through_doors, longest, *,
     for ends in places:
         shortest = plan.shortest(*ends_of(plan, *ends, options, part), through_doors, lambda length: length <= longest)
         for path in tied_chains(plan, shortest, through_doors) if shortest else [None]:
-            is_way = path and (path[1] > 0 or not through_doors)
+            is_way = path and (any(path[1]) or not through_doors)
             ways[path] = way_by(listener, source, *path, options) if is_way else None
     return list(ways.values())
 

@@ -79,12 +79,13 @@ class Floor:
             first += count
         return tuple(tables)
 
-    def with_doors(self, weight, active):
+    def with_doors(self, **columns):
         """The baked walls, with these values in the rows that are doors."""
         tables, first = [], 0
         for table in self.baked if len(self.tables) > 1 else [self.baked]:
             rows = slice(first, first := first + len(table.weight))
-            changes = {"weight": (weight[rows], table.weight), "active": (active[rows], table.active)}
+            changes = {name: (values[rows], getattr(table, name)) for name, values in columns.items()}
+            changes = {name: both for name, both in changes.items() if both[1] is not None}
             if self.doors[rows].any():
                 table = table.update(**{name: np.where(self.doors[rows], *both) for name, both in changes.items()})
             tables.append(table)
@@ -225,7 +226,25 @@ def level(rng):
     return Floor([outline_of(edges), boxes], np.concatenate([np.arange(len(edges)) < 2, doors]), places, 3.0, (3, 4))
 
 
-FLOORS = {make.__name__: make for make in (rectangles, far_rectangles, grid, open_grid, polygons, hall, level)}
+def lossy_level(rng):
+    """Half of the boxes have a loss in place of their weight. The outline has none."""
+    floor = level(rng)
+    boxes = floor.tables[1]
+    boxes["loss_db"] = np.where(np.arange(len(boxes["weight"])) % 2, 0, 12 * boxes["weight"])
+    boxes["weight"] = np.where(boxes["loss_db"] > 0, 0, boxes["weight"])
+    return floor
+
+
+def lossy_grid(rng):
+    floor = grid(rng)
+    floor.tables[0] |= {"weight": 0, "loss_db": 35}
+    return floor
+
+
+FLOORS = {
+    make.__name__: make
+    for make in (rectangles, far_rectangles, grid, open_grid, polygons, hall, level, lossy_level, lossy_grid)
+}
 
 
 @cache
@@ -347,5 +366,9 @@ def make_scene(floor, change, agents, sources, seed=0):
     paired = np.flatnonzero(floor.doors & is_edge)
     state[paired[1::2]] = state[paired[::2]]
     weight = np.where(state == "weightless", 0, rng.choice([0.125, 0.25, 1 / 3, 0.5, 2], len(state)))
-    scene.walls = floor.with_doors(weight, state != "inactive")
+    loss_db = np.where(state == "weightless", 0, rng.choice([0, 1 / 3, 3, 22], len(state)))
+    if any("loss_db" in table for table in floor.tables):
+        has_losses = np.concatenate([np.full(_count(table), "loss_db" in table) for table in floor.tables])
+        weight[has_losses & (loss_db > 1)] = 0
+    scene.walls = floor.with_doors(weight=weight, loss_db=loss_db, active=state != "inactive")
     return scene

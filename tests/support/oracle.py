@@ -19,6 +19,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 import reference as ref
+from reference.geometry import Met, entered, sum_of
 from reference.laws import reach
 from reference.ways import way_by
 from tests.support.close_ways import close_ways
@@ -77,7 +78,7 @@ class _Shapes:
     def __init__(self, shapes, first=0):
         self.first = first
         self.is_outline = hasattr(shapes, "start")
-        names = ("start", "end", "position", "size", "rotation", "weight", "owner", "active")
+        names = ("start", "end", "position", "size", "rotation", "weight", "owner", "active", "loss_db")
         self.columns = {n: np.asarray(getattr(shapes, n)) for n in names if getattr(shapes, n, None) is not None}
         self.corners = getattr(shapes, "corners", None)
         if self.corners is not None:
@@ -105,13 +106,15 @@ class _Shapes:
             )
         return self.made[row]
 
-    def _make(self, row, weight=1.0, active=True, owner=-1, rotation=None, door=False, **place):
+    def _make(self, row, weight=1.0, active=True, owner=-1, rotation=None, door=False, loss_db=0.0, **place):
         if self.is_outline:
-            return ref.Edge(place["start"], place["end"], weight, active, id=row, door=door, outline=self.first)
+            return ref.Edge(
+                place["start"], place["end"], weight, active, id=row, door=door, outline=self.first, loss_db=loss_db
+            )
         box = (ref.rectangle if self.is_flat else ref.Box)(
             place["position"], place["size"], *([] if rotation is None else [rotation])
         )
-        return replace(box, weight=weight, owner=_id(owner), active=active, id=row, door=door)
+        return replace(box, weight=weight, owner=_id(owner), active=active, id=row, door=door, loss_db=loss_db)
 
     def near(self, listener, source):
         """All but those whose bounding sphere is well clear of the segment. This only saves the reference time."""
@@ -130,6 +133,7 @@ class _Walls:
         self.tables = []
         for table in walls if isinstance(walls, tuple) else [walls]:
             self.tables.append(_Shapes(table, first=sum(map(len, self.tables))))
+        self.have_losses = any("loss_db" in table.columns for table in self.tables)
 
     def near(self, listener, source):
         return [wall for table in self.tables for wall in table.near(listener, source)]
@@ -145,13 +149,18 @@ class _Walls:
 
     def count_range(self, listener, source, limit, **options):
         """The fewest and the most walls that the segment can be said to cross."""
-        fewest = most = 0.0
+        return tuple(min(met.walls, limit) for met in self.sums_range(listener, source, **options))
+
+    def sums_range(self, listener, source, **options):
+        """The sums over the walls that the segment surely crosses, and over those that it may."""
+        sure, possible = [], []
         for wall in self.near(listener, source):
             nudges = _nudges(wall, math.dist(listener, source))
             segments = [((nudge + listener).tolist(), (nudge + source).tolist()) for nudge in nudges]
-            counts = [ref.count_walls(*segment, [wall], **options) for segment in segments]
-            fewest, most = fewest + min(counts), most + max(counts)
-        return min(fewest, limit), min(most, limit)
+            crossings = [entered(*segment, [wall], **options) for segment in segments]
+            sure += [wall] * all(crossings)
+            possible += [wall] * any(crossings)
+        return sum_of(sure), sum_of(possible)
 
 
 class _SoundsLaw:
@@ -216,9 +225,10 @@ class _Leeway:
     def must_beat(self, other):
         if self.quietest > other.loudest * (1 + TOLERANCE):
             return True
-        if self.turn[0] == other.turn[0] and self.walls == (0, 0) and other.way.corners and not self.way.corners:
+        is_clear = self.walls == (0, 0) and self.way.loss_db == 0
+        if self.turn[0] == other.turn[0] and is_clear and other.way.corners and not self.way.corners:
             return True  # Nothing beats the straight way through open air.
-        same_walls = len({*self.walls, *other.walls}) == 1
+        same_walls = len({*self.walls, *other.walls}) == 1 and self.way.loss_db == other.way.loss_db
         if same_walls and self.source == other.source:
             return self.turn < other.turn
         # Two sources at full volume, or faded to nothing, tie in any precision, so the nearer has to win.
@@ -307,7 +317,8 @@ class Oracle:
     def _verdict(self, row, index):
         if (row, index) not in self._verdicts:
             agent, source, options = self.agents[row], self.sources[index], self.options[row]
-            walls = self.walls.near(agent.position, source.position) if options.occlusion < 1 else ()
+            muffles = options.occlusion < 1 or self.walls.have_losses
+            walls = self.walls.near(agent.position, source.position) if muffles else ()
             heard = self.law.hear(agent, [source], options, walls, self.safe_areas, self.plan)
             self._verdicts[row, index] = replace(heard[0], index=index) if heard else None
         return self._verdicts[row, index]
@@ -364,18 +375,23 @@ class Oracle:
             return None
         ends, options = (self.agents[row].position, self.sources[got.index].position), self.options[row]
         if not verdict.corners:
-            way = ref.Way(verdict.distance, verdict.walls, verdict.apparent)
+            way = ref.Way(verdict.distance, verdict.walls, verdict.apparent, loss_db=verdict.loss_db)
             return way if self._reports(row, got, way) else None
-        way = way_by(*ends, verdict.corners, verdict.walls, options)
+        way = way_by(*ends, verdict.corners, Met(verdict.walls, verdict.loss_db), options)
         if self._reports(row, got, way):
             return way
         ties = filter(None, itertools.chain(*self._ways_round(row, got.index, nudged=False)))
-        is_tied = any(tie.walls == got.walls and self._reports(row, got, tie) for tie in ties)
+        is_tied = any(
+            tie.walls == got.walls and tie.loss_db == way.loss_db and self._reports(row, got, tie) for tie in ties
+        )
         return way if is_tied and _is_close(got.distance, way.distance) else None
 
     def _reports(self, row, got, way):
         """Whether `got` has the distance and the direction of this way."""
         if self.plan is not None and not _is_close(got.distance, way.distance):
+            return False
+        # A result does not list its losses, so its loudness must tell which were met.
+        if self.walls.have_losses and not _is_close(got.loudness, *self._loudness(row, got, way)):
             return False
         if got.apparent is None:
             return True
@@ -393,10 +409,15 @@ class Oracle:
         sources = [self.sources[index] for index in sorted({h.index for h in got + expected})[:4]]
         return f"     got {got}\nexpected {expected}\n{sources}\n{self.options[row]}"
 
+    def _loudness(self, row, got, way):
+        """What `got` should have by this way, and the error that is allowed however faint that is."""
+        source, left = self.sources[got.index], replace(way, walls=got.walls).left
+        floor = 1e-6 * self.law.open_air(source, 0.0) * left(1)
+        return self.law.open_air(source, way.distance) * left(self.options[row].occlusion), floor
+
     def _check_values(self, row, got, way):
         source, options = self.sources[got.index], self.options[row]
-        loudness = self.law.open_air(source, way.distance) * way.share * options.occlusion**got.walls
-        floor = 1e-6 * self.law.open_air(source, 0.0) * way.share
+        loudness, floor = self._loudness(row, got, way)
         wanted = [("distance", way.distance, 0.0), ("loudness", loudness, floor)]
         if got.strength is not None:
             wanted.append(("strength", ref.strength(loudness, way.distance, options.range), floor))
@@ -472,7 +493,8 @@ class Oracle:
         part = getattr(source, "part", None)
         margins = {"margin": options.margin, "outline_margin": options.outline_margin}
         limit = options.occlusion_walls if options.occlusion < 1 else 0
-        crossed = self.walls.count_range(agent.position, source.position, limit, owner=agent.id, part=part, **margins)
+        sums = self.walls.sums_range(agent.position, source.position, owner=agent.id, part=part, **margins)
+        crossed = tuple(min(met.walls, limit) for met in sums)
         safe = [[area.contains(nudge + source.position) for nudge in _nudges(area)] for area in self.safe_areas]
         straight = math.dist(agent.position, source.position)
         labels = vars(source).keys() & {"owner", "source", "part", "channels"}
@@ -481,7 +503,9 @@ class Oracle:
         def loudness(way, walls, stretch):
             detour = (way.distance - straight) * stretch
             share = ref.bend(detour, options.wavelength, options.damping) if way.corners else 1.0
-            return law.open_air(source, way.distance * stretch) * share * options.occlusion**walls
+            return law.open_air(source, way.distance * stretch) * replace(way, share=share, walls=walls).left(
+                options.occlusion
+            )
 
         def leeway(way, walls, number):
             quietest, loudest = loudness(way, walls[1], up), loudness(way, walls[0], down)
@@ -498,7 +522,8 @@ class Oracle:
                 turn=(self.turn[index], number),
             )
 
-        ways = [[leeway(ref.Way(straight, crossed[0], source.position), crossed, 1)]]
+        losses = {met.loss_db for met in sums}
+        ways = [[leeway(ref.Way(straight, crossed[0], source.position, loss_db=each), crossed, 1) for each in losses]]
         for number, possible in enumerate(self._ways_round(row, index, nudged=True), 2):
             ways.append([way and leeway(way, (way.walls, way.walls), number) for way in possible])
         return ways

@@ -22,6 +22,7 @@ class Layout(NamedTuple):
     walls: int
     kind: str = "boxes"  # Or "rectangles" or "outline", which are two-dimensional.
     edges: int = 0  # Of an outline that stands among the walls.
+    losses: bool = False  # Whether the last table of walls has them.
 
 
 @dataclass
@@ -103,7 +104,7 @@ def _plain(rng, layout, on_grid):
 
     On the lattice every factor of a loudness is a power of two, so what ties on paper also ties in float32.
     """
-    agents, sources, walls, kind, edges = layout
+    agents, sources, walls, kind, edges, _ = layout
     flat = kind != "boxes"
     side = 12 if on_grid else 16 * max(sources, walls, 9) ** 0.5 / (1.5 if flat else 2)
     extent = np.array([side, side] if flat else [side, 3 if on_grid else 8, side])
@@ -422,11 +423,19 @@ def recipes_for(layout):
     return [name for name in RECIPES if layout.kind == "boxes" or RECIPES[name][0] not in with_heights]
 
 
+def add_losses(table, rng):
+    """Walls that have a weight, a loss, both or neither. A few seal what they block."""
+    table.loss_db = rng.choice(np.float32([0, 0, 0, 0.1, 1 / 3, 3, 3, 6, 6, 22, np.inf, np.nan]), len(table.weight))
+    table.weight[_some(rng, table.weight, 0.4)] = 0
+
+
 def make_scene(recipe, layout, seed=0):
     change, on_grid = (RECIPES | CROWD_RECIPES)[recipe]
     rng = np.random.default_rng([seed, *recipe.encode(), *layout[:3]])
     scene = _plain(rng, layout, on_grid)
     change(scene, rng)
+    if layout.losses:
+        add_losses(scene.outline or scene.walls, rng)
     return scene
 
 

@@ -13,7 +13,7 @@ from .._geometry import EMPTY, clamp
 from ..corners import Graph
 from ..corners.graph import NONE, Corner, Layout, unpack
 from .columns import Hits, Listeners, Sources, take
-from .formulas import length, muffle
+from .formulas import length, less_by, muffle
 from .law import Law
 from .paths import Arrival, distance_between
 from .rounding import divide, sqrt
@@ -21,6 +21,17 @@ from .rounding import divide, sqrt
 FARTHEST_ON_PLAN = 1e8  # so that a product of four lengths fits in float32
 _BARRIER = 40  # from Maekawa's law
 _TINY = 1e-12
+
+
+class Doors(NamedTuple):
+    """What shut doors take from a path: one of them, or all that are on it."""
+
+    walls: Array
+    loss_db: Array | None
+
+    @property
+    def are_any(self) -> Array:
+        return self.walls > 0 if self.loss_db is None else (self.walls > 0) | (self.loss_db > 0)
 
 
 class Bends(NamedTuple):
@@ -31,22 +42,28 @@ class Bends(NamedTuple):
     source_margin: Array  # [1]
     wavelength: Array  # a row per listener, or one for all
     damping: Array
+    shut_db: Array | None = None  # as `shut`, for losses. It is None unless some wall, door or not, has them.
 
     @property
     def ways(self) -> int:
         """There is a way with the doors as they are and, if there are any, one through them."""
         return 1 + self.graph.has_doors
 
+    @property
+    def doors(self) -> Doors:
+        return Doors(self.shut, self.shut_db)
+
     def of_listeners(self, rows: Array) -> Bends:
         return self._replace(wavelength=take(self.wavelength, rows), damping=take(self.damping, rows))
 
 
 class Routes(NamedTuple):
-    """Paths on the plan. Where there is none, or the way is straight, they are (0, 0, NONE)."""
+    """Paths on the plan. Where there is none, or the way is straight, they are zeros whose `ends` are NONE."""
 
     detour: Array  # how much longer each is than the straight line
     walls: Array  # the weight of the shut doors on it
     ends: Array  # the corner by the source, times 2**16, plus the one by the listener
+    loss_db: Array | None = None  # of the shut doors on it, where the walls have losses
 
     @property
     def exists(self) -> Array:
@@ -62,15 +79,17 @@ class Routes(NamedTuple):
 
     def of_way(self, way: int) -> Routes:
         """From routes with a last axis of ways. The way through doors is one only where it does go through some."""
-        routes = Routes(*(values[..., way] for values in self))
-        return routes.where(routes.walls > 0) if way else routes
+        routes = jax.tree.map(lambda values: values[..., way], self)
+        return routes.where(Doors(routes.walls, routes.loss_db).are_any) if way else routes
 
     def where(self, kept: Array) -> Routes:
-        return Routes(*(jnp.where(kept, value, none) for value, none in zip(self, (0, 0, NONE), strict=True)))
+        routes = jax.tree.map(lambda values: jnp.where(kept, values, 0), self)
+        return routes._replace(ends=jnp.where(kept, self.ends, NONE))
 
 
-def no_routes(shape: tuple[int, ...]) -> Routes:
-    return Routes(jnp.zeros(shape, jnp.float32), jnp.zeros(shape, jnp.float32), jnp.full(shape, NONE, jnp.int32))
+def no_routes(shape: tuple[int, ...], bends: Bends | None) -> Routes:
+    zeros, has_losses = jnp.zeros(shape, jnp.float32), bends is not None and bends.shut_db is not None
+    return Routes(zeros, zeros, jnp.full(shape, NONE, jnp.int32), zeros if has_losses else None)
 
 
 class Found(NamedTuple):
@@ -138,10 +157,14 @@ def arrive_round(law: Law, listeners: Listeners, sources: Sources, bends: Bends,
     path, detour = path_and_detour(bends.graph, listeners.position, sources.position, routes)
     walls = jax.lax.stop_gradient(jnp.minimum(routes.walls, listeners.limit))
     loudness = law.open_air(sources, path) * share_after(detour, bends.wavelength, bends.damping)
+    if routes.loss_db is not None:
+        loudness = less_by(loudness, routes.loss_db)
     if bends.graph.has_doors:
         loudness *= muffle(listeners.occlusion, walls)
+    if routes.loss_db is not None:  # Only then can a way round win at Occlusion 1, where no walls are reported.
+        walls = jnp.where(listeners.occlusion < 1, walls, 0)
     audible = routes.exists & (bends.wavelength > 0) & law.is_audible(listeners, loudness, path)
-    return Arrival(path, walls, loudness, audible)
+    return Arrival(path, walls, loudness, audible, jnp.zeros_like(walls) if routes.loss_db is None else routes.loss_db)
 
 
 def apparent(graph: Graph, listener: Array, source: Array, found: Found) -> Array:

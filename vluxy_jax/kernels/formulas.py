@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
 from .._geometry import VAST, clamp
-from .rounding import divide, power, sqrt
+from .rounding import divide, power, sqrt, two_to
 
 INVERSE, LINEAR, LINEAR_SQUARE, INVERSE_TAPERED = range(4)
 LOUDEST = float(jnp.finfo(jnp.float32).max)
@@ -14,6 +15,8 @@ CERTAIN = 1e3  # a logarithm beyond any that finite numbers give
 SHORTEST = 1e-9  # the least length that a smooth law divides by
 # Bounds and values come from different compiled loops, which may round differently.
 ROUNDING = 1e-6
+LEFT_BY_A_DECIBEL = 10 ** (-1 / 20)
+_HALVINGS_PER_DECIBEL = 0.166096405
 _TINY = 1e-30
 
 
@@ -64,6 +67,11 @@ def muffle(occlusion: Array, walls: Array) -> Array:
     """`occlusion ** walls`."""
     sealed = jnp.where(walls == 0, 1, jnp.where(walls == 1, occlusion, 0))
     return jnp.where(occlusion > 0, power(jnp.where(occlusion > 0, occlusion, 1), walls), sealed)
+
+
+def less_by(loudness: Array, loss_db: Array) -> Array:
+    """`loudness * 10 ** (-loss_db / 20)`. It never rises with the loss, which has no gradient."""
+    return divide(loudness, two_to(jax.lax.stop_gradient(loss_db) * _HALVINGS_PER_DECIBEL))
 
 
 def log(value: Array) -> Array:

@@ -9,11 +9,13 @@ import jax.numpy as jnp
 from jax import Array
 
 from .columns import Hits, Listeners, Segments, Sources, take_all
-from .paths import Arrival, arrive, lines_between
-from .query import Query, is_judged
+from .formulas import LEFT_BY_A_DECIBEL
+from .paths import Arrival, arrive, lines_between, without_limit
+from .query import Blockers, Query, is_judged, losses_of
 
-# The walls on each of some lines, given also the loudness that would arrive along it in open air.
-Counter = Callable[[Segments, Array], Array]
+# The weight of some walls on each of some lines. It is also given the loudness that would arrive without them, and
+# the share of it that a weight of 1 leaves.
+Counter = Callable[[Segments, tuple[Blockers, ...], Array, Array | float], Array]
 
 
 def judge(
@@ -28,13 +30,22 @@ def judge(
     """How listeners hear the sources in `row`, where they are `allowed` to. All broadcast together."""
     judged = allowed & is_judged(listeners, sources, row)
 
-    def walls_on(clear: Arrival) -> Array:
-        assert count is not None
-        # What is inaudible in open air stays so, whatever its count.
-        wanted = (judged & clear.audible if skips else jnp.ones_like(judged)) & (listeners.occlusion < 1)
-        return count(lines_between(listeners, sources, wanted), clear.loudness)
+    def wanted(before: Arrival) -> Array:
+        """What is inaudible stays so, whatever its count."""
+        return judged & before.audible if skips else jnp.ones_like(judged)
 
-    arrival = arrive(query.law, listeners, sources, walls_on if query.walls else None)
+    def walls_on(before: Arrival) -> Array:
+        assert count is not None
+        lines = lines_between(listeners, sources, wanted(before) & (listeners.occlusion < 1))
+        return count(lines, query.walls, before.loudness, listeners.occlusion)
+
+    def losses_on(before: Arrival) -> Array:
+        assert count is not None
+        lines = lines_between(without_limit(listeners), sources, wanted(before))
+        return count(lines, losses, before.loudness, LEFT_BY_A_DECIBEL)
+
+    losses = losses_of(query.walls)
+    arrival = arrive(query.law, listeners, sources, walls_on if query.walls else None, losses_on if losses else None)
     return Hits(row, arrival.loudness, arrival.distance, arrival.walls).where(judged & arrival.audible)
 
 

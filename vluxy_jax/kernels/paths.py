@@ -10,6 +10,7 @@ from jax import Array
 
 from ..shapes import Rays, Shape
 from .columns import Listeners, Segments, Sources
+from .formulas import less_by
 from .laws import Law, length, muffle
 
 
@@ -18,18 +19,31 @@ class Arrival(NamedTuple):
     walls: Array
     loudness: Array
     audible: Array
+    loss_db: Array
 
 
-def arrive(law: Law, listeners: Listeners, sources: Sources, walls_on: Callable[[Arrival], Array] | None) -> Arrival:
-    """`walls_on` is told how the sources would arrive in open air, so that it need count only the walls that matter."""
+# It is told how sources would arrive without what it adds up, so that it need look only at the lines that matter.
+Sum = Callable[[Arrival], Array]
+
+
+def arrive(
+    law: Law, listeners: Listeners, sources: Sources, walls_on: Sum | None, losses_on: Sum | None = None
+) -> Arrival:
+    """Losses are taken off first, and then the walls' weight."""
     distance = distance_between(listeners.position, sources.position)
     loudness = law.open_air(sources, distance)
-    clear = Arrival(distance, jnp.zeros_like(distance), loudness, law.is_audible(listeners, loudness, distance))
-    if walls_on is None:
-        return clear
-    walls = walls_on(clear)
-    loudness *= muffle(listeners.occlusion, walls)
-    return Arrival(distance, walls, loudness, law.is_audible(listeners, loudness, distance))
+    walls = loss_db = jnp.zeros_like(distance)
+
+    def so_far() -> Arrival:
+        return Arrival(distance, walls, loudness, law.is_audible(listeners, loudness, distance), loss_db)
+
+    if losses_on is not None:
+        loss_db = losses_on(so_far())
+        loudness = less_by(loudness, loss_db)
+    if walls_on is not None:
+        walls = walls_on(so_far())
+        loudness *= muffle(listeners.occlusion, walls)
+    return so_far()
 
 
 def distance_between(listener: Array, source: Array) -> Array:
@@ -48,6 +62,11 @@ def lines_between(listeners: Listeners, sources: Sources, wanted: Array) -> Segm
     """The lines from listeners to sources, as columns that broadcast to the shape of `wanted`."""
     ends, margins = (listeners.position, sources.position), (listeners.margin, listeners.outline_margin)
     return Segments(*ends, *margins, jnp.where(wanted, listeners.limit, 0), listeners.body, sources.part)
+
+
+def without_limit(listeners: Listeners) -> Listeners:
+    """Listeners as losses are added up for them."""
+    return listeners._replace(limit=jnp.full((1,) * listeners.limit.ndim, jnp.inf, jnp.float32))
 
 
 def flattened(lines: Segments) -> Segments:

@@ -23,6 +23,15 @@ class Blockers(NamedTuple):
     few: Pieces | None = None  # the same walls as plain columns, if the index has no tree
 
 
+def losses_of(walls: tuple[Blockers, ...]) -> tuple[Blockers, ...]:
+    """The tables that have losses, with those for their weights. Whatever counts walls then adds up losses."""
+    return tuple(
+        Blockers(index.of_losses(), few and few._replace(weight=few.loss_db, loss_db=None))  # type: ignore[arg-type]
+        for index, few in walls
+        if index.has_losses
+    )
+
+
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Query:

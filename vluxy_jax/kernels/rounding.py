@@ -24,6 +24,7 @@ _ONE = 1 << _FRACTION_BITS  # the mantissa of a power of two
 _BIAS = 127
 _WHOLE_BITS = 31  # of an exponent of `power`, which stops at 2**30
 _FINE_BITS = 20  # A sum of walls is a multiple of 2**-20.
+_TERMS = 0.69315131, 0.24016445, 0.05579991, 0.00901703, 0.00186713  # of a polynomial for `2 ** x - 1`
 
 
 def divide(a: Array, b: Array) -> Array:
@@ -111,9 +112,20 @@ def _power_on(platform: str, estimate: Array, base: Array, exponent: Array) -> A
     return _by_squares_and_roots(base, few_bits, 4, 1) / divisor  # XLA works a quotient out only once.
 
 
+def two_to(x: Array) -> Array:
+    """`2 ** x` for an x that is not negative, within 2e-7. It has the bits of `two_to` in native/search/laws.h."""
+    x = jnp.minimum(x, _BIAS + 1)
+    whole = x.astype(jnp.int32)
+    fraction, rest = x - whole.astype(jnp.float32), jnp.zeros_like(x)
+    for term in reversed(_TERMS):
+        rest = jnp.maximum(fraction * (rest + term), -1)  # The maximum keeps XLA from fusing a product into a sum.
+    return ((whole + _BIAS) << _FRACTION_BITS).view(jnp.float32) * (rest + 1)
+
+
 def _two_to(x: Array) -> Array:
     """`2 ** x` from 0 to 1, within 2e-7. It is 1 at 0."""
-    return 1 + x * (0.69315131 + x * (0.24016445 + x * (0.05579991 + x * (0.00901703 + x * 0.00186713))))
+    a, b, c, d, e = _TERMS
+    return 1 + x * (a + x * (b + x * (c + x * (d + x * e))))
 
 
 def _by_squares_and_roots(base: Array, exponent: Array, whole_bits: int, fine_bits: int) -> Array:

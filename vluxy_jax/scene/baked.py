@@ -13,7 +13,7 @@ from .._checks import is_readable
 from ..corners import Graph
 
 STOREY = (6, 10)  # studs below and above the height of a slice
-SWITCHES = ("weight", "active")  # the fields by which doors open
+SWITCHES = ("weight", "loss_db", "active")  # the fields by which doors open
 _BAKE_AGAIN = "change the walls from before with_corners(), and bake again"
 
 
@@ -54,7 +54,7 @@ class Baked:
                 return f"walls cannot be added or removed once their corners are baked; {_BAKE_AGAIN}"
             for *_, row in np.argwhere((geometry != before).any(-1) & ~is_body)[:1]:
                 return f"wall {row} cannot move or change once its corners are baked; {_BAKE_AGAIN}"
-        if is_readable([fields[name] for name in SWITCHES]) and fields["active"].shape == blocked.shape:
+        if is_readable([fields.get(name) for name in SWITCHES]) and fields["active"].shape == blocked.shape:
             for *_, row in np.argwhere((blocks(fields) != blocked) & ~is_body & ~is_door)[:1]:
                 return f"wall {row} is not a door, so it cannot open or shut; name it in with_corners(doors=...)"
         return None
@@ -73,7 +73,7 @@ class Baked:
             return
         if set(changed) - set(SWITCHES) and not self._can_compare(fields):
             raise ValueError(
-                f"{caller}: under jit, baked walls can only open and shut, by update() of weight or active. "
+                f"{caller}: under jit, baked walls can only open and shut, by update() of weight, loss_db or active. "
                 "Bodies that move go in a table of their own, in which every box has an owner"
             )
         if "active" in changed and not self.has_doors and not is_readable((self.blocked, fields["active"])):
@@ -91,5 +91,6 @@ def geometry_of(fields: Mapping[str, Array]) -> np.ndarray:
 
 
 def blocks(fields: Mapping[str, Array]) -> np.ndarray:
-    """Whether each wall is there and, as weights are counted, weighs anything."""
-    return np.asarray(fields["active"]) & (np.asarray(fields["weight"]) > 2.0**-21)
+    """Whether each wall is there and, as they are counted, has a weight or a loss."""
+    most = np.fmax(np.asarray(fields["weight"]), np.asarray(fields.get("loss_db", 0)))
+    return np.asarray(fields["active"]) & (most > 2.0**-21)

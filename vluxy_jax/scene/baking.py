@@ -93,7 +93,7 @@ def _door_mask(doors: Values | None, count: int) -> np.ndarray:
 
 def _floor_of(table: Any, is_door: np.ndarray, first: int, height: float | None) -> tuple[Floor, np.ndarray]:
     """A table's part of the plan, and which of its walls are bodies."""
-    fields, real, _, owner = jax.device_get(_pieces_of_all(table))
+    fields, real, _, owner, _ = jax.device_get(_pieces_of_all(table))
     is_body = owner >= 0
     for row in np.flatnonzero(is_door & is_body)[:1]:
         raise ValueError(f"with_corners: wall {first + row} has an owner, so it is a body, and cannot be a door")

@@ -27,6 +27,7 @@ class Pieces(NamedTuple):
     real: Array
     weight: Array
     owner: Array
+    loss_db: Array | None = None
 
 
 @jax.tree_util.register_dataclass
@@ -39,12 +40,13 @@ class WallIndex:
     """
 
     leaves: Array  # [L, fields, 16]
-    weights: Array  # [L, 2, 16]: coarse and fine
+    weights: Array  # [L, 2, 16]: coarse and fine. If the walls have losses, those follow, and it is [2 * L, 2, 16].
     tags: Array  # [L, 2, 16]: owner and row
     bounds: Array  # [N, 6, 16]: low and high corners of the walls, then of each level of the tree up to its root
     sorted_bounds: Array | None  # [L - 1, 6]: those of the tree's leaves, when they were last sorted
     kind: int = field(metadata={"static": True})  # a place in SHAPES
     count: int = field(metadata={"static": True})  # of walls
+    first: int = field(default=0, metadata={"static": True})  # the row of the first of them
 
     @property
     def shape_of_walls(self) -> Shape:
@@ -54,14 +56,22 @@ class WallIndex:
     def loose(self) -> int:
         return 1 if self.count > FEW_WALLS else len(self.leaves)
 
+    @property
+    def has_losses(self) -> bool:
+        return self.weights.shape[-3] > self.leaves.shape[-3]
+
+    def of_losses(self) -> WallIndex:
+        """The same index, with the losses for its weights."""
+        return replace(self, weights=self.weights[..., self.leaves.shape[-3] :, :, :])
+
     def numbered_from(self, first: int) -> WallIndex:
         """The same index, for walls that follow `first` others."""
-        return replace(self, tags=jnp.asarray(self.tags).at[:, 1].add(first)) if first else self
+        return replace(self, tags=jnp.asarray(self.tags).at[:, 1].add(first), first=first) if first else self
 
     def blocking(self) -> tuple[np.ndarray, np.ndarray]:
-        """On the host, the `[N, fields]` of the walls that weigh anything, and their rows, in order."""
+        """On the host, the `[N, fields]` of the walls that have a weight or a loss, and their rows, in order."""
         place = np.argsort(np.asarray(self.tags)[:, 1].ravel())
-        rows = np.flatnonzero(np.asarray(self.weights).sum(1).ravel()[place])
+        rows = np.flatnonzero(np.asarray(self.weights).sum(1).reshape(1 + self.has_losses, -1).any(0)[place])
         return np.asarray(self.leaves, np.float64)[place[rows] // WIDTH, :, place[rows] % WIDTH], rows
 
     def levels(self) -> list[Array]:
@@ -109,9 +119,10 @@ def _index(shape: Shape, pieces: Pieces, sort: Callable[[Array, Array], Sorting]
         return jnp.stack(columns, 1)[order].reshape(leaves, WIDTH, len(columns)).transpose(0, 2, 1)
 
     owner = jnp.where(pieces.real & (pieces.owner >= 0), pieces.owner, NOBODY)
+    summed = jax.tree.leaves((pieces.weight, pieces.loss_db))
     return WallIndex(
         leaves=in_leaves(*pieces.fields),
-        weights=in_leaves(*_in_parts(pieces.weight, pieces.real)),
+        weights=jnp.concatenate([in_leaves(*_in_parts(each, pieces.real)) for each in summed]),
         tags=in_leaves(owner, jnp.arange(len(owner), dtype=jnp.int32)),
         bounds=_levels(in_leaves(*corners), 0 if order is None else leaves - 1),
         sorted_bounds=sorted_bounds,
@@ -121,15 +132,19 @@ def _index(shape: Shape, pieces: Pieces, sort: Callable[[Array, Array], Sorting]
 
 
 @jax.jit
-def weights_in(index: WallIndex, weight: Array) -> Array:
-    """The `weights` that `index` would have with another `weight` for each of its walls."""
+def weights_in(index: WallIndex, weight: Array, loss_db: Array | None) -> Array:
+    """The `weights` that `index` would have with another `weight` and `loss_db` for each of its walls."""
     leaves = len(index.leaves)
-    weight = _padded(weight)[index.tags[:, 1]] if index.count > FEW_WALLS else _padded(weight).reshape(leaves, WIDTH)
-    return jnp.stack(_in_parts(weight, index.bounds[:leaves, 0] <= index.bounds[:leaves, 3]), 1)
+
+    def in_leaves(column: Array) -> Array:
+        column = column[index.tags[:, 1]] if index.count > FEW_WALLS else column.reshape(leaves, WIDTH)
+        return jnp.stack(_in_parts(column, index.bounds[:leaves, 0] <= index.bounds[:leaves, 3]), 1)
+
+    return jnp.concatenate([in_leaves(_padded(each)) for each in jax.tree.leaves((weight, loss_db))])
 
 
 def counted_weight(weight: Array) -> Array:
-    """Weights as they are added up: multiples of 2**-20."""
+    """Weights or losses as they are added up: multiples of 2**-20."""
     return jnp.round(clamp(weight, 0, _HEAVIEST) * 2.0**20) * 2.0**-20
 
 

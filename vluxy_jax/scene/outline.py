@@ -29,9 +29,12 @@ class Outline(WallRows):
     active: Array
     index: WallIndex
     corners: Baked | None = field(default=None, kw_only=True)
+    loss_db: Array | None = field(default=None, kw_only=True)
 
     @classmethod
-    def create(cls, start: Values, end: Values, weight: Values = 1, active: Values = True) -> Outline:
+    def create(
+        cls, start: Values, end: Values, weight: Values = 1, active: Values = True, loss_db: Values | None = None
+    ) -> Outline:
         """Edges have the solid on their left, so they run counter-clockwise round a pillar and clockwise round a room.
 
         Args:
@@ -39,8 +42,9 @@ class Outline(WallRows):
             end: `[E, 2]`. Where two edges meet, give both exactly the same point.
             weight: How many walls an edge counts as; a scalar or `[E]`.
             active: An inactive edge is not there.
+            loss_db: What the edge takes off, in decibels, besides its weight and whatever the sense's options are.
         """
-        return cls(start, end, weight, active, None)  # type: ignore[arg-type]
+        return cls(start, end, weight, active, None, loss_db=loss_db)  # type: ignore[arg-type]
 
     @staticmethod
     def _checked(start: Values, end: Values, weight: Values, active: Values) -> tuple[Array, ...]:
@@ -58,6 +62,5 @@ class Outline(WallRows):
         return EDGE
 
     def _pieces(self) -> Pieces:
-        return Pieces(
-            *EDGE.pack(self.start, self.end, self.active), self.weight, jnp.full(self.count, NOBODY, jnp.int32)
-        )
+        fields, real = EDGE.pack(self.start, self.end, self.active)
+        return Pieces(fields, real, self.weight, jnp.full(self.count, NOBODY, jnp.int32), self.loss_db)

@@ -16,7 +16,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from .._checks import Values, is_readable, is_traced
+from .._checks import Values, column, is_readable, is_traced, refuse_negative
 from ..shapes import Shape
 from .baked import STOREY, Baked
 from .baking import baked
@@ -33,9 +33,10 @@ _KINDS = {"active": "b", "owner": "i"}  # of the fields that are not floats
 class WallRows(Rows):
     """A table of walls of one shape. Making one, even by `dataclasses.replace`, checks its fields and indexes them."""
 
-    _checked: ClassVar[Callable[..., tuple[Array, ...]]]  # the arguments of `create`, with a row per wall
+    _checked: ClassVar[Callable[..., tuple[Array, ...]]]  # the arguments of `create` but the last, with a row per wall
 
     weight: Array
+    loss_db: Array | None
     index: WallIndex  # The constructor takes None or an earlier index, whose order saves a sort.
     corners: Baked | None
 
@@ -51,20 +52,34 @@ class WallRows(Rows):
             self.corners.check_update(type(self).__name__, fields, fields)
         vars(self).update(fields, index=_index(type(self), jax.lax.stop_gradient(fields), self.index))
 
+    def _merged(self, changes: dict[str, Any]) -> dict[str, Any]:
+        """Walls that have no losses have no such field."""
+        fields = super()._merged(changes)
+        if fields["loss_db"] is None:
+            del fields["loss_db"]
+        return fields
+
     def _fields_from(self, changes: dict[str, Any]) -> dict[str, Array]:
         given = self._merged(changes)
-        return dict(zip(given, type(self)._checked(**given), strict=True))
+        loss_db, name = given.pop("loss_db", None), f"{type(self).__name__}: loss_db"
+        fields = dict(zip(given, type(self)._checked(**given), strict=True))
+        if loss_db is not None:
+            fields["loss_db"] = column(name, loss_db, len(fields["active"]), jnp.float32)
+            refuse_negative(name, loss_db)
+        return fields
 
     def update(self, **changes: Values | None) -> Self:
         """Returns a copy with the named fields replaced, and its index brought up to date."""
         fields = self._fields_from(changes)
         if self.corners is not None:
             self.corners.check_update(f"{type(self).__name__}.update", fields, changes)
-        if changes.keys() != {"weight"}:
-            return self._with_fields(**fields, index=_index(type(self), jax.lax.stop_gradient(fields), self.index))
-        # Doors leave the geometry as it is, so a batch of worlds goes on sharing it.
-        weights = weights_in(self.index, jax.lax.stop_gradient(fields["weight"]))
-        return self._with_fields(**fields, index=dataclasses.replace(self.index, weights=weights))
+        if changes and changes.keys() <= {"weight", "loss_db"}:
+            # Doors leave the geometry as it is, so a batch of worlds goes on sharing it.
+            weights = weights_in(self.index, *jax.lax.stop_gradient((fields["weight"], fields.get("loss_db"))))
+            index = dataclasses.replace(self.index, weights=weights)
+        else:
+            index = _index(type(self), jax.lax.stop_gradient(fields), self.index)
+        return _unchecked(type(self), fields | {"index": index, "corners": self.corners})
 
     def with_corners(
         self, doors: Values | None = None, height: float | None = None, storey: Sequence[float] = STOREY
@@ -74,7 +89,7 @@ class WallRows(Rows):
         Call it once, outside `jit`. The walls can then no longer move. Boxes that have an owner are left out.
 
         Args:
-            doors: The rows of the walls that will open and shut, by `weight` or `active`, or a mask of them.
+            doors: The rows of the walls that will open and shut, by `weight`, `loss_db` or `active`, or a mask.
             height: The y at which 3D walls are cut to make a plan.
             storey: How far below and above `height` a listener or source may be, and still be on that plan.
         """
@@ -107,7 +122,7 @@ AnyWalls: TypeAlias = WallRows | Sequence[WallRows]
 
 def _unchecked(kind: type[WallRows], fields: Mapping[str, Any]) -> Any:
     walls = object.__new__(kind)
-    vars(walls).update(fields)
+    vars(walls).update({"loss_db": None, **fields})
     return walls
 
 
@@ -191,7 +206,7 @@ def _refitted(walls: WallRows) -> WallRows:
 def _refit(kind: type[WallRows], fields: dict[str, Array], old: WallIndex) -> tuple[WallIndex, Array]:
     walls = _unchecked(kind, fields)
     new = refit_index(walls._shape, walls._pieces(), jax.lax.stop_gradient(old))
-    return new, jnp.stack([(a == b).all() for a, b in zip(*map(jax.tree.leaves, (new, old)), strict=True)]).all()
+    return new, jnp.stack(list(map(jnp.array_equal, *map(jax.tree.leaves, (new, old))))).all()
 
 
 def register(kind: Kind) -> Kind:

@@ -29,6 +29,7 @@ class Walls(WallRows):
     active: Array
     index: WallIndex
     corners: Baked | None = field(default=None, kw_only=True)
+    loss_db: Array | None = field(default=None, kw_only=True)
 
     @classmethod
     def create(
@@ -39,6 +40,7 @@ class Walls(WallRows):
         weight: Values = 1,
         owner: Values = NOBODY,
         active: Values = True,
+        loss_db: Values | None = None,
     ) -> Walls:
         """Every argument after the first has a row per wall, or one value for all.
 
@@ -49,8 +51,9 @@ class Walls(WallRows):
             weight: How many walls this one counts as: 0 for an open door, 0.5 a curtain, 2 concrete.
             owner: The id of the agent whose body this is, and whom it never blocks, or -1.
             active: An inactive wall is not there.
+            loss_db: What the wall takes off, in decibels, besides its weight and whatever the sense's options are.
         """
-        return cls(position, size, rotation, weight, owner, active, None)  # type: ignore[arg-type]
+        return cls(position, size, rotation, weight, owner, active, None, loss_db=loss_db)  # type: ignore[arg-type]
 
     @staticmethod
     def _checked(
@@ -67,4 +70,5 @@ class Walls(WallRows):
         return shape_of(self.position)
 
     def _pieces(self) -> Pieces:
-        return Pieces(*self._shape.pack(self.position, self.size, self.rotation, self.active), self.weight, self.owner)
+        fields, real = self._shape.pack(self.position, self.size, self.rotation, self.active)
+        return Pieces(fields, real, self.weight, self.owner, self.loss_db)

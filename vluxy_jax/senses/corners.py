@@ -61,13 +61,20 @@ def bends_of(sense: Sense, agents: Agents, tables: Sequence[WallRows]) -> Bends 
     # A source has one path to each corner, so its margin cannot be that of each listener.
     is_shared = jnp.ndim(sense.outline_margin) == 0
     margin = sense._option("outline_margin", agents) if is_shared else jnp.full(1, OUTLINE_MARGIN, jnp.float32)
-    return Bends(
-        graph, _shut(graph, tables), margin, *(sense._option(name, agents) for name in ("wavelength", "damping"))
+    wavelength, damping = (sense._option(name, agents) for name in ("wavelength", "damping"))
+    has_losses = any(table.count and table.loss_db is not None for table in tables)
+    shut_db = _shut(graph, tables, "loss_db") if has_losses else None
+    return Bends(graph, _shut(graph, tables, "weight"), margin, wavelength, damping, shut_db)
+
+
+def active_column(tables: Sequence[WallRows], name: str) -> Array:
+    """The `weight` or the `loss_db` in each row of the walls. It is 0 for one that is inactive, or has none."""
+    return jnp.concatenate(
+        [jnp.where(table.active, table._merged({}).get(name, jnp.float32(0)), 0) for table in tables]
     )
 
 
-def _shut(graph: Graph, tables: Sequence[WallRows]) -> Array:
+def _shut(graph: Graph, tables: Sequence[WallRows], name: str) -> Array:
     if not graph.has_doors:
         return jnp.zeros(1, jnp.float32)
-    weights = jnp.concatenate([jnp.where(table.active, counted_weight(table.weight), 0) for table in tables])
-    return weights[unpack(Edge, graph.edges[graph.first_door :]).row]
+    return counted_weight(active_column(tables, name))[unpack(Edge, graph.edges[graph.first_door :]).row]

@@ -28,6 +28,7 @@ class Wall:
     weight: Array
     owner: Array
     row: Array
+    loss_db: Array | None
     shape: Shape = field(metadata={"static": True})
 
     def can_block(self, segments: Segments, rays: Rays) -> Array:
@@ -43,10 +44,10 @@ def wall_columns(walls: AnyWalls | None) -> list[Wall]:
     """The columns of each table that has walls."""
     columns = []
     for first, table in numbered(walls):
-        fields, real, weight, owner = table._pieces()
+        fields, real, weight, owner, loss_db = table._pieces()
         fields = [clamp(values, -REMOTEST, REMOTEST) for values in fields]
         row = first + jnp.arange(table.count, dtype=jnp.int32)
-        columns.append(Wall(fields, real, weight, owner, row, table._shape))
+        columns.append(Wall(fields, real, weight, owner, row, loss_db, table._shape))
     return columns
 
 
@@ -58,7 +59,8 @@ def _crossings(query: Query, agent: Array, walls: AnyWalls | None) -> list[tuple
 
     def is_crossed(wall: Wall) -> Array:
         rays = rays_along(segments, wall.shape)
-        return wall.is_crossed(segments, rays) & (wall.weight > 0) & jnp.isfinite(rays.length)
+        muffles = wall.weight > 0 if wall.loss_db is None else (wall.weight > 0) | (wall.loss_db > 0)
+        return wall.is_crossed(segments, rays) & muffles & jnp.isfinite(rays.length)
 
     return [(jax.vmap(is_crossed, out_axes=1)(table), table) for table in wall_columns(walls)]
 

@@ -25,7 +25,7 @@ def _previous(bends: Bends, sources: Sources) -> list[Array]:
 class Detours:
     def __init__(self, bends: Bends, sources: Sources) -> None:
         self._bends, self._sources = bends, sources
-        graph, self._shut, self._positions = jax.device_get((bends.graph, bends.shut, sources.position))
+        graph, self._is_shut, self._positions = jax.device_get((bends.graph, bends.doors.are_any, sources.position))
         corners, doors = unpack(Corner, graph.corners), unpack(Edge, graph.edges[graph.first_door :])
         self._corners = _place(corners.x, corners.z) + _place(corners.fine_x, corners.fine_z)
         self._starts, self._ends, self._rows = _place(doors.x0, doors.z0), _place(doors.x1, doors.z1), doors.row
@@ -50,7 +50,7 @@ class Detours:
     def _doors_on(self, start: complex, end: complex, is_first: bool) -> list[int]:
         a, b, step = self._starts - start, self._ends - start, np.array(end - start)
         left_a, left_b = cross(step, a), cross(step, b)
-        met = np.flatnonzero(((left_a > 0) != (left_b > 0)) & (self._shut > 0))
+        met = np.flatnonzero(((left_a > 0) != (left_b > 0)) & self._is_shut)
         share = cross(b, a)[met] / (left_a - left_b)[met]
         crossed = [edge for along, edge in sorted(zip(share, met, strict=True)) if 0 <= along <= 1]
         # A listener who leans on a door may only come out of it.

@@ -21,8 +21,8 @@ from ..kernels.backends.corners import routes
 from ..kernels.bends import arrive_round, path_and_detour, share_after
 from ..kernels.columns import Listeners, Sources, take_all
 from ..kernels.laws import Law
-from ..kernels.paths import Arrival, arrive, segments_between
-from ..kernels.query import Query, is_judged
+from ..kernels.paths import Arrival, arrive, segments_between, without_limit
+from ..kernels.query import Query, is_judged, losses_of
 from ..scene import AnyWalls
 from .arguments import tables_of
 from .crossed import crossed_walls
@@ -74,6 +74,7 @@ class Verdict:
         corners: The places at which the best way bends, from the agent on. There are none if it is straight.
         detour: How much longer that way is than the straight line.
         detour_share: The share of loudness that the detour leaves.
+        loss_db: The sum of the own losses of the walls in `crossed`.
     """
 
     index: int
@@ -91,6 +92,7 @@ class Verdict:
     corners: tuple[tuple[float, ...], ...] = field(default=(), kw_only=True)
     detour: float = field(default=0.0, kw_only=True)
     detour_share: float = field(default=1.0, kw_only=True)
+    loss_db: float = field(default=0.0, kw_only=True)
 
 
 class Facts(NamedTuple):
@@ -137,6 +139,7 @@ class _Pair(NamedTuple):
     distance: Array
     roll_off: Array
     walls: Array
+    loss_db: Array
     in_open_air: Array
     loudness: Array
     audible_in_open_air: Array
@@ -166,13 +169,17 @@ def _measure(backend: str, query: Query, facts: Facts) -> _Pair:
     excuse = jnp.select([jnp.broadcast_to(fault, shape) for fault in faults], list(range(len(faults))), -1)
     segments = segments_between(listeners, sources, jnp.broadcast_to(listeners.occlusion < 1, shape))
     walls = backends.count(backend, segments, query.walls).reshape(shape)
-    clear, arrival = arrive(query.law, listeners, sources, None), arrive(query.law, listeners, sources, lambda _: walls)
+    every = segments_between(without_limit(listeners), sources, jnp.ones(shape, bool))
+    loss_db = backends.count(backend, every, losses_of(query.walls)).reshape(shape)
+    clear = arrive(query.law, listeners, sources, None)
+    arrival = arrive(query.law, listeners, sources, lambda _: walls, lambda _: loss_db)
     arrival, way = _best_way(backend, query, listeners, sources, arrival)
     pairs = _Pair(
         excuse=excuse,
         distance=arrival.distance,
         roll_off=query.law.share_left(listeners, sources, arrival.loudness, arrival.distance),
         walls=arrival.walls,
+        loss_db=arrival.loss_db,
         in_open_air=clear.loudness,
         loudness=arrival.loudness,
         audible_in_open_air=clear.audible,
@@ -214,7 +221,7 @@ def _reason(pair: _Pair, winner: _Pair | None, winner_name: str, law: Law) -> tu
         return list(_NOT_JUDGED.items())[int(pair.excuse)]
     if winner is None or not pair.audible:
         is_straight = pair.way.number == _STRAIGHT
-        if not pair.audible_in_open_air or (pair.walls == 0 and is_straight):
+        if not pair.audible_in_open_air or (pair.walls == 0 and pair.loss_db == 0 and is_straight):
             shortfall = _shortfall(pair, pair.in_open_air, pair.straight_distance, law)
             return Reason.FAINT, f"too faint, even in open air: {shortfall}"
         cause = "muffled by walls" if is_straight else "too faint after going round walls"
@@ -284,6 +291,7 @@ def verdicts(
                 multiplier=float(facts.multiplier[row]),
                 walls=float(pair.walls),
                 loudness=float(pair.loudness),
+                loss_db=float(pair.loss_db),
                 **way_of(agent, row, pair.way, crossed),
             )
             for row, (pair, crossed) in enumerate(zip(pairs, crossed_walls(query, agent, walls), strict=True))

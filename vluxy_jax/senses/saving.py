@@ -16,7 +16,8 @@ import jax.export
 from ..scene.wall_rows import Origin
 
 _FLAX = "flax.serialization"
-_ADDED = {"apparent", "corners", "damping", "wavelength"}  # Older checkpoints lack these, and keep those of the target.
+# Older checkpoints lack these, and keep those of the target.
+_ADDED = {"apparent", "corners", "damping", "loss_db", "wavelength"}
 
 
 def make_saveable(*kinds: type) -> None:

@@ -32,7 +32,8 @@ def warn_of_wide_margin(sense: Sense, agents: Agents, sources: Emitters | Noises
         return
     if not is_readable(sense.margin) or not is_readable(sense.occlusion):
         return
-    if not (np.asarray(sense.margin) == default).any() or (np.asarray(sense.occlusion) == 1).all():
+    muffles = walls.loss_db is not None or (np.asarray(sense.occlusion) != 1).any()
+    if not (np.asarray(sense.margin) == default).any() or not muffles:
         return
     if not all(map(is_readable, jax.tree.leaves((agents, sources, walls)))):
         return

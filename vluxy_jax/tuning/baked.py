@@ -34,15 +34,16 @@ def within_bake(start: Tuned, bounds: Bounds, given: Collection[str]) -> tuple[T
 
 
 def _keeping_paths(start: Tuned, bounds: Bounds, is_given: bool) -> tuple[Array, Array]:
-    """Bounds at which no wall or door opens or shuts. Bodies are not on the plan, so they may."""
+    """Bounds at which no wall or door opens or shuts. A body, or a wall that has a loss, may weigh anything."""
     weight, is_body = np.asarray(start.walls.weight), np.asarray(start.walls.corners.is_body)
+    is_loose = is_body | blocks(start.walls._merged({"weight": 0, "active": True}))
     low, high = map(np.asarray, bounds["weight"])
-    is_shut = blocks({"weight": start.walls.weight, "active": ~start.walls.corners.is_body})
+    is_shut = blocks({"weight": start.walls.weight, "active": jnp.asarray(~is_loose)})
     if not is_given:
         low = np.where(is_shut, np.fmin(weight, _LIGHTEST), low)
     for row in np.flatnonzero(is_shut & ~blocks({"weight": jnp.asarray(low), "active": jnp.asarray(is_shut)}))[:1]:
         raise ValueError(
             f"bounds: with corners, the weight of wall {row} needs a low above 0, since at 0 sound would take new paths"
         )
-    is_free = is_shut | is_body
+    is_free = is_shut | is_loose
     return jnp.asarray(np.where(is_free, low, 0), jnp.float32), jnp.asarray(np.where(is_free, high, 0), jnp.float32)

@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array
 
 from ..kernels.bends import Routes
-from ..kernels.paths import rays_along
+from ..kernels.paths import rays_along, without_limit
 from ..kernels.query import Query
 from ..scene import AnyWalls, WallRows
 from ..senses.arguments import numbered
@@ -21,6 +21,7 @@ from .descent import equal_parts
 from .smoothing import corners
 from .smoothing import walls as smooth_walls
 from .smoothing.pairs import Pairs, pair_up
+from .smoothing.walls import InTheWay
 
 _PAIRS_AT_ONCE = 2**19
 
@@ -30,7 +31,7 @@ class Pairing(NamedTuple):
 
     judged: Array
     source: Array | None = None  # each column's source, where labels have few of them each
-    walls: Array | None = None  # their summed weight, where that is fixed
+    walls: InTheWay | None = None  # where the sources stay still. The weight in it is stale if weights are free.
     crossed: Array | None = None  # [A, K, C] rows of the walls in the way, or W, where their weights are free
     routes: Routes | None = None  # [A, K, ways] paths round corners, where the sources stay still
     doors: Array | None = None  # as `crossed`, for the way through doors
@@ -57,15 +58,17 @@ def pair_labels(backend: str, query: Query, judged: Array, walls: AnyWalls | Non
         return jax.tree.map(lambda *values: jnp.asarray(np.concatenate(values)[: len(known)]), *results)
 
     routes = None if query.bends is None else in_parts(partial(_trace, backend))
+    fixed = {"walls": in_parts(partial(_count, backend, True, walls)), "routes": routes}
     if "weight" not in free:
-        return found._replace(walls=in_parts(partial(_count, backend, True, walls)), routes=routes)
+        return found._replace(**fixed)
     assert isinstance(walls, WallRows)  # Only a lone table has a `weight` to free.
-    deepest = int(in_parts(partial(_count, backend, False, walls._with_fields(corners=None).update(weight=1))).max())
+    plain = walls._with_fields(corners=None).update(weight=1, loss_db=None)
+    deepest = int(in_parts(partial(_count, backend, False, plain)).walls.max())
     crossed, doors = in_parts(partial(_list_crossed, max(deepest, 1), walls)), None
     if query.bends is not None and query.bends.graph.has_doors:
         deepest = int(in_parts(partial(_count_doors, backend)).max())
         doors = in_parts(partial(_list_doors, backend, max(deepest, 1), walls.count))
-    return found._replace(crossed=crossed, routes=routes, doors=doors)
+    return found._replace(**fixed, crossed=crossed, doors=doors)
 
 
 @partial(jax.jit, static_argnums=0)
@@ -74,10 +77,10 @@ def _trace(backend: str, found: Pairing, query: Query, rows: Array) -> Routes | 
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _count(backend: str, limited: bool, walls: AnyWalls | None, found: Pairing, query: Query, rows: Array) -> Array:
+def _count(backend: str, limited: bool, walls: AnyWalls | None, found: Pairing, query: Query, rows: Array) -> InTheWay:
     pairs = found.pairs(query, rows)
     if not limited:
-        pairs = pairs._replace(listeners=pairs.listeners._replace(limit=jnp.full((1, 1), jnp.inf, jnp.float32)))
+        pairs = pairs._replace(listeners=without_limit(pairs.listeners))
     return smooth_walls.count(backend, pairs, walls, None)
 
 

@@ -122,12 +122,12 @@ class Problem:
         query, _ = ask(sense, self._agents, sources, walls, self._filters)
         pairs, moving = self._pairing.pairs(query, rows), "position" in params
         if self._pairing.walls is not None:
-            in_the_way = self._pairing.walls[rows]
-        elif self._pairing.crossed is not None:
-            weight = jnp.pad(clamp(walls.weight, 0, np.inf), (0, 1))
-            in_the_way = smooth_walls.capped(weight[self._pairing.crossed[rows]].sum(2), pairs.listeners.limit)
+            in_the_way = jax.tree.map(lambda each: each[rows], self._pairing.walls)
         else:
             in_the_way = smooth_walls.count(sense.backend, pairs, walls, blur_at(temperature))
+        if self._pairing.crossed is not None:
+            weight = jnp.pad(clamp(walls.weight, 0, np.inf), (0, 1))[self._pairing.crossed[rows]].sum(2)
+            in_the_way = in_the_way._replace(walls=smooth_walls.capped(weight, pairs.listeners.limit))
         margin = margins.margins(query.law, pairs, in_the_way, self._routes(query, pairs, walls, rows), moving)
         if list(params) == ["memory"]:  # who heard is then certain, and must not blur who remembers
             margin = jnp.where(margin >= 0, CERTAIN, -CERTAIN)
@@ -140,7 +140,7 @@ class Problem:
     def _routes(self, query: Query, pairs: Pairs, walls: AnyWalls | None, rows: Array) -> Routes | None:
         if self._pairing.routes is None:
             return corners.trace_and_weigh(self._start.sense.backend, query, pairs, walls)
-        routes = Routes(*(values[rows] for values in self._pairing.routes))
+        routes = jax.tree.map(lambda each: each[rows], self._pairing.routes)
         if self._pairing.doors is None:
             return routes
         weight = jnp.pad(corners.weights_of(walls), (0, 1))

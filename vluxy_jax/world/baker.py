@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..corners import Graph
 from ..corners.graph import Edge, pack, unpack
 from ..scene import WallRows, Walls
-from ..scene.baked import Baked, blocks, geometry_of
+from ..scene.baked import SWITCHES, Baked, blocks, geometry_of
 from ..scene.baking import baked
 from ..scene.rows import NOBODY
 from ..senses.scale import _depth_in_package
@@ -64,7 +64,7 @@ class Baker:
 def _plan_of(table: Marked) -> tuple[bytes, ...]:
     """All that a bake reads of a table, whichever rows its fixed walls are in."""
     fields = table.walls._merged({})
-    places = [np.asarray(values) for name, values in fields.items() if name not in ("weight", "active", "owner")]
+    places = [np.asarray(values) for name, values in fields.items() if name not in (*SWITCHES, "owner")]
     rows = np.flatnonzero(table.is_fixed)
     return tuple(values.take(rows, 0).tobytes() for values in (*places, table.is_door, table.is_door | blocks(fields)))
 

@@ -8,12 +8,13 @@ from typing import Any
 Saved = dict[str, Any]
 
 
-def _add_corners(data: Saved) -> Saved:
+def _add_corners_and_losses(data: Saved) -> Saved:
     """What is damaged is left as it is, for the reader to name."""
 
-    def with_doors(table: Any, column: str) -> Any:
+    def with_columns(table: Any, column: str) -> Any:
         is_whole = isinstance(table, dict) and isinstance(table.get(column), list)
-        return table | {"door": [False] * len(table[column])} if is_whole else table
+        count = len(table[column]) if is_whole else 0
+        return table | {"door": [False] * count, "loss_db": [0.0] * count} if is_whole else table
 
     def with_options(sense: Any) -> Any:
         is_whole = isinstance(sense, dict) and isinstance(sense.get("options"), dict)
@@ -22,14 +23,14 @@ def _add_corners(data: Saved) -> Saved:
     data = data | {"corner_height": None, "storey": [6.0, 10.0]}
     for name, column in (("walls", "id"), ("outline", "start")):
         if name in data:
-            data[name] = with_doors(data[name], column)
+            data[name] = with_columns(data[name], column)
     if isinstance(data.get("senses"), list):
         data["senses"] = [with_options(sense) for sense in data["senses"]]
     return data
 
 
 # The first step takes version 1 to version 2, and so on. A change of the format adds one here.
-STEPS: tuple[Callable[[Saved], Saved], ...] = (_add_corners,)
+STEPS: tuple[Callable[[Saved], Saved], ...] = (_add_corners_and_losses,)
 
 
 def current_version() -> int:

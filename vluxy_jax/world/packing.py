@@ -139,7 +139,9 @@ class Packer:
 
     def _boxes(self) -> Walls:
         table, agents = self.tables.walls, self.tables.agents._rows
-        columns = self._numeric_columns(table, but="door")
+        columns: dict[str, Any] = self._numeric_columns(table, but="door")
+        if not self._cached("has losses", table._rows.stamps["loss_db"], lambda: table._rows["loss_db"].any()):
+            columns["loss_db"] = None
         columns["owner"] = self._references(table, "owner", agents.stamps["id"], agents.row_of.get)
         if self._walls is None or self._walls[1].count != table._rows.capacity:
             self._walls = list(columns.values()), _create_walls(**columns)

@@ -91,9 +91,12 @@ def rebuild(saved: SavedWorld, packer: Packer, boards: Blackboards, add: AddSens
             table.add_many(columns.pop("id"), **columns)
     if saved.outline is not None:
         with _within("outline"):
-            start, end, weight, active, door = _read_columns(saved.outline, (*_OUTLINE, "door"), read).values()
+            columns = _read_columns(saved.outline, (*_OUTLINE, "door", "loss_db"), read)
+            start, end, weight, active, door, loss_db = columns.values()
             start, end = (points or np.zeros((0, 2)) for points in (start, end))
-            packer.outline = Outline.create(start, end, weight=weight, active=SWITCH.read("active", active, len(start)))
+            loss_db = Numbers().read("loss_db", loss_db, len(start))
+            active = SWITCH.read("active", active, len(start))
+            packer.outline = Outline.create(start, end, weight, active, loss_db if loss_db.any() else None)
             packer.set_outline_doors(SWITCH.read("door", door, len(start)))
     signals: dict[int, Signal] = {}
     handles = []
@@ -155,6 +158,7 @@ def _describe_table(table: Table, write: PlainWriter) -> dict[str, Any]:
 
 def _describe_outline(outline: Outline, corners: CornerOptions, write: PlainWriter) -> dict[str, Any]:
     columns = {name: getattr(outline, name) for name in _OUTLINE} | {"door": corners.door_mask(outline)}
+    columns["loss_db"] = np.zeros(outline.count) if outline.loss_db is None else outline.loss_db
     return {name: write(column.tolist()) for name, column in columns.items()}
 
 

@@ -71,7 +71,7 @@ class World:
 
     @property
     def walls(self) -> Table:
-        """Each has a `position`, `size`, `rotation`, `weight`, `owner`, `active` and `door`."""
+        """Each has a `position`, `size`, `rotation`, `weight`, `owner`, `active`, `door` and `loss_db`."""
         return self._tables.walls
 
     @property

@@ -15,8 +15,8 @@ from .. import native, targets, xla
 from ..columns import Hits, Segments, silence, take_all
 from ..native import card
 from ..pairs import judge_all
-from ..paths import arrive, flattened, segments_between
-from ..query import Blockers, Query
+from ..paths import arrive, flattened, segments_between, without_limit
+from ..query import Blockers, Query, losses_of
 from ..xla import dense
 from .known_answers import wrong_answers
 from .known_ways import wrong_ways
@@ -100,7 +100,7 @@ def _warn_once(message: str) -> None:
 
 def _search_on(platform: str, _like: Hits, query: Query, *, backend: str, k: int) -> Hits:
     build = build_for(backend, platform)
-    if not build:
+    if not build or losses_of(query.walls):
         return xla.search(platform, query, k)
     pairs = len(query.listeners.position) * len(query.sources.position)
     if backend == "auto" and platform == targets.CPU and pairs <= _TINY and dense.has_very_few_walls(query):
@@ -110,7 +110,9 @@ def _search_on(platform: str, _like: Hits, query: Query, *, backend: str, k: int
 
 def _count_on(platform: str, _like: Array, segments: Segments, walls: tuple[Blockers, ...], *, backend: str) -> Array:
     build = build_for(backend, platform)
-    return native.count(build, segments, walls) if build else xla.count(platform, segments, walls)
+    return (
+        native.count(build, segments, walls) if build and not losses_of(walls) else xla.count(platform, segments, walls)
+    )
 
 
 def count(backend: str, segments: Segments, walls: tuple[Blockers, ...]) -> Array:
@@ -133,7 +135,7 @@ def judge(backend: str, k: int | None, query: Query) -> Hits:
 def _judge(backend: str, k: int | None, query: Query) -> Hits:
     if k is None:
         return judge_all(
-            query, lambda lines, _: count(backend, flattened(lines), query.walls).reshape(lines.limit.shape)
+            query, lambda lines, walls, *_: count(backend, flattened(lines), walls).reshape(lines.limit.shape)
         )
     return targets.at_lowering(_search_on, silence((len(query.listeners.position), k)), query, backend=backend, k=k)
 
@@ -149,18 +151,22 @@ def at_winners(backend: str, query: Query, hits: Hits) -> Callable[[Query], Hits
     """Straight hits as a function of their query, while the same sources win through the same walls."""
     heard, row = hits.row >= 0, jnp.maximum(hits.row, 0)
     agent = jnp.arange(len(row), dtype=jnp.int32)[:, None]
-    walls = jax.lax.stop_gradient(hits.walls)
+    walls, losses, loss_db = jax.lax.stop_gradient(hits.walls), losses_of(query.walls), None
     if query.walls:
         # At Occlusion 1 the search looks at no walls, but the slope there depends on them.
         listeners, sources = take_all(query.listeners, agent), take_all(query.sources, row)
         uncounted = segments_between(listeners, sources, heard & (listeners.occlusion == 1))
         walls += count(backend, uncounted, query.walls).reshape(row.shape)
+        if losses:  # Hits do not record them.
+            loss_db = count(backend, segments_between(without_limit(listeners), sources, heard), losses).reshape(
+                row.shape
+            )
 
     def hits_of(query: Query) -> Hits:
         listeners, sources = take_all(query.listeners, agent), take_all(query.sources, row)
         listeners = listeners._replace(position=jnp.where(heard[..., None], listeners.position, 0))
         sources = sources._replace(position=jnp.where(heard[..., None], sources.position, 0))
-        arrival = arrive(query.law, listeners, sources, lambda _: walls)
+        arrival = arrive(query.law, listeners, sources, lambda _: walls, None if loss_db is None else lambda _: loss_db)
         return Hits(row, arrival.loudness, arrival.distance, walls).where(heard)
 
     return hits_of

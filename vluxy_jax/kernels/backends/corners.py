@@ -21,7 +21,7 @@ from . import at_winners, build_for, judge
 def routes(backend: str, query: Query) -> Routes:
     """The `[A, S, ways]` shortest paths round corners, whether they can be heard or not. They have no gradient."""
     assert query.bends is not None
-    none = no_routes((len(query.listeners.position), len(query.sources.position), query.bends.ways))
+    none = no_routes((len(query.listeners.position), len(query.sources.position), query.bends.ways), query.bends)
     if not none.ends.size:
         return none
     return targets.at_lowering(_routes_on, none, jax.lax.stop_gradient(replace(query, walls=())), backend=backend)
@@ -38,7 +38,7 @@ def judge_ways(backend: str, k: int | None, query: Query) -> Found:
 
 def _straight(backend: str, k: int | None, query: Query) -> Found:
     hits = judge(backend, k, replace(query, bends=None))
-    return Found(hits, no_routes(hits.row.shape))
+    return Found(hits, no_routes(hits.row.shape, query.bends))
 
 
 @partial(jax.custom_jvp, nondiff_argnums=(0, 1, 2))
@@ -57,7 +57,7 @@ def _search_jvp(backend: str, k: int, _: bool, primals: tuple[Query], tangents: 
     def found_of(query: Query) -> Found:
         assert query.bends is not None
         listeners, sources = take_all(query.listeners, agent), take_all(query.sources, jnp.maximum(hits.row, 0))
-        distance, walls, loudness, _ = arrive_round(
+        distance, walls, loudness, *_ = arrive_round(
             query.law, listeners, sources, query.bends.of_listeners(agent), routes
         )
         chosen = partial(jnp.where, routes.exists)
@@ -68,13 +68,17 @@ def _search_jvp(backend: str, k: int, _: bool, primals: tuple[Query], tangents: 
 
 def _routes_on(platform: str, _like: Routes, query: Query, *, backend: str) -> Routes:
     build = build_for(backend, platform, round_corners=True)
-    return corner_calls.routes(build, query) if build else xla.routes(platform, query)
+    return (
+        corner_calls.routes(build, query)
+        if build and query.bends and query.bends.shut_db is None
+        else xla.routes(platform, query)
+    )
 
 
 def _search_on(platform: str, straight: Found, query: Query, *, backend: str, wants_detours: bool) -> Found:
     build = build_for(backend, platform, round_corners=True)
     return (
         corner_calls.search(build, query, straight.hits, wants_detours)
-        if build
+        if build and query.bends and query.bends.shut_db is None
         else xla.search(platform, query, straight)
     )

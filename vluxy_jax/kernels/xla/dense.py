@@ -93,8 +93,8 @@ def _stored(columns: Any) -> Any:
 
 
 def _search(query: Query, k: int) -> Hits:
-    def count(lines: Segments, _loudness: Array) -> Array:
-        coarse, fine = weigh(lines, query.walls)
+    def count(lines: Segments, walls: Sequence[Blockers], *_: Any) -> Array:
+        coarse, fine = weigh(lines, walls)
         return jnp.where(coarse + fine < lines.limit, coarse + fine, lines.limit)
 
     return best(judge_all(query, count, skips=False), k)
@@ -103,12 +103,10 @@ def _search(query: Query, k: int) -> Hits:
 def weigh(lines: Segments, walls: Sequence[Blockers]) -> tuple[Array, Array]:
     """The coarse and the fine weight on finite lines, of those tables that have few walls."""
     coarse = fine = jnp.zeros(lines.limit.shape, jnp.float32)
-    first = 0
     for index, few in walls:
         if few:
-            steps, rest = _weigh_table(lines, index.shape_of_walls, few, first)
+            steps, rest = _weigh_table(lines, index.shape_of_walls, few, index.first)
             coarse, fine = coarse + steps.astype(jnp.float32) * _STEP, fine + rest.astype(jnp.float32) * _FINEST
-        first += index.count
     return coarse, fine
 
 

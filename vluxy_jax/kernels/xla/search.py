@@ -17,7 +17,7 @@ from ..columns import Hits, Listeners, Segments, silence, take, take_all
 from ..formulas import ROUNDING
 from ..pairs import judge_pairs
 from ..paths import distance_between, flattened
-from ..query import Query, is_judged, outranks
+from ..query import Blockers, Query, is_judged, outranks
 from . import cells, dense
 from .loops import as_records, batch_size, drain, in_chunks
 from .source_tree import best_case, by_owner, wide_tree
@@ -69,9 +69,9 @@ def _judge(platform: str, query: Query, agent: Array, row: Array, to_beat: Array
     listeners = take_all(query.listeners, agent)
     least = jnp.maximum(to_beat, query.law.least_loudness(listeners))
 
-    def count(lines: Segments, loudness: Array) -> Array:
-        limit = jnp.minimum(lines.limit, _walls_to_fall(loudness, least, listeners.occlusion))
-        return count_chunk(platform, flattened(lines._replace(limit=limit)), query.walls).reshape(limit.shape)
+    def count(lines: Segments, walls: tuple[Blockers, ...], loudness: Array, occlusion: Array | float) -> Array:
+        limit = jnp.minimum(lines.limit, _walls_to_fall(loudness, least, jnp.asarray(occlusion, jnp.float32)))
+        return count_chunk(platform, flattened(lines._replace(limit=limit)), walls).reshape(limit.shape)
 
     return judge_pairs(query, agent, row, count)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,8 +14,8 @@ from ..._geometry import REMOTEST, VAST, clamp
 from ...kernels import backends
 from ...kernels.bends import is_on_plan
 from ...kernels.columns import Segments
-from ...kernels.paths import rays_along
-from ...kernels.query import Blockers
+from ...kernels.paths import rays_along, without_limit
+from ...kernels.query import Blockers, losses_of
 from ...scene import AnyWalls
 from ...senses.arguments import blockers_of
 from ...senses.crossed import Wall, wall_columns
@@ -24,18 +24,35 @@ from .pairs import Pairs
 _HEAVIEST = 1e6
 
 
-def count(backend: str, pairs: Pairs, walls: AnyWalls | None, blur: Array | None) -> Array:
-    """The walls between each pair. With no `blur` the count is exact, and its gradient reaches only the weights."""
+class InTheWay(NamedTuple):
+    """The two sums over the walls on each line."""
+
+    walls: Array  # their weight, up to the listener's limit
+    loss_db: Array | None = None  # None if no wall has losses
+
+
+def count(backend: str, pairs: Pairs, walls: AnyWalls | None, blur: Array | None) -> InTheWay:
+    """What is between each pair. With no `blur` it is exact, and its gradient reaches only the weights and losses."""
     tables, segments = wall_columns(walls), pairs.segments()
     if not tables:
-        return jnp.zeros(pairs.judged.shape, jnp.float32)
-    weights = [table.weight for table in tables]
+        return InTheWay(jnp.zeros(pairs.judged.shape, jnp.float32))
     if blur is None:
-        total = _exact(backend, *jax.lax.stop_gradient((segments, blockers_of(walls), tables)), weights)
+        total = _both_exact(backend, pairs, blockers_of(walls), tables)
     else:
-        spared = _needs_no_blur(backend, pairs, walls)
-        total = capped(_weigh(segments, tables, clamp(blur, 1 / REMOTEST, VAST), weights, spared), segments.limit)
-    return total.reshape(pairs.judged.shape)
+        total = _weigh(segments, tables, clamp(blur, 1 / REMOTEST, VAST), _needs_no_blur(backend, pairs, walls))
+        total = total._replace(walls=capped(total.walls, segments.limit))
+    return jax.tree.map(lambda each: each.reshape(pairs.judged.shape), total)
+
+
+def _both_exact(backend: str, pairs: Pairs, blockers: tuple[Blockers, ...], tables: list[Wall]) -> InTheWay:
+    def summed(pairs: Pairs, blockers: tuple[Blockers, ...], tables: list[Wall], weights: list[Any]) -> Array:
+        return _exact(backend, *jax.lax.stop_gradient((pairs.segments(), blockers, tables)), weights)
+
+    walls = summed(pairs, blockers, tables, [table.weight for table in tables])
+    if not (tables := [table for table in tables if table.loss_db is not None]):
+        return InTheWay(walls)
+    pairs = pairs._replace(listeners=without_limit(pairs.listeners))
+    return InTheWay(walls, summed(pairs, losses_of(blockers), tables, [table.loss_db for table in tables]))
 
 
 def _needs_no_blur(backend: str, pairs: Pairs, walls: AnyWalls | None) -> Array | None:
@@ -47,8 +64,8 @@ def _needs_no_blur(backend: str, pairs: Pairs, walls: AnyWalls | None) -> Array 
         return None
     graph, wavelength = pairs.bends.graph, pairs.bends.wavelength
     bends = (wavelength > 0) & is_on_plan(graph, pairs.listeners.position) & is_on_plan(graph, pairs.sources.position)
-    in_the_way = backends.count(backend, *jax.lax.stop_gradient((pairs.segments(), blockers_of(walls))))
-    return bends.reshape(-1) & (in_the_way == 0)
+    in_the_way = count(backend, *jax.lax.stop_gradient((pairs, walls)), None)
+    return (bends & (sum(jax.tree.leaves(in_the_way)) == 0)).reshape(-1)
 
 
 def capped(total: Array, limit: Array) -> Array:
@@ -67,34 +84,42 @@ def _exact_jvp(backend: str, primals: tuple[Any, ...], tangents: tuple[Any, ...]
     """Every ray meets every wall here, but this runs only when the weights are being differentiated."""
     segments, _, tables, weights = primals
     total = _exact(backend, *primals)
-    slope = jax.jvp(partial(_weigh, segments, tables, None), (weights,), tangents[-1:])[1]
+
+    def weighed(weights: list[Array]) -> Array:
+        each = zip(tables, weights, strict=True)
+        return _weigh(segments, [replace(table, weight=weight, loss_db=None) for table, weight in each], None).walls
+
+    slope = jax.jvp(weighed, (weights,), tangents[-1:])[1]
     return total, jnp.where(total < segments.limit, slope, 0)
 
 
-def _weigh(
-    segments: Segments, tables: list[Wall], blur: Array | None, weights: list[Array], spared: Array | None = None
-) -> Array:
-    total = jnp.zeros_like(segments.limit)
-    for table, weight in zip(tables, weights, strict=True):
-        total = _add_table(segments, replace(table, weight=clamp(weight, 0, _HEAVIEST)), blur, spared, total)
+def _weigh(segments: Segments, tables: list[Wall], blur: Array | None, spared: Array | None = None) -> InTheWay:
+    zeros, has_losses = jnp.zeros_like(segments.limit), any(table.loss_db is not None for table in tables)
+    total = InTheWay(zeros, zeros if has_losses else None)
+    for table in tables:
+        loss_db = jnp.zeros_like(table.weight) if has_losses and table.loss_db is None else table.loss_db
+        weight, loss_db = jax.tree.map(lambda each: clamp(each, 0, _HEAVIEST), (table.weight, loss_db))
+        total = _add_table(segments, replace(table, weight=weight, loss_db=loss_db), blur, spared, total)
     return total
 
 
-def _add_table(segments: Segments, table: Wall, blur: Array | None, spared: Array | None, total: Array) -> Array:
+def _add_table(segments: Segments, table: Wall, blur: Array | None, spared: Array | None, total: InTheWay) -> InTheWay:
     rays = rays_along(segments, table.shape)
     direction = [(rays.end[i] - rays.origin[i]) / jnp.where(rays.counted > 0, rays.length, 1) for i in range(3)]
 
     # Recomputing on the way back keeps memory to one wall's worth.
     @partial(jax.checkpoint, prevent_cse=False)
-    def share(wall: Wall) -> Array:
+    def share(wall: Wall) -> InTheWay:
+        whole = InTheWay(wall.weight, wall.loss_db)
         if blur is None:
-            return jnp.where(wall.is_crossed(segments, rays), wall.weight, 0)
+            is_crossed = wall.is_crossed(segments, rays)
+            return jax.tree.map(lambda each: jnp.where(is_crossed, each, 0), whole)
         across = wall.shape.blurred(rays, direction, wall.fields, blur)
         if spared is not None:  # Sound does not go round bodies, so they keep their blur.
             across = jnp.where(spared & (wall.owner < 0), 0, across)
-        return jnp.where(wall.can_block(segments, rays), across, 0) * wall.weight
+        return jax.tree.map(partial(jnp.multiply, jnp.where(wall.can_block(segments, rays), across, 0)), whole)
 
     if len(table.row) == 1:
         # XLA unrolls a loop of one turn and fuses it with its gradient, which is many times slower. Add an absent wall.
         table = jax.tree.map(lambda values: jnp.pad(values, (0, 1)), table)
-    return jax.lax.scan(lambda total, wall: (total + share(wall), None), total, table)[0]
+    return jax.lax.scan(lambda total, wall: (jax.tree.map(jnp.add, total, share(wall)), None), total, table)[0]

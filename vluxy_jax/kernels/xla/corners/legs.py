@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -10,7 +11,7 @@ from jax import Array
 
 from ....corners import Graph
 from ....corners.graph import NONE, Corner, Edge, Layout, Window, unpack
-from ...bends import Bends, from_corner, is_on_plan
+from ...bends import Bends, Doors, from_corner, is_on_plan
 from ...columns import take
 from ..loops import batch_size, drain
 
@@ -31,16 +32,20 @@ class Legs(NamedTuple):
 
     is_clear: Array  # of all but doors
     is_shut: Array  # by a door
-    walls: Array  # the weight of the doors that count
+    doors: Doors  # those that count
 
     def is_open(self, way: int) -> Array:
         return self.is_clear if way else self.is_clear & ~self.is_shut
 
 
+def no_doors(bends: Bends, count: int) -> Doors:
+    return jax.tree.map(lambda _: jnp.zeros(count, jnp.float32), bends.doors)
+
+
 def is_corner(bends: Bends, way: int) -> Array:
     """A door has corners only while it is shut, and not on the way that takes it to be open."""
     door = unpack(Corner, bends.graph.corners).door
-    return (door == NONE) | ((way == 0) & (take(bends.shut, jnp.maximum(door - bends.graph.first_door, 0)) > 0))
+    return (door == NONE) | ((way == 0) & take(bends.doors.are_any, jnp.maximum(door - bends.graph.first_door, 0)))
 
 
 @jax.named_scope("rough")  # Windows allow for more than a card's error.
@@ -69,9 +74,9 @@ def legs_of(platform: str, bends: Bends, ends: Ends, are_listeners: bool) -> Leg
         is_clear = jnp.where(take(is_against, end), tried.is_clear, legs.is_clear)
         return tried._replace(is_clear=is_clear), jnp.zeros(len(pairs), bool)
 
-    legs = Legs(by_corner(is_seen).ravel(), jnp.zeros(to_try.size, bool), jnp.zeros(to_try.size, jnp.float32))
+    legs = Legs(by_corner(is_seen).ravel(), jnp.zeros(to_try.size, bool), no_doors(bends, to_try.size))
     legs = drain(try_edges, legs, to_try.ravel(), max(batch_size(platform, _TESTS_AT_ONCE) // len(graph.edges), 16))
-    return Legs(*(values.reshape(to_try.shape) for values in legs))
+    return jax.tree.map(lambda values: values.reshape(to_try.shape), legs)
 
 
 def _look(graph: Graph, position: Array) -> tuple[Array, Array, Array, Array]:
@@ -123,11 +128,15 @@ def _try_edges(bends: Bends, corner: Corner, ends: Ends, are_listeners: bool) ->
     touches = meets & ~((left0 > doubt0) & (left1 > doubt1)) & ~((left0 < -doubt0) & (left1 < -doubt1))
     is_clear = ~touches[:, : graph.first_door].any(1)
     if not graph.has_doors:
-        return Legs(is_clear, jnp.zeros_like(is_clear), jnp.zeros(len(is_clear), jnp.float32))
+        return Legs(is_clear, jnp.zeros_like(is_clear), no_doors(bends, len(is_clear)))
     enters = meets & ((left0 < 0) & (left1 >= 0) if are_listeners else (left0 > 0) & (left1 <= 0))
-    is_shut = (touches[:, graph.first_door :] & (bends.shut[None] > 0)).any(1)
+    is_shut = (touches[:, graph.first_door :] & bends.doors.are_any[None]).any(1)
     leaves = meets & (left0 >= 0) & (left1 < 0)
-    walls, left = (jnp.where(each[:, graph.first_door :], bends.shut[None], 0).sum(1) for each in (enters, leaves))
+
+    def summed(edges: Array) -> Doors:
+        return jax.tree.map(lambda each: jnp.where(edges[:, graph.first_door :], each[None], 0).sum(1), bends.doors)
+
+    doors = summed(enters)
     if are_listeners:  # One who leans on a door has passed its near face unseen.
-        walls = jnp.where((walls == 0) & is_ignored.any(1), left, walls)
-    return Legs(is_clear, is_shut, walls)
+        doors = jax.tree.map(partial(jnp.where, ~doors.are_any & is_ignored.any(1)), summed(leaves), doors)
+    return Legs(is_clear, is_shut, doors)

@@ -110,13 +110,16 @@ def _routes(platform: str, query: Query, paths: list[Paths]) -> Routes:
             better.append((jnp.where(is_better, detour, least), jnp.where(is_better, row[:, None], last)))
         return better
 
-    none = no_routes((agents, len(places)))
+    none = no_routes((agents, len(places)), query.bends)
     bests = jax.lax.fori_loop(0, counts.max(), try_corner, [(none.detour + jnp.inf, none.ends)] * len(paths))
-    found = []
-    for (detour, last), at_corners in zip(bests, paths, strict=True):
+
+    def by_way(best: tuple[Array, Array], at_corners: Paths) -> Routes:
+        detour, last = best
         row = jnp.maximum(last, 0)
-        walls, first = (jnp.take_along_axis(values, row, 0) for values in (at_corners.walls, at_corners.first))
-        found.append(
-            Routes(detour, walls + jnp.take_along_axis(legs.walls, row, 1), first << 16 | row).where(last != NONE)
+        before, first = jax.tree.map(
+            lambda each: jnp.take_along_axis(each, row, 0), (at_corners.doors, at_corners.first)
         )
-    return jax.tree.map(lambda *ways: jnp.stack(ways, -1), *found)
+        walls, loss_db = jax.tree.map(lambda a, b: a + jnp.take_along_axis(b, row, 1), before, legs.doors)
+        return Routes(detour, walls, first << 16 | row, loss_db).where(last != NONE)
+
+    return jax.tree.map(lambda *ways: jnp.stack(ways, -1), *map(by_way, bests, paths))

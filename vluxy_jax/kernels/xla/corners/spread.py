@@ -10,10 +10,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from ....corners.graph import NONE, Corner, Link, unpack
-from ...bends import Bends, from_corner, is_on_plan
+from ...bends import Bends, Doors, from_corner, is_on_plan
 from ...columns import Sources, take, take_all
 from ..loops import in_chunks
-from .legs import Ends, is_corner, legs_of
+from .legs import Ends, is_corner, legs_of, no_doors
 
 _LINKS_AT_ONCE = 1 << 21
 
@@ -22,7 +22,7 @@ class Paths(NamedTuple):
     """To each corner from each source: `[V, S]`."""
 
     detour: Array  # infinite where there is no path
-    walls: Array
+    doors: Doors
     first: Array
     previous: Array  # the corner before, or NONE
 
@@ -44,7 +44,7 @@ def spread(platform: str, bends: Bends, sources: Sources) -> list[Paths]:
     side = jnp.searchsorted(graph.sides[:, 0], jnp.arange(len(links.length)), side="right", method="sort") - 1
     start, is_link = jnp.minimum(side >> 1, len(graph.corners) - 1).astype(jnp.int32), links.length > 0
     step = links.x[:, None], links.z[:, None]
-    is_shut, walls = _doors_on(bends, links)
+    is_shut, doors = _doors_on(bends, links)
 
     def from_some(rows: Array) -> list[Paths]:
         some = take_all(sources, rows)
@@ -57,31 +57,33 @@ def spread(platform: str, bends: Bends, sources: Sources) -> list[Paths]:
             is_open = is_link & take(is_there, links.corner) & (True if way else ~is_shut)
             detour = jnp.where(legs.is_open(way).T & is_there[:, None], jnp.float32(0), jnp.inf)
             first = jax.lax.broadcasted_iota(jnp.int32, detour.shape, 0)
-            seen = Paths(detour, legs.walls.T, first, jnp.full_like(first, NONE))
-            paths.append(_relax(seen, start, links.corner, jnp.where(is_open[:, None], cost, jnp.inf), walls))
+            seen = Paths(detour, jax.tree.map(jnp.transpose, legs.doors), first, jnp.full_like(first, NONE))
+            paths.append(_relax(seen, start, links.corner, jnp.where(is_open[:, None], cost, jnp.inf), doors))
         return jax.tree.map(jnp.transpose, paths)
 
     batch = max(_LINKS_AT_ONCE // max(len(start), len(graph.corners), graph.most_windows), 8)
     return jax.tree.map(jnp.transpose, in_chunks(from_some, len(sources.position), batch))
 
 
-def _doors_on(bends: Bends, links: Link) -> tuple[Array, Array]:
-    """Whether a door shuts each link, and the weight of those that count."""
+def _doors_on(bends: Bends, links: Link) -> tuple[Array, Doors]:
+    """Whether a door shuts each link, and the sum of those that count."""
     doors = bends.graph.doors[:, 0]
 
-    def add_next(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        place, is_shut, walls = state
+    def add_next(state: tuple[Array, Array, Doors]) -> tuple[Array, Array, Doors]:
+        place, is_shut, total = state
         item = take(doors, place)
-        weight = jnp.where(item == NONE, 0, take(bends.shut, jnp.maximum((item >> 1) - bends.graph.first_door, 0)))
-        return place + (item != NONE), is_shut | (weight > 0), walls + jnp.where(item & 1 == 1, weight, 0)
+        edge = jnp.maximum((item >> 1) - bends.graph.first_door, 0)
+        door = jax.tree.map(lambda each: jnp.where(item == NONE, 0, take(each, edge)), bends.doors)
+        total = jax.tree.map(lambda before, each: before + jnp.where(item & 1 == 1, each, 0), total, door)
+        return place + (item != NONE), is_shut | door.are_any, total
 
-    state = links.doors, jnp.zeros(len(links.doors), bool), jnp.zeros(len(links.doors), jnp.float32)
+    state = links.doors, jnp.zeros(len(links.doors), bool), no_doors(bends, len(links.doors))
     if bends.graph.has_doors:
         state = jax.lax.while_loop(lambda state: (take(doors, state[0]) != NONE).any(), add_next, state)
     return state[1:]
 
 
-def _relax(paths: Paths, start: Array, end: Array, cost: Array, walls: Array) -> Paths:
+def _relax(paths: Paths, start: Array, end: Array, cost: Array, doors: Doors) -> Paths:
     """A detour only ever falls, so this ends."""
     link, last = jax.lax.broadcasted_iota(jnp.int32, cost.shape, 0), len(start) - 1
 
@@ -91,8 +93,8 @@ def _relax(paths: Paths, start: Array, end: Array, cost: Array, walls: Array) ->
         detour = paths.detour.at[end].min(offered)
         best = jnp.full_like(paths.first, last).at[end].min(jnp.where(offered == take(detour, end), link, last))
         previous, is_better = take(start, best), detour < paths.detour
-        walls_before, first = (jnp.take_along_axis(values, previous, 0) for values in (paths.walls, paths.first))
-        better = Paths(detour, walls_before + take(walls, best), first, previous)
+        before, first = jax.tree.map(lambda each: jnp.take_along_axis(each, previous, 0), (paths.doors, paths.first))
+        better = Paths(detour, jax.tree.map(lambda a, b: a + take(b, best), before, doors), first, previous)
         return jax.tree.map(lambda new, old: jnp.where(is_better, new, old), better, paths), is_better.any()
 
     return jax.lax.while_loop(lambda state: state[1], sweep, (paths, jnp.bool_(True)))[0]
