@@ -47,6 +47,6 @@ __all__ = [
 
 def __getattr__(name: str) -> ModuleType:
     """Most of these modules bring heavy libraries with them, so each is imported on first use."""
-    if name in ("crowd", "envs", "metres", "plot", "tuning"):
+    if name in ("building", "crowd", "envs", "metres", "plot", "tuning"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -17,7 +17,7 @@ from tests.support.folders import ROOT
 PACKAGE = Path(vluxy_jax.__file__).parent
 LAYERS = [
     *["_checks", "_geometry", "shapes", "corners", "scene", "kernels", "senses", "metres", "levels", "io", "world"],
-    *["tuning", "envs", "crowd", "plot", "demo", "cli"],
+    *["tuning", "envs", "crowd", "building", "plot", "demo", "cli"],
 ]
 
 

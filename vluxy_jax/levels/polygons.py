@@ -68,10 +68,8 @@ class Faces:
     def are_near(self, points: Floats, within: float) -> NDArray[np.bool_]:
         return np.isin(np.arange(len(points)), self.tree.query(shapely.points(points), "dwithin", within)[0])
 
-    def crossings(self, start: Floats, end: Floats) -> tuple[Floats, NDArray[np.intp]]:
-        """How far along one segment, from 0 to 1, it meets each face that it does, and their rows, nearest first."""
+    def crossings(self, start: Floats, end: Floats) -> Floats:
+        """How far along one segment, from 0 to 1, it meets each face that it does, nearest first."""
         line = shapely.linestrings([start, end])
-        rows = self.tree.query(line, "intersects")
-        points, which = shapely.get_coordinates(shapely.intersection(self.lines[rows], line), return_index=True)
-        along = (points - start) @ (end - start) / ((end - start) @ (end - start))
-        return np.sort(along), rows[which][np.argsort(along)]
+        points = shapely.get_coordinates(shapely.intersection(self.lines[self.tree.query(line, "intersects")], line))
+        return np.sort((points - start) @ (end - start) / ((end - start) @ (end - start)))

@@ -3,5 +3,6 @@
 from .crowd import first_heard
 from .drawing import walls
 from .maps import loudness, sweep, winners
+from .rooms import cover
 
-__all__ = ["first_heard", "loudness", "sweep", "walls", "winners"]
+__all__ = ["cover", "first_heard", "loudness", "sweep", "walls", "winners"]

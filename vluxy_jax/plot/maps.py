@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from ..levels.listening import Listening
 from ..levels.scene import Scene, frame_of
-from ..metres import OPTIONS_IN_DB, to_db
+from ..metres import OPTIONS_IN_DB, from_db, to_db
 from ..scene import Noises
 from ..senses import Hearing, Sounds
 from . import drawing
@@ -24,6 +24,7 @@ from .paths import draw_path
 _HEAT = ListedColormap(colormaps["YlOrRd"](np.linspace(0.06, 0.92, 256)))
 _TINTS = [*colormaps["tab20"].colors[1:14:2], *colormaps["tab20"].colors[17::2], *colormaps["tab20b"].colors[2::4]]  # type: ignore[attr-defined]
 _RESOLUTION = 600
+_OF_CORNERS = ("wavelength", "damping")
 
 Sweep = tuple[str, Sequence[float]]  # an option, and its value in each panel
 
@@ -125,10 +126,32 @@ def draw(grids: Sequence[Grid], axes: list[Axes], by_winner: bool = False, sweep
         for path in panel.paths:
             draw_path(ax, path)
         bends = " (round corners)" if panel.sense._has_wavelength else ""
-        ax.set_title(describe(panel) if sweep is None else f"{sweep[0]} = {sweep[1][column]:g}{bends}", size=10)
+        ax.set_title(describe(panel) if sweep is None else _swept(panel, sweep, column) + bends, size=10)
         if column:
             ax.set_ylabel("")
     return axes
+
+
+def _in_db(sense: Sounds | Hearing) -> dict[str, str]:
+    """Its options in dB and metres."""
+    loss = to_db(1) - to_db(sense.occlusion)
+    if isinstance(sense, Hearing):
+        own = {
+            "range": f"range {float(sense.range):g} m",
+            "min_strength": f"min_strength {float(sense.min_strength):g}",
+        }
+    else:
+        own = {"threshold": f"threshold {to_db(sense.threshold):.4g} dB"}
+    return own | {
+        "occlusion": f"wall loss {loss:.4g} dB" + (" (walls are ignored)" if loss == 0 else ""),
+        "wavelength": f"wavelength {float(sense.wavelength or 0):g} m",
+    }
+
+
+def _swept(panel: Panel, sweep: Sweep, column: int) -> str:
+    option, values = sweep
+    known = _in_db(panel.sense) if frame_of(panel.scene).in_db else {}
+    return known.get(OPTIONS_IN_DB.get(option, [option])[0], f"{option} = {values[column]:g}")  # type: ignore[arg-type]
 
 
 def describe(panel: Panel, without: str = "") -> str:
@@ -137,14 +160,15 @@ def describe(panel: Panel, without: str = "") -> str:
     names = ("range", "min_strength") if isinstance(sense, Hearing) else ("threshold",)
     settings = {name: float(getattr(sense, name)) for name in (*names, "occlusion")}
     settings |= {"height": panel.height} if frame_of(panel.scene).has_heights else {}
-    is_blind = settings["occlusion"] == 1
-    settings.pop(OPTIONS_IN_DB[without][0] if without in OPTIONS_IN_DB else without, None)
-    notes = {"occlusion": " (walls are ignored)" if is_blind else ""}
-    text = ", ".join(f"{name} {value:g}{notes.get(name, '')}" for name, value in settings.items())
+    texts = {name: f"{name} {value:g}" for name, value in settings.items()}
+    texts["occlusion"] += " (walls are ignored)" if settings["occlusion"] == 1 else ""
+    texts |= {name: f"{name} {float(getattr(sense, name) or 0):g}" for name in _OF_CORNERS}
+    texts |= _in_db(sense) if frame_of(panel.scene).in_db else {}
+    texts.pop(OPTIONS_IN_DB[without][0] if without in OPTIONS_IN_DB else without, None)
+    text = ", ".join(texts[name] for name in settings if name in texts)
     if not sense._has_wavelength and without != "wavelength":
         return text
-    bends = (f"{name} {float(getattr(sense, name)):g}" for name in ("wavelength", "damping") if name != without)
-    return f"{text}\nround corners: {', '.join(bends)}"
+    return f"{text}\nround corners: {', '.join(texts[name] for name in _OF_CORNERS if name in texts)}"
 
 
 def _softened(mask: np.ndarray) -> np.ndarray:
@@ -164,11 +188,17 @@ def _by_level(grids: Sequence[Grid], beside: Axes) -> list[dict[str, Any]]:
         lowest = 0.999 * min(least or top / 1000, top / 2)  # a hair less, so that Threshold gets its tick
         norm = LogNorm(lowest, top)
     bar = beside.figure.colorbar(ScalarMappable(norm, _HEAT), cax=beside.inset_axes((1.03, 0, 0.035, 1)))
-    bar.set_label(f"{'Strength' if noises else 'Loudness'} (grey: not heard)")
-    if not noises:
+    frame = frame_of(grids[0].panel.scene)
+    bar.set_label(f"{'Strength' if noises else 'Level in dB' if frame.in_db else 'Loudness'} (grey: not heard)")
+    if not noises and frame.in_db:
+        low, high = to_db([lowest, top])
+        marks = [at for at in ticker.MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(low, high) if low <= at <= high]
+        bar.set_ticks([from_db(np.clip(at, -300, 300)) for at in marks], labels=[f"{at:g} dB" for at in marks])
+        bar.minorticks_off()
+    elif not noises:
         bar.set_ticks(ticker.LogLocator(subs=(1, 2, 5) if top < 1000 * lowest else (1,)))
         bar.minorticks_off()
-        in_db = frame_of(grids[0].panel.scene).has_decibels
+        in_db = frame.has_decibels
         bar.formatter = ticker.FuncFormatter(lambda at, _: f"{at:g} ({to_db(at):.0f} dB)" if in_db else f"{at:g}")
     bar.ax.tick_params(labelsize=8)
     levels = (np.ma.array(grid.level.clip(norm.vmin or 0), mask=grid.winner < 0) for grid in grids)

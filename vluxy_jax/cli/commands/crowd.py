@@ -8,13 +8,10 @@ Writes a row per person, and prints who never heard. Lengths are metres. Sound g
 
 import argparse
 import os
-from pathlib import Path
 
 import numpy as np
 
 from ...crowd import Exposure, read_trajectories, who_hears
-from ...io.kinds import head_of, kind_of
-from ...io.plans import NAME_A_PLAN, PLAN_SUFFIXES
 from ...io.text import counted
 from ...io.trajectories.column_order import column_names
 from ...io.trajectories.scale import PER_METRE
@@ -56,12 +53,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if Path(args.level).suffix.lower() not in PLAN_SUFFIXES:
-        kind = kind_of(head_of(Path(args.level))) if os.path.isfile(args.level) else None
-        what = "" if kind is None else f"{kind.title}, "
-        raise UsageError(f"{args.level} is {what}not a floor plan; name the plan first, and {NAME_A_PLAN}")
+    levels.expect_plan(args.level)
     for output in filter(None, (args.output, args.plot)):
-        flags.refuse_overwrite(output, args.level, args.trajectories)
+        flags.refuse_overwrite(output, *flags.inputs(args), args.trajectories)
     if args.plot:
         from ...plot import crowd, files
 

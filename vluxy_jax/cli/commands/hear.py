@@ -20,6 +20,7 @@ from ...levels.frame import Floats, Frame
 from ...levels.listening import Listening
 from ...levels.scene import frame_of
 from ...senses import Heard, Verdict
+from ...senses.arguments import tables_of
 from ..shared import corners, flags, levels
 from ..shared.explanations import say_explanation, show_corner, why_silence, with_edges_named
 from ..shared.terminal import UsageError, say, say_json, say_table, show_point, warn
@@ -64,11 +65,14 @@ def run(args: argparse.Namespace) -> None:
     sense, scene = corners.prepared(args, listening.sense, listening.scene, noises, points)
     listening = Listening(sense, scene, noises)
 
+    unused = {*(() if sense._has_wavelength else _OF_CORNERS)}
+    unused |= {"loss_db"} if all(table.loss_db is None for table in tables_of(scene.walls)) else set()
+
     def explain(where: Floats) -> list[list[Verdict]]:
         return [[with_edges_named(verdict, scene) for verdict in row] for row in listening.explain(scene.agents(where))]
 
     def fields_of(record: _Result | Verdict) -> dict[str, Any]:
-        return {name: value for name, value in vars(record).items() if sense._has_wavelength or name not in _OF_CORNERS}
+        return {name: value for name, value in vars(record).items() if name not in unused}
 
     heard = jax.device_get(listening.perceive(scene.agents(points)))
     results = _results(heard, listening.names, frame)
@@ -78,7 +82,10 @@ def run(args: argparse.Namespace) -> None:
     if noises is None:
         levels.warn_of_unplayed_sounds(scene)
     if sources.count and not heard.mask.any() and not args.explain:
-        warn(why_silence(points[0], explain(points[:1])[0]) + "; pass --explain for every sound and listener")
+        warn(
+            why_silence(points[0], explain(points[:1])[0], sense, frame)
+            + "; pass --explain for every sound and listener"
+        )
 
     if args.json and args.explain:
         table = zip(results, explain(points), strict=True)
@@ -87,14 +94,15 @@ def run(args: argparse.Namespace) -> None:
         say_json(list(map(fields_of, results)))
     elif args.explain:
         for point, verdicts in zip(points, explain(points), strict=True):
-            say_explanation(point, verdicts, frame, walls_ignored=bool(sense.occlusion == 1))
+            say_explanation(point, verdicts, sense, scene)
             say()
         if noises is None and (left_out := levels.left_out(scene)):
             say("Not judged:")
             say_table(("sound", "why"), left_out, indent=2)
     else:
-        header = "listener", "hears", "loudness", "distance", "walls", "dB", "seems to come from"
-        shown = [True] * 5 + [frame.has_decibels and noises is None, sense._has_wavelength]
+        header = "listener", "hears", "loudness", f"distance{' (m)' * frame.in_db}", "walls", "dB", "seems to come from"
+        has_db = frame.has_decibels and noises is None
+        shown = [True, True, not (has_db and frame.in_db), True, True, has_db, sense._has_wavelength]
         say_table([*compress(header, shown)], ([*compress(row, shown)] for row in map(_row, points, results)))
 
 

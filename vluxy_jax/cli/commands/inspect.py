@@ -5,13 +5,20 @@ vluxy inspect town.rbxl --all-sounds --threshold 0.02 --json
 """
 
 import argparse
+import re
+from collections import Counter
+from typing import Any
 
 import numpy as np
 
 from ...io.text import counted
+from ...levels.building import loss_of
 from ...levels.corners import baked_height, corner_count
-from ...levels.scene import Scene, plan_of, wall_count
+from ...levels.features import Room
+from ...levels.plan import Plan
+from ...levels.scene import Scene, frame_of, plan_of, wall_count
 from ...levels.summary import SoundReport, describe_sounds, endless_sounds
+from ...metres import to_db
 from ..shared import corners, flags, levels
 from ..shared.terminal import say, say_json, say_table, show_point, warn
 
@@ -31,15 +38,21 @@ def run(args: argparse.Namespace) -> None:
     height = baked_height(scene)
     if args.json:
         found = {"walls": wall_count(scene), "sounds": [sound._asdict() for sound in sounds], "warnings": warnings}
+        found |= {} if scene.plan is None else _building(scene.plan)
         say_json(found | ({"corners": corner_count(scene), "height": height} if sense._has_wavelength else {}))
     else:
         say(f"{args.level}: {_contents(scene)}")
         if sense._has_wavelength:
             where = "" if height is None else f" at height {height:.12g}"
             say(f"Sound can go round {counted(corner_count(scene), 'corner')}{where}.")
+        if scene.plan is not None:
+            _say_building(scene.plan)
         if sounds:
             say()
-            say_table(("sound", "position", "volume", "roll-off", "in open air"), map(_row, sounds))
+            if frame_of(scene).in_db:
+                say_table(("sound", "position", "at 1 m", "in open air"), map(_row_in_db, sounds))
+            else:
+                say_table(("sound", "position", "volume", "roll-off", "in open air"), map(_row, sounds))
         if warnings:
             say()
             say("Approximated, left out or worth a look:")
@@ -63,6 +76,50 @@ def _contents(scene: Scene) -> str:
     if len(centers):
         text += f"; parts are centred from {show_point(centers.min(0))} to {show_point(centers.max(0))}"
     return text
+
+
+def _building(plan: Plan) -> dict[str, Any]:
+    """What JSON has only for a plan that holds it."""
+    fields = {
+        "notes": list(plan.notes),
+        "doors": [vars(door) | {"loss_db": loss_of(door)} for door in plan.doors],
+        "rooms": [vars(room) | {"shape": room.shape.wkt} for room in plan.rooms],
+    }
+    return {name: value for name, value in fields.items() if value}
+
+
+def _say_building(plan: Plan) -> None:
+    counts = Counter(type(each).__name__.lower() for each in plan.features)
+    if counts:
+        kinds = (
+            f"{counted(n, 'piece')} of {kind}" if kind == "furniture" else counted(n, kind)
+            for kind, n in counts.items()
+        )
+        say(f"It has {plan.walkable.area:,.1f} m2 of floor, {', '.join(kinds)}.")
+    if plan.notes:
+        say()
+        say("From the drawing:")
+    for line in plan.notes:
+        say(f"  {line}")
+    if plan.doors:
+        say()
+        ends = ((door, show_point(door.start), show_point(door.end)) for door in plan.doors)
+        rows = ([door.name, *at, "open" if door.is_open else "shut", f"{loss_of(door):g} dB"] for door, *at in ends)
+        say_table(("door", "from", "to", "is", "loss when shut"), rows)
+    if plan.rooms:
+        say()
+        say_table(("room", "at", "needs", "ambient"), map(_room_row, plan.rooms))
+
+
+def _room_row(room: Room) -> list[str]:
+    levels = ("" if level is None else f"{level:g} dB" for level in (room.required_db, room.ambient_db))
+    return [room.name, show_point(np.round(room.shape.point_on_surface().coords[0], 1)), *levels]
+
+
+def _row_in_db(sound: SoundReport) -> list[str]:
+    status = f"{sound.status} m" if 0 < sound.reach < np.inf else sound.status
+    status = re.sub(r"Threshold \S+$", "the threshold", status)
+    return [*_row(sound)[:2], f"{to_db(sound.volume * sound.min_distance):.1f} dB", status]
 
 
 def _row(sound: SoundReport) -> list[str]:

@@ -70,7 +70,7 @@ def run(args: argparse.Namespace) -> None:
     from ...plot.panels import Panel, grids_of, swept
 
     files.picture_format(args.output)
-    flags.refuse_overwrite(args.output, args.level)
+    flags.refuse_overwrite(args.output, *flags.inputs(args))
     listening = levels.listening_from(args, levels.sense_from(args))
     scene, noises, frame = listening.scene, listening.noises, frame_of(listening.scene)
     option = None if args.sweep is None else args.sweep[0]

@@ -39,10 +39,21 @@ def sense_options(args: argparse.Namespace) -> dict[str, float]:
 
 def sound_shape(args: argparse.Namespace) -> dict[str, float]:
     """`volume`, if it was given in dB."""
-    near = metres.SOUND_DEFAULTS["min_distance"] if args.min_distance is None else args.min_distance
-    if args.source_db is not None and args.mode and near != 1:
-        raise UsageError("--source-db is a level at 1 m, so another --min-distance needs --mode Inverse")
+    near = 1 if args.source_db is None else min_distance_from(args, "--source-db")
     return _converted(args, "source_db", "volume", lambda level: metres.volume_from_db(level, near))
+
+
+def min_distance_from(args: argparse.Namespace, level: str) -> float:
+    """That of sounds which have a `level` in dB."""
+    near = metres.SOUND_DEFAULTS["min_distance"] if args.min_distance is None else args.min_distance
+    if args.mode and near != 1:
+        raise UsageError(f"{level} is a level at 1 m, so another --min-distance needs --mode Inverse")
+    return near
+
+
+def are_given(args: argparse.Namespace) -> bool:
+    is_swept = (getattr(args, "sweep", None) or [""])[0] in metres.OPTIONS_IN_DB
+    return is_swept or any(value is not None for name, value in vars(args).items() if name.endswith("_db"))
 
 
 def as_flags(sense: Sounds, answers: Callable[[Sounds], ArrayLike]) -> str:

@@ -12,7 +12,7 @@ from ...levels.tagging import MULTIPLIER_ATTRIBUTE, TAG
 from ...scene import MODES
 from ...senses import Hearing, Sounds
 from ...senses.options import RULES
-from . import decibels
+from . import buildings, decibels
 from .terminal import UsageError, blaming_flags
 
 WAVELENGTH_OF_500_HZ = {Unit.METRES: 0.68, Unit.STUDS: 2.4}
@@ -97,11 +97,14 @@ def add_level_flags(parser: argparse.ArgumentParser, metavar: str = "LEVEL") -> 
     add("--cell-size", type=float, metavar="METRES", help="the width of a grid's cells (1)")
     add = parser.add_argument_group("added sounds").add_argument
     add("--sound", type=point, action="append", default=[], metavar="X,Y,Z", help="add a sound; X,Y on a plan")
+    table = "add the sounds of a table with columns x,y,z or on a plan x,y, and perhaps name and db or volume"
+    add("--sounds", action="append", default=[], metavar="CSV", help=table)
     add("--volume", type=amount, metavar="N", help="their volume (0.5; 1 on a plan)")
     add("--min-distance", type=amount, metavar="N", help="where their roll-off starts (10; 1 on a plan)")
     add("--max-distance", type=amount, metavar="N", help="where it ends (10000)")
     add("--mode", type=_mode, metavar="NAME", help=f"{', '.join(MODES)} (Inverse)")
     decibels.add_flags(parser)
+    buildings.add_flags(parser)
 
 
 def add_noise_flags(parser: argparse.ArgumentParser) -> None:
@@ -122,6 +125,11 @@ def refuse(args: argparse.Namespace, names: tuple[str, ...], reason: str) -> Non
     """Refuses flags that would otherwise be ignored in silence."""
     for name in given(args, *names):
         raise UsageError(f"--{name.replace('_', '-')} {reason}")
+
+
+def inputs(args: argparse.Namespace) -> list[str]:
+    """The files that the level's flags read."""
+    return [args.level, *args.sounds]
 
 
 def refuse_overwrite(output: str | os.PathLike[str], *inputs: str | os.PathLike[str] | None) -> None:

@@ -1,12 +1,17 @@
 """Loads the level that the flags describe, and says what a user should know about it."""
 
 import argparse
+import os
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from ...io import load_level
+from ...io.kinds import head_of, kind_of
+from ...io.plans import NAME_A_PLAN, PLAN_SUFFIXES
 from ...io.text import counted
 from ...levels.frame import Floats, Unit
 from ...levels.listening import Listening
@@ -15,11 +20,11 @@ from ...levels.scene import Scene, frame_of, wall_count
 from ...levels.tagging import SAFE_TAG, Unplayed
 from ...scene import Noises
 from ...senses import Hearing, Sounds
-from . import decibels
+from . import buildings, decibels, sounds
 from .flags import given, hearing_from, refuse, sounds_from
 from .terminal import UsageError, show_point, warn
 
-_SHAPE = ("volume", "min_distance", "max_distance", "mode")
+_MOST_BURIED = 10
 _WIDE_MARGIN = 0.5  # metres: more than a wall is thick
 
 
@@ -33,22 +38,31 @@ def points_in(scene: Scene, flag: str, points: Sequence[Sequence[float]]) -> Flo
     return np.array(points, np.float64).reshape(-1, len(frame.axes))
 
 
-def scene_from(args: argparse.Namespace, quiet: bool = False) -> Scene:
+def expect_plan(path: str) -> None:
+    if Path(path).suffix.lower() not in PLAN_SUFFIXES:
+        kind = kind_of(head_of(Path(path))) if os.path.isfile(path) else None
+        what = "" if kind is None else f"{kind.title}, "
+        raise UsageError(f"{path} is {what}not a floor plan; name the plan first, and {NAME_A_PLAN}")
+
+
+def scene_from(args: argparse.Namespace, quiet: bool = False, is_placing: bool = False) -> Scene:
     """The level with its added sounds. Unless `quiet`, warns of what was approximated or left out."""
-    if not args.sound:
-        refuse(args, (*_SHAPE, "source_db"), "shapes added sounds, but there is no --sound")
-    shape = given(args, *_SHAPE) | decibels.sound_shape(args)
+    sounds.shape_from(args)  # A slip in these is told before a large file is read.
     options = given(args, "all_sounds", "tag", "multiplier_attribute", "open_boundary", "cell_size")
+    options |= buildings.reading_options(args)
     scene = load_level(args.level, only_sounds=args.only_sound, ignore_parts=args.ignore_part, **options)
     frame = frame_of(scene)
     if not frame.has_decibels:
         refuse(args, ("source_db", "threshold_db"), "is for floor plans, since a Roblox volume has no level in dB")
     if frame.unit is Unit.METRES and (args.margin or 0) >= _WIDE_MARGIN:
         warn(f"--margin is in metres on a plan, so no wall within {args.margin:g} m of a source counts")
+    scene = buildings.furnished(args, replace(scene, in_db=scene.in_db or decibels.are_given(args)))
     if not quiet:
         for line in scene.warnings:
             warn(line)
-    return scene.add_sounds(_sources_in(scene, "sound", args.sound), **shape) if args.sound else scene
+    scene, points = sounds.with_sounds(args, scene, points_in(scene, "--sound", args.sound), is_placing)
+    _warn_of_buried_sources(scene, "sound", points)
+    return scene
 
 
 def _buried(scene: Scene, points: Floats) -> tuple[Floats, str]:
@@ -58,12 +72,12 @@ def _buried(scene: Scene, points: Floats) -> tuple[Floats, str]:
     return points[~scene.plan.is_open(points)], f"inside a wall or off the plan, which spans {span_of(scene.plan)}"
 
 
-def _sources_in(scene: Scene, noun: str, given_points: Sequence[Sequence[float]]) -> Floats:
-    points = points_in(scene, f"--{noun}", given_points)
+def _warn_of_buried_sources(scene: Scene, noun: str, points: Floats) -> None:
     buried, where = _buried(scene, points)
-    for point in buried:
+    for point in buried[:_MOST_BURIED]:
         warn(f"the {noun} at {show_point(point)} is {where}")
-    return points
+    if len(buried) > _MOST_BURIED:
+        warn(f"so {'is' if len(buried) == _MOST_BURIED + 1 else 'are'} {len(buried) - _MOST_BURIED:,} more")
 
 
 def warn_of_buried_listeners(scene: Scene, noun: str, points: Floats) -> None:
@@ -82,8 +96,10 @@ def sense_from(args: argparse.Namespace) -> Sounds | Hearing:
         refuse(args, ("loudness", "range", "min_strength"), "is for noises, but there is no --noise")
         return sounds_from(args)
     refuse(args, ("threshold", "threshold_db"), "is for sounds; for a --noise pass --range or --min-strength")
-    if args.sound:
-        raise UsageError("--sound and --noise are for different senses; pass one or the other")
+    if args.sound or args.sounds:
+        raise UsageError(
+            f"--sound{'' if args.sound else 's'} and --noise are for different senses; pass one or the other"
+        )
     return hearing_from(args)
 
 
@@ -92,7 +108,8 @@ def listening_from(args: argparse.Namespace, sense: Sounds | Hearing) -> Listeni
     scene = scene_from(args)
     if not args.noise:
         return Listening(sense, scene, None)
-    points = _sources_in(scene, "noise", args.noise)
+    points = points_in(scene, "--noise", args.noise)
+    _warn_of_buried_sources(scene, "noise", points)
     for point in () if scene.safe_areas is None else points[np.asarray(scene.safe_areas.contains(points))]:
         warn(f"the noise at {show_point(point)} is inside a part tagged {SAFE_TAG}, so nobody hears it")
     return Listening(sense, scene, Noises.create(scene.to_local(points), **given(args, "loudness")))
@@ -113,6 +130,8 @@ def why_no_sounds(scene: Scene) -> str | None:
 
 def warn_if_walls_are_ignored(sense: Sounds | Hearing, scene: Scene) -> None:
     ignored = "walls are ignored" + (" and no sound goes round corners" if sense._has_wavelength else "")
+    if scene.plan is not None and any(getattr(each, "loss_db", None) is not None for each in scene.plan.features):
+        ignored = "walls that have no loss of their own are ignored"
     if wall_count(scene) and sense.occlusion == 1:
         remedy = "--occlusion 0.5 or --wall-loss-db 6" if frame_of(scene).has_decibels else "--occlusion 0.5"
         warn(f"Occlusion is 1, so {ignored}; pass {remedy}, say, to let each wall halve the loudness")

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from ...io.text import printable
+from ...io.text import aligned, printable
 
 
 class UsageError(ValueError):
@@ -40,15 +40,17 @@ def warn(line: str) -> None:
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[str]], indent: int = 0) -> None:
     """Prints aligned columns."""
-    lines = [[printable(cell) for cell in row] for row in (header, *rows)]
-    widths = [min(max(map(len, column)), 80) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print(" " * indent + "  ".join(map(str.ljust, line, widths)).rstrip())
+    for line in aligned((header, *rows)):
+        print(" " * indent + line)
 
 
 def say_json(value: object) -> None:
-    """Prints strict JSON, in which a number that is not finite is null."""
-    print(json.dumps(_plain(value), indent=2))
+    print(as_json(value))
+
+
+def as_json(value: object) -> str:
+    """Strict JSON, in which a number that is not finite is null."""
+    return json.dumps(_plain(value), indent=2)
 
 
 def _plain(value: object) -> object:

@@ -8,6 +8,7 @@ import shapely
 from jax import Array
 from jax.typing import ArrayLike
 
+from ...levels.features import Door, Furniture, title
 from ...levels.grids import plan_from_grid
 from ...levels.plan import Plan
 from ...scene import Outline
@@ -28,6 +29,9 @@ class FixedPlan:
             plan = plan_from_grid(plan)
         if plan.open_boundary:
             raise ValueError("Hunt: plan has an open boundary, so agents would walk off it; use open_boundary=False")
+        for each in plan.features:
+            if isinstance(each, Door | Furniture) or getattr(each, "loss_db", None) is not None:
+                raise ValueError(f"Hunt: a plan can have only walls with no loss_db, and this has {title(each)}")
         low, high = np.reshape(plan.bounds, (2, 2))
         edges = (plan.edges - low) * scale
         self.bounds = (0, 0, *((high - low) * scale).tolist())

@@ -1,0 +1,100 @@
+"""Adds the sounds of `--sound` and `--sounds` to a level, and shapes them and a plan's own sounders."""
+
+import argparse
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ... import metres
+from ...io.errors import FileError
+from ...io.tables import TextTable, read_table
+from ...levels.features import MOST_DB
+from ...levels.frame import Floats, Frame
+from ...levels.scene import Scene, frame_of
+from ...scene import Emitters
+from . import decibels
+from .flags import given, refuse
+from .terminal import warn
+
+SHAPE = ("volume", "min_distance", "max_distance", "mode")
+_IN_DB = ("db", "dba", "level_db", "source_db")
+_LIKE_A_LEVEL = ("db", "level", "vol", "spl", "loud")
+
+
+class Added(NamedTuple):
+    """Sounds in the file's coordinates. Where `db` and `volume` are both NaN, the flags give the level."""
+
+    names: list[str]
+    points: Floats
+    db: Floats
+    volume: Floats
+
+    @classmethod
+    def at(cls, points: Floats) -> "Added":
+        return cls([""] * len(points), points, *np.full((2, len(points)), np.nan))
+
+
+def shape_from(args: argparse.Namespace) -> dict[str, Any]:
+    """Arguments of `Emitters.create`."""
+    return given(args, *SHAPE) | decibels.sound_shape(args)
+
+
+def with_sounds(args: argparse.Namespace, scene: Scene, points: Floats, is_placing: bool) -> tuple[Scene, Floats]:
+    """The scene with sounds at `points` and those of the tables, and where all the shaped ones are."""
+    frame, groups = frame_of(scene), [Added.at(points)]
+    if sounders := () if scene.plan is None else scene.plan.sounders:
+        own = Added.at(np.array([each.position for each in sounders]))
+        groups.insert(
+            0, own._replace(names=[each.name for each in sounders], db=np.array([each.db for each in sounders], float))
+        )
+        scene = replace(scene, emitters=Emitters.create(np.zeros((0, 2))), sound_names=())
+    # The table that `vluxy place` writes lists the plan's own sounders too.
+    known = {(name, *point.round(3)) for name, point in zip(*groups[0][:2], strict=True)} if sounders else set()
+    for table in (_read(path, frame) for path in args.sounds):
+        rows = [row for row, name in enumerate(table.names) if (name, *table.points[row].round(3)) not in known]
+        groups.append(Added([table.names[row] for row in rows], *(column[rows] for column in table[1:])))  # type: ignore[arg-type]
+    names, points, db, volume = (np.concatenate(column) for column in zip(*groups, strict=True))
+    if not len(points):
+        if not is_placing:
+            refuse(args, (*SHAPE, "source_db"), "shapes added sounds, but there is no --sound")
+        return scene, points
+    shape, has_db = shape_from(args), ~np.isnan(db)
+    if has_db.any():
+        volume[has_db] = metres.volume_from_db(db[has_db], decibels.min_distance_from(args, "a sound's db"))
+    if not (is_plain := np.isnan(volume)).all():
+        if "volume" in shape and not is_plain.any() and not is_placing:
+            warn(f"{'--volume' if args.source_db is None else '--source-db'} changes nothing: each sound has a level")
+        usual = metres.SOUND_DEFAULTS["volume"] if frame.has_decibels else Emitters.create(points[:1]).volume[0]
+        shape["volume"] = np.where(is_plain, shape.get("volume", usual), volume)
+    return replace(scene, in_db=scene.in_db or bool(has_db.any())).add_sounds(points, names.tolist(), **shape), points
+
+
+def _read(path: str, frame: Frame) -> Added:
+    table = read_table(path, frame.axes, ("name", "volume", "level", *_IN_DB))
+    added = Added.at(table.points(frame.axes))
+    in_db = [name for name in _IN_DB if table.has(name)] + ["level"] * table.units.get("level", "").startswith("db")
+    if len(in_db) > 1:
+        raise FileError(path, f"the columns {in_db[0]} and {in_db[1]} both give the level; keep one")
+    if in_db and not frame.has_decibels:
+        raise FileError(path, f"column {in_db[0]} is for floor plans, since a Roblox volume has no level in dB")
+    for name in in_db:
+        added.db[:] = table.numbers(name, gaps=True)
+        _refuse(table, np.abs(added.db) > MOST_DB, f"{name} must be from -{MOST_DB} to {MOST_DB}")
+    if table.has("volume"):
+        if table.units["volume"].startswith("db"):
+            raise FileError(path, "a volume is not in dB; call that column db")
+        added.volume[:] = table.numbers("volume", gaps=True)
+        _refuse(table, added.volume < 0, "volume must be zero or more")
+        _refuse(table, ~np.isnan(added.volume + added.db), "db and volume set the same thing; give one")
+    for name in table.header.names:
+        if not in_db and not table.has("volume") and any(word in name for word in _LIKE_A_LEVEL):
+            warn(f"{path}: column {name} is ignored; the level of a sound goes in one that is called db or volume")
+        if name == "z" and not frame.has_heights:
+            warn(f"{path}: column z is ignored, as a floor plan has no heights")
+    return added._replace(names=table.texts("name").tolist()) if table.has("name") else added
+
+
+def _refuse(table: TextTable, is_wrong: Any, problem: str) -> None:
+    for line in table.lines[is_wrong][:1]:
+        raise FileError(table.path, f"line {line}: {problem}")
