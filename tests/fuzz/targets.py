@@ -12,11 +12,20 @@ from pathlib import Path
 import numpy as np
 
 import vluxy_jax as vx
+from tests.fuzz.mutate_dxf import DRAWINGS, LAYERS, mutate_dxf
 from tests.fuzz.mutate_json import mutate_json
-from tests.io import test_roblox_damaged, test_tables, test_trajectories, test_trajectory_formats
+from tests.io import (
+    test_geojson,
+    test_pictures,
+    test_roblox_damaged,
+    test_tables,
+    test_trajectories,
+    test_trajectory_formats,
+)
 from tests.levels import test_plans
 from tests.support.roblox_writer import CODECS, attributes, binary, cframe, item, string, xml
 from vluxy_jax.io import FileError
+from vluxy_jax.io.drawings import dxf, geojson, ros  # noqa: F401  (only what is loaded is instrumented)
 from vluxy_jax.io.opening import reading
 from vluxy_jax.io.plans import read_plan
 from vluxy_jax.io.rbx.attributes import read_attributes
@@ -68,12 +77,22 @@ def table(path):
     assert not found.has("heard") or len(found.flags("heard")) == len(found.texts("heard")) == len(found)
 
 
-def plan(path):
-    for open_boundary in (False, True):
-        found = read_plan(path, open_boundary)
+def plan(path, boundaries=(False, True), **options):
+    for open_boundary in boundaries:
+        found = read_plan(path, open_boundary, **options)
+        assert "".join([*found.notes, *found.warnings]).isprintable()
         assert np.isfinite(found.edges).all()
         # An outline is closed: as many edges leave each corner as reach it.
         assert sorted(found.edges[:, 0].tolist()) == sorted(found.edges[:, 1].tolist())
+
+
+def drawing(path):
+    plan(path, [path.stat().st_size % 2 == 1], layers=LAYERS if path.suffix == ".dxf" else None)
+
+
+def ros_map(path):
+    path.with_name("map.pgm").write_bytes(test_pictures.PICTURES["binary.pgm"])
+    plan(path)
 
 
 def trajectories(path):
@@ -155,6 +174,11 @@ AREAS = (
     "MULTIPOLYGON (((0 0, 2 0, 2 2, 0 0)), ((2 0, 4 0, 2 2, 2 0)))",
     f"GEOMETRYCOLLECTION ({test_plans.ROOM}, POINT (1 1), POLYGON Z ((5 0 3, 5 2 3, 17 2 3, 5 0 3)))",
 )
+MAPS = [json.dumps(test_geojson.BUILDING | {"crs": crs}) for crs in (None, test_geojson.crs("EPSG:3857"))]
+PICTURES = {
+    suffix: [content for name, content in test_pictures.PICTURES.items() if name.endswith(suffix)]
+    for suffix in (".png", ".pgm")
+}
 WALKS = (
     test_trajectories.CSV,
     "Run 3, 25 fps\n\nID;Frame;X (cm);Y (cm)\nAnn;1;1,5;NaN\nAnn;2;1,5;2\n",
@@ -192,6 +216,11 @@ TARGETS = {
     "map": Target(plan, ".map", 2000, encoded([test_plans.MAP])),
     "npy": Target(plan, ".npy", 2000, [test_plans.npy(grid) for grid in GRIDS]),
     "wkt": Target(plan, ".wkt", 2000, encoded(AREAS)),
+    "dxf": Target(drawing, ".dxf", 120, DRAWINGS, mutate_dxf),
+    "geojson": Target(drawing, ".geojson", 200, encoded(MAPS), mutate_json),
+    "png": Target(plan, ".png", 500, PICTURES[".png"]),
+    "pgm": Target(plan, ".pgm", 500, PICTURES[".pgm"]),
+    "ros": Target(ros_map, ".yaml", 400, encoded([test_pictures.ROS + "mode: trinary\n"])),
     "trajectories": Target(trajectories, ".txt", 1000, encoded(WALKS)),
     "database": Target(database, ".sqlite", 200, [small_database()]),
     "trace": Target(trace, ".jsonl", 300, one_trace_for_each_op(), mutate_json),

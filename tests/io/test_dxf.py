@@ -336,3 +336,29 @@ def test_a_damaged_file_is_refused(paper, change, cause):
     paper.path.write_text(change(paper.path.read_text()))
     with pytest.raises(FileError, match=cause):
         read_plan(paper.path)
+
+
+def test_damage_that_ezdxf_reads_past_is_a_warning(paper):
+    paper.read()
+    paper.path.write_text(paper.path.read_text().replace("\nENDSEC\n", "\nENDSEC\n0\nLINE\n", 1))
+    (warning,) = read_plan(paper.path).warnings
+    assert "may be damaged" in warning
+
+
+def test_rooms_that_are_drawn_by_the_middles_of_their_walls_are_not_solid(paper):
+    paper.lines("Walls", (1, 1), (5, 1), (9, 1), (9, 5), (5, 5), (1, 5), (1, 1))
+    paper.lines("Walls", (5, 1), (5, 5))
+    paper.lines("Walls", (3, 5), (3, 8))
+    paper.lines("Walls", (3.03, 5), (3.03, 1))
+    paper.box("Walls", 11, 1, 15, 5)
+    paper.lines("Doors", (12, 5), (13, 5))
+    paper.box("Walls", 16, 6, 18, 8)
+    drawing = paper.read(walls="wall", doors="door")
+    assert solid(drawing).equals(shapely.box(16, 6, 18, 8))
+    assert "layer 'Walls': took 1 wide outline with nothing inside as solid, at (17, 7)" in drawing.notes
+
+
+def test_ends_that_overshoot_are_refused_like_a_gap(paper):
+    paper.lines(OBSTACLES, (0.9, 1), (5, 1), (5, 5), (1, 5), (1, 0.9))
+    with pytest.raises(ValueError, match=r"nearly closes, .*\(0.9, 1\)"):
+        paper.read()

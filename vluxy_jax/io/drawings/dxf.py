@@ -1,5 +1,6 @@
 """Opens a DXF file, and settles its unit and the roles of its layers."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -40,7 +41,8 @@ _DECLARED = {  # by $INSUNITS
 
 
 def read_dxf(path: Path, unit: str | None = None, layers: Mapping[str, str] | None = None) -> Drawing:
-    with _parsing():
+    report = Report()
+    with _parsing(report):
         document = ezdxf.readfile(path, errors="replace")
         names, hidden = _layer_names(document)
         declared = document.header.get("$INSUNITS", 0) if document.loaded_dxfversion != "AC1009" else 0
@@ -52,7 +54,7 @@ def read_dxf(path: Path, unit: str | None = None, layers: Mapping[str, str] | No
         usual = next((role for word, role in CONVENTION.items() if word in layer.lower()), None)
         return given.get(layer.casefold(), usual)
 
-    with _parsing():
+    with _parsing(report):
         sheet = Sheet(document, scale, role_of)
     found: dict[str, Layer] = {}
     for name in dict.fromkeys([*sheet.marks, *sheet.unread]):
@@ -62,7 +64,8 @@ def read_dxf(path: Path, unit: str | None = None, layers: Mapping[str, str] | No
         layer.unread += sheet.unread.get(name, Counter())
     used = [layer for layer in found.values() if layer.role != "ignore"]
 
-    report = Report(scale, [why + ("" if scale == 1 else "; places in flags and results are in metres")])
+    report.scale = scale
+    report.notes.append(why + ("" if scale == 1 else "; places in flags and results are in metres"))
     span = _span(used, [layer.name for layer in found.values()])
     check_size(span, scale, why, USUAL_SPAN if unit is None else POSSIBLE_SPAN)
     report.warnings += filter(None, [size_problem(span, scale, why)])
@@ -83,9 +86,19 @@ def read_dxf(path: Path, unit: str | None = None, layers: Mapping[str, str] | No
     return report.drawing(floors, features)
 
 
+class _Complaints(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.lines: dict[str, None] = {}
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.lines[f"{record.getMessage():.200}"] = None
+
+
 @contextmanager
-def _parsing() -> Iterator[None]:
-    """On a damaged file, ezdxf raises errors of every type."""
+def _parsing(report: Report) -> Iterator[None]:
+    """On a damaged file, ezdxf raises errors of every type, and logs what it skips."""
+    logging.getLogger("ezdxf").addHandler(complaints := _Complaints())
     try:
         with np.errstate(all="ignore"):
             yield
@@ -98,6 +111,10 @@ def _parsing() -> Iterator[None]:
             raise ValueError("not a DXF drawing, which starts with a SECTION") from error
         cause = str(error).strip() or "it ends too soon"
         raise ValueError(f"this DXF drawing is damaged or cut short: {cause:.200}") from error
+    finally:
+        logging.getLogger("ezdxf").removeHandler(complaints)
+    if complaints.lines:
+        report.warnings.append(f"the drawing may be damaged: {listed(list(complaints.lines), 3)}")
 
 
 def _layer_names(document: Any) -> tuple[dict[str, str], set[str]]:

@@ -11,13 +11,14 @@ import numpy as np
 import shapely
 
 from ...levels.features import Door, Feature, Furniture, Room, Sounder, Wall
+from ...levels.frame import Floats
 from ..text import counted
 from .doors import as_swing, find_doorways
 from .marks import Form, Mark
-from .outlines import NEARLY, clusters, distinct, filled, find_outlines, near_pairs
+from .outlines import clusters, distinct, filled, find_outlines, find_rings, near_pairs
 from .properties import ROLES, Properties, Values, spelt
 from .report import Report, listed, tally
-from .walls import GAP, solids_and_lines
+from .walls import is_wide, solids_and_lines
 
 LABEL_REACH = 2.0  # how far, in metres, a label may be from its door or sounder
 SHORTEST_WALL = 0.02
@@ -49,7 +50,7 @@ class _Group(NamedTuple):
     layer: Layer
     marks: list[Mark]
     values: Values
-    is_wide: bool  # whether they are polylines with a width
+    have_width: bool  # as a polyline may
 
     def found(self, shapes: Iterable[Any]) -> list[_Found]:
         return [_Found(self.layer, shape, dict(self.values)) for shape in shapes]
@@ -114,17 +115,18 @@ class _Reader:
         inside = shapely.STRtree(
             [
                 *(each.shape for each in contents),
-                *(shapely.Point(mark.points.mean(0)) for mark in doors),
+                *(point for mark in doors for point in _round_about(mark.points.mean(0))),
                 *(line for outlines, lines in drawn for line in [*shapely.boundary(outlines), *lines]),
             ]
         )
         found = []
         for group, (solids, lines) in zip(groups, drawn, strict=True):
             with _naming(group.layer):
-                if group.is_wide:  # a wide polyline is a wall, and not an outline
+                if group.have_width:  # a wide polyline is a wall, and not an outline
                     solids, lines = [], [*shapely.boundary(solids), *lines]
                 elif group.layer.is_given:
                     solids, lines = solids_and_lines(solids, lines, floor, inside)
+                    self._note_blocks(group.layer, solids)
                 solid = shapely.union_all([*solids, *self._fills(group)])
             shortest = SHORTEST_WALL if group.layer.is_given else np.inf
             self._strays[group.layer.name] += [line for line in lines if line.length < shortest]
@@ -190,6 +192,11 @@ class _Reader:
                 warnings.append(f"{title}: left out {layer.unread_types(kinds)}, which cannot be read as {layer.role}")
         self._properties.finish()
 
+    def _note_blocks(self, layer: Layer, solids: list[Any]) -> None:
+        if places := [self._report.place(each.point_on_surface().coords[0]) for each in solids if is_wide(each)]:
+            taken = f"{counted(len(places), 'wide outline')} with nothing inside as solid, at {listed(places, 3)}"
+            self._report.notes.append(f"layer {layer.name!r:.60}: took {taken}")
+
     def _values_of(self, layer: Layer) -> Values:
         """Those in its name."""
         with _naming(layer):
@@ -202,18 +209,19 @@ class _Reader:
             usual = self._values_of(layer)
             with _naming(layer):
                 for mark in (each for each in layer.marks if each.form in forms):
-                    is_wide = role == "wall" and layer.is_given and mark.width >= SHORTEST_WALL
-                    width = {"thickness": mark.width} if is_wide else {}
+                    has_width = role == "wall" and layer.is_given and mark.width >= SHORTEST_WALL
+                    width = {"thickness": mark.width} if has_width else {}
                     values = usual | width | self._properties.read(role, mark.attributes)
-                    key = layer.name, is_wide, *sorted(values.items())
-                    groups.setdefault(key, _Group(layer, [], values, is_wide)).marks.append(mark)
+                    key = layer.name, has_width, *sorted(values.items())
+                    groups.setdefault(key, _Group(layer, [], values, has_width)).marks.append(mark)
         return list(groups.values())
 
     def _outlines(self, group: _Group) -> tuple[list[Any], list[Any]]:
         layer, strokes = group.layer, [mark.points for mark in group.marks if mark.form is Form.LINE]
-        nearly = GAP if layer.role == "wall" and layer.is_given else NEARLY
         with _naming(layer):
-            return find_outlines(strokes, self._report.place, nearly=nearly, branching=layer.role == "room")
+            if layer.role == "wall" and layer.is_given:
+                return find_rings(strokes, self._report.place)
+            return find_outlines(strokes, self._report.place, branching=layer.role == "room")
 
     def _fills(self, group: _Group) -> list[Any]:
         """The loops inside a hatch are its holes."""
@@ -249,6 +257,11 @@ _FORMS = dict.fromkeys(ROLES, (Form.LINE, Form.FILL)) | {
     "room": tuple(Form),
     "sounder": (Form.LINE, Form.POINT, Form.BLOCK, Form.TEXT),
 }
+
+
+def _round_about(point: Floats) -> Any:
+    """A door on an outline is in it too."""
+    return shapely.points(point + 0.05 * np.array([(1, 1), (1, -1), (-1, 1), (-1, -1)]))
 
 
 def _add_label(found: _Found, label: _Found) -> None:

@@ -1,6 +1,7 @@
 """Finds the outlines that a layer's lines make."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,36 +14,32 @@ Place: TypeAlias = Callable[[Iterable[float]], str]
 
 JOINED = 0.001  # ends that are this near, in metres, meet
 NEARLY = 0.5  # an outline with a gap up to this wide was meant to close
+CRACK = 0.05  # a wider gap between two walls may be meant
 GRID = 1e-5  # lines are cut where they cross on a grid this fine, so that rounding opens no junction
 
 
-def find_outlines(
-    strokes: Sequence[Floats], place: Place, *, nearly: float = NEARLY, branching: bool = False
-) -> tuple[list[Any], list[Any]]:
+def find_outlines(strokes: Sequence[Floats], place: Place, *, branching: bool = False) -> tuple[list[Any], list[Any]]:
     """The polygons that close, and the lines that are left. With `branching`, a line may end along another."""
-    polygons, lines = [], []
-    for points in strokes:
-        if len(points) > 3 and np.hypot(*(points[0] - points[-1])) <= JOINED and (inside := filled(points, place)):
-            polygons += inside
-        else:
-            lines.append(points)
-    if not lines:
-        return distinct(polygons), []
+    polygons, lines = _closed_and_open(strokes, place)
+    pieces, specks = _joined(lines)
+    parts = shapely.polygonize_full(np.array(noded(pieces) if branching else pieces, object))
+    faces, cuts, dangles, crossed = map(shapely.get_parts, parts)
+    touching, flat = _closed_and_open([*map(shapely.get_coordinates, crossed)], place)
+    chains = merged([*cuts, *dangles])
+    # A long outline has a longer gap to spare.
+    _refuse_gaps(chains, max([NEARLY, *(0.02 * chain.length for chain in chains)]), place, overshooting=True)
+    polygons += [*touching, *shapely.polygons(shapely.get_exterior_ring(faces))]
+    return distinct(polygons), [*cuts, *dangles, *map(shapely.LineString, flat), *specks]
 
-    joined = distinct(_joined(lines))
-    specks = [line for line in joined if line.length <= JOINED]
-    pieces = [line for line in joined if line.length > JOINED]
-    faces, cuts, dangles, crossed = map(
-        shapely.get_parts, shapely.polygonize_full(noded(pieces) if branching else pieces)
-    )
-    loose = [*cuts, *dangles]
-    for ring in crossed:
-        inside = filled(shapely.get_coordinates(ring), place)
-        polygons += inside
-        loose += [] if inside else [ring]
-    _refuse_gaps(loose, nearly, place)
-    polygons += list(shapely.polygons(shapely.get_exterior_ring(faces)))
-    return distinct(polygons), loose + specks
+
+def find_rings(strokes: Sequence[Floats], place: Place) -> tuple[list[Any], list[Any]]:
+    """As `find_outlines`, where lines count too: those that branch stay lines, and only a crack is refused."""
+    polygons, lines = _closed_and_open(strokes, place)
+    pieces, specks = _joined(lines)
+    rings, lines = _closed_and_open([*map(shapely.get_coordinates, merged(pieces))], place)
+    chains = [*map(shapely.LineString, lines)]
+    _refuse_gaps(chains, CRACK, place, overshooting=False)
+    return distinct([*polygons, *rings]), [*chains, *specks]
 
 
 def filled(ring: Floats, place: Place) -> list[Any]:
@@ -61,7 +58,12 @@ def filled(ring: Floats, place: Place) -> list[Any]:
 
 def noded(lines: Sequence[Any]) -> list[Any]:
     """Cut at every junction."""
-    return list(shapely.get_parts(shapely.union_all(lines, grid_size=GRID)))
+    return [piece for piece in shapely.get_parts(shapely.union_all(lines, grid_size=GRID)) if piece.length]
+
+
+def merged(lines: Sequence[Any]) -> list[Any]:
+    """Joined wherever just two ends meet."""
+    return list(shapely.get_parts(shapely.line_merge(shapely.MultiLineString(lines))))
 
 
 def distinct(shapes: Iterable[Any]) -> list[Any]:
@@ -83,32 +85,38 @@ def near_pairs(shapes: Any, distance: float) -> NDArray[np.intp]:
     return shapely.STRtree(shapes).query(shapes, "dwithin", distance)
 
 
-def _joined(lines: Sequence[Floats]) -> list[Any]:
-    """With the ends that meet made equal."""
+def _closed_and_open(strokes: Sequence[Floats], place: Place) -> tuple[list[Any], list[Floats]]:
+    polygons, lines = [], []
+    for points in strokes:
+        if np.hypot(*(points[0] - points[-1])) <= JOINED and (inside := filled(points, place)):
+            polygons += inside
+        else:
+            lines.append(points)
+    return polygons, lines
+
+
+def _joined(lines: Sequence[Floats]) -> tuple[list[Any], list[Any]]:
+    """The lines, with the ends that meet made equal, and apart from them those that have no length."""
+    if not lines:
+        return [], []
     ends, which = np.unique(np.concatenate([line[[0, -1]] for line in lines]), axis=0, return_inverse=True)
     ends = ends[clusters(len(ends), near_pairs(shapely.points(ends), JOINED))][which.ravel()].reshape(-1, 2, 2)
-    return [shapely.LineString([start, *line[1:-1], end]) for line, (start, end) in zip(lines, ends, strict=True)]
+    joined = distinct(shapely.LineString([a, *line[1:-1], b]) for line, (a, b) in zip(lines, ends, strict=True))
+    return [line for line in joined if line.length > JOINED], [line for line in joined if line.length <= JOINED]
 
 
-def _refuse_gaps(loose: list[Any], nearly: float, place: Place) -> None:
-    """Bridges each free end to the nearest other, and sees whether an outline then closes."""
-    chains = shapely.get_parts(shapely.line_merge(shapely.MultiLineString(loose)))
-    ends = shapely.get_coordinates(shapely.boundary(chains))
-    ends, count = np.unique(ends, axis=0, return_counts=True)
+def _refuse_gaps(chains: list[Any], widest: float, place: Place, *, overshooting: bool) -> None:
+    """Bridges each free end to the nearest other, and looks for a ring. With `overshooting`, it may cross itself."""
+    ends, count = np.unique(shapely.get_coordinates(shapely.boundary(chains)), axis=0, return_counts=True)
     free = shapely.points(ends[count == 1])
-    if len(free) < 2:
+    one, other = shapely.STRtree(free).query_nearest(free, widest, exclusive=True)
+    if not (bridges := distinct(shapely.shortest_line(free[one], free[other]))):
         return
-    one, other = shapely.STRtree(free).query_nearest(free, exclusive=True)
-    bridges = np.array(distinct(shapely.shortest_line(free[one], free[other])))
-    # A long outline has a longer gap to spare.
-    reach = nearly * max(1, shapely.length(chains).max() / 25) if nearly == NEARLY else nearly
-    bridges = bridges[shapely.length(bridges) <= reach]
-    if not len(bridges):
-        return
-    faces = shapely.get_parts(shapely.polygonize(noded([*chains, *bridges])))
-    middles = shapely.centroid(bridges)
-    for bridge, face in shapely.STRtree(shapely.boundary(faces)).query(middles, "dwithin", 2 * GRID).T:
-        if bridges[bridge].length <= 0.1 * faces[face].length and faces[face].area > JOINED * faces[face].length:
-            start, end = bridges[bridge].coords
-            gap = f"a gap of {bridges[bridge].length:.3g} m between {place(start)} and {place(end)}"
-            raise ValueError(f"an outline nearly closes, but has {gap}; join those ends")
+    faces, _, _, crossed = map(shapely.get_parts, shapely.polygonize_full([*chains, *bridges]))
+    by_ends = {frozenset(bridge.coords): bridge.length for bridge in bridges}
+    for ring in [*shapely.get_exterior_ring(faces), *(crossed if overshooting else ())]:
+        for side in pairwise(ring.coords):
+            gap = by_ends.get(frozenset(side), np.inf)
+            if gap <= 0.1 * ring.length and ring.convex_hull.area > JOINED * ring.length:
+                between = " and ".join(map(place, side))
+                raise ValueError(f"an outline nearly closes, but has a gap of {gap:.3g} m between {between}; join them")

@@ -5,11 +5,10 @@ from typing import Any
 
 import shapely
 
-from .outlines import GRID, JOINED, noded
+from .outlines import GRID, JOINED, merged, noded
 
 THICKEST = 0.6  # the most, in metres, between two lines that are the faces of one wall
 PILLAR = 1.0  # an outline no wider than this is never a room
-GAP = 0.05  # a wider gap between two walls may be meant
 
 
 def solids_and_lines(
@@ -24,7 +23,7 @@ def solids_and_lines(
     strokes = shapely.STRtree([*shapely.boundary(list(outlines)), *lines])
     solids, lines = [], list(lines)
     for number, outline in enumerate(outlines):
-        if _width(outline) > PILLAR and (_holds_something(outline, floor, contents) or _is_face(number, strokes)):
+        if is_wide(outline) and (_holds_something(outline, floor, contents) or _is_face(number, strokes)):
             lines.append(outline.boundary)
         else:
             solids.append(outline)
@@ -35,8 +34,12 @@ def solids_and_lines(
     between = [face for face in shapely.get_parts(shapely.polygonize(pieces)) if _width(face) <= THICKEST + JOINED]
     solids += between
     covered = set(shapely.STRtree(shapely.buffer(solids, 10 * GRID)).query(pieces, "covered_by")[0])
-    bare = shapely.MultiLineString([piece for number, piece in enumerate(pieces) if number not in covered])
-    return solids, list(shapely.get_parts(shapely.line_merge(bare)))
+    return solids, merged([piece for number, piece in enumerate(pieces) if number not in covered])
+
+
+def is_wide(polygon: Any) -> bool:
+    """Whether it could be a room."""
+    return _width(polygon) > PILLAR
 
 
 def _width(polygon: Any) -> float:
@@ -55,4 +58,5 @@ def _is_face(number: int, strokes: Any) -> bool:
     """Whether other lines run close beside this one all the way round."""
     ring = strokes.geometries[number]
     beside = [strokes.geometries[each] for each in strokes.query(ring, "dwithin", THICKEST) if each != number]
-    return shapely.union_all(shapely.buffer(beside, THICKEST)).covers(ring)
+    near = shapely.clip_by_rect(beside, *ring.envelope.buffer(2 * THICKEST).bounds)
+    return shapely.union_all(shapely.buffer(near, THICKEST)).covers(ring)
