@@ -24,8 +24,8 @@ from tests.io import (
 )
 from tests.levels import test_plans
 from tests.support.roblox_writer import CODECS, attributes, binary, cframe, item, string, xml
-from vluxy_jax.io import FileError
-from vluxy_jax.io.drawings import dxf, geojson, ros  # noqa: F401  (only what is loaded is instrumented)
+from vluxy_jax.io import FileError, ros_maps  # noqa: F401  (only what is loaded is instrumented)
+from vluxy_jax.io.drawings import dxf, geojson  # noqa: F401
 from vluxy_jax.io.opening import reading
 from vluxy_jax.io.plans import read_plan
 from vluxy_jax.io.rbx.attributes import read_attributes

@@ -116,7 +116,7 @@ def _read_grid(path: Path, suffix: str, cell_size: float) -> Grid:
 
         return read_picture(path, cell_size)
     if suffix in _ROS:
-        from .drawings.ros import read_ros_map
+        from .ros_maps import read_ros_map
 
         return read_ros_map(path)
     return Grid(_read_movingai(path) if suffix == ".map" else _read_npy(path), cell_size)

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, TextIO, TypeAlias
 
-from .numerals import readings
 from .opening import lines_of
+from .text.numerals import readings
 
 Wanted: TypeAlias = str | tuple[str, ...]  # a name, or several of which the first that is there counts
 

@@ -19,11 +19,11 @@ from numpy.typing import NDArray
 
 from .._geometry import FARTHEST, IN_REACH
 from .errors import AnyPath, FileError
-from .numerals import readings
 from .opening import LINE_CHARACTERS, UNDECODED, lines_of, open_text, reading
 from .output import atomic_write
 from .table_headers import Header, blanked, find_header, split, top_of, uncommented
 from .text import counted
+from .text.numerals import readings
 
 _Block = tuple[Sequence[int], list[list[str]]]  # line numbers, and the wanted columns
 _ByLine = dict[int, list[str]]

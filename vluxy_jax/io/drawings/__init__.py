@@ -1,1 +1,1 @@
-"""Readers of drawings: DXF, GeoJSON, pictures and ROS maps."""
+"""Readers of drawings: DXF, GeoJSON and pictures."""

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any, TypeAlias
 
-from ..numerals import readings
+from ..text.numerals import readings
 from .report import Report, listed
 from .units import METRES
 

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import yaml
 
-from ..._geometry import FARTHEST, IN_REACH
-from ...levels.grids import Grid
-from ..errors import FileError
-from ..kinds import Kind
-from ..numerals import readings
-from ..opening import check_text, open_text, reading
-from ..text import counted, printable
-from .pictures import WHITE, Pixels, read_pixels
-from .report import listed
+from .._geometry import FARTHEST, IN_REACH
+from ..levels.grids import Grid
+from .drawings.pictures import WHITE, Pixels, read_pixels
+from .drawings.report import listed
+from .errors import FileError
+from .kinds import Kind
+from .opening import check_text, open_text, reading
+from .text import counted, printable
+from .text.numerals import readings
 
 _USUAL = {"origin": ["0", "0", "0"], "negate": "0", "occupied_thresh": "0.65", "free_thresh": "0.196"}
 _KEYS = "image", "resolution", *_USUAL, "mode"
