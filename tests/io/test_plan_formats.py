@@ -31,6 +31,7 @@ def folder(tmp_path_factory):
     grid = ~shapely.contains_xy(floor, *(np.indices((16, 24))[::-1] + 0.5) * CELL)
     (folder / "a.wkt").write_text(floor.wkt)
     (folder / "cm.wkt").write_text(shapely.transform(floor, lambda xy: xy * 100).wkt)
+    (folder / "srid.wkt").write_text(f"SRID=4326;{floor.wkt}")
     np.save(folder / "a.npy", grid)
     rows = "\n".join(map("".join, np.where(grid, "@", ".")))
     (folder / "a.map").write_text(f"type octile\nheight 16\nwidth 24\nmap\n{rows}\n")
@@ -55,7 +56,7 @@ def answers(scene, size):
 
 def test_one_plan_gives_the_same_answers_in_each_format(folder):
     scenes = [load_level(folder / f"a.{each}", cell_size=CELL if each in GRIDS else 1) for each in FORMATS]
-    first, *others = *scenes, load_level(folder / "cm.wkt", unit="cm")
+    first, *others = *scenes, load_level(folder / "cm.wkt", unit="cm"), load_level(folder / "srid.wkt", unit="m")
     assert {0, 1, 2} <= set(answers(first, FRAME[2:])[0])
     for scene in others:
         assert answers(scene, FRAME[2:]) == answers(first, FRAME[2:])

@@ -1,11 +1,13 @@
 """Every `vluxy` command in the manual, and in each released manual, runs. Other commands name things that exist."""
 
+import io
 import itertools
 import re
 import shlex
 import tomllib
 from pathlib import Path
 
+import ezdxf
 import pytest
 
 from tests.support.folders import PAGES, RELEASED_PAGES, ROOT
@@ -48,6 +50,17 @@ def town():
     return binary(item("Workspace", "Workspace", floor, item("Model", "House", *house)))
 
 
+def school():
+    lines = {"A-WALL": [(0, 0), (9, 0), (9, 6), (0, 6), (0, 0)], "A-DOOR": [(9, 2), (9, 3)]}
+    space = ezdxf.new().modelspace()
+    for layer, points in lines.items():
+        space.add_lwpolyline(points, dxfattribs={"layer": layer})
+    for layer in "A-AREA", "E-ALRM":
+        space.add_point((2, 2), {"layer": layer})
+    space.doc.write(text := io.StringIO())
+    return text.getvalue()
+
+
 def walk(row):
     """Two people who stroll along the hall."""
     steps = itertools.product(range(20), (1, 2))
@@ -63,6 +76,7 @@ HALL = "POLYGON ((0 0, 30 0, 30 10, 0 10, 0 0), (10 1, 11 1, 11 9, 10 9, 10 1))"
 FILES = {
     "town.rbxl": town(),
     **dict.fromkeys(["hall.wkt", "office.wkt", "street.wkt"], HALL),
+    "school.dxf": school(),
     "desks.csv": "x,y\n5,5\n20,5\n",
     "points.csv": "x,y,z,heard\n10,5,-10,yes\n25,5,-10,yes\n-80,5,0,no\n60,5,0,no\n",
     "walk.txt": "# framerate: 25\n# id frame x/m y/m\n" + walk("{id} {frame} {x} {y}"),

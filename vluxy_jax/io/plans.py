@@ -171,7 +171,8 @@ def _read_wkt(path: Path, unit: str | None) -> Any:
     if unit is None:
         return text
     scale = metres_in(unit)
-    area = shapely.transform(from_wkt(text), lambda points: points * scale)
+    plain = re.sub(r"SRID\s*=\s*\d+\s*;", "", text, flags=re.IGNORECASE)  # the unit overrules it
+    area = shapely.transform(from_wkt(plain), lambda points: points * scale)
     if area.area > 0:
         check_size(np.ptp(shapely.get_coordinates(area), axis=0).max(), scale, f"the unit is {unit}", POSSIBLE_SPAN)
     return area
