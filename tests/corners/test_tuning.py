@@ -87,6 +87,14 @@ def test_the_ways_of_a_source_do_not_add_up():
     assert_allclose(chances(sense, AGENTS, sources, WALLS, 1, None)[heard.mask], expected[heard.mask], rtol=1e-4)
 
 
+@pytest.mark.parametrize("case", ["sounds", pytest.param("hearing", marks=pytest.mark.slow)])
+def test_the_search_finds_the_best_way_of_the_best_source(case):
+    sense, sources, blur = CASES[case]
+    expected = chances(sense, AGENTS, sources, WALLS, 1, blur).max(1)
+    with_a_spare = jax.tree.map(lambda column: column[np.array([0, 1, 1])], sources).update(active=[True, True, False])
+    assert_allclose(smooth(sense, 1, blur, k=2).chance(AGENTS, with_a_spare, WALLS), expected, atol=1e-4)
+
+
 def test_blur_makes_no_step_at_the_edge_of_a_shadow():
     sense, sources, blur = CASES["hearing"]
     sense = sense.configure(range=30, wavelength=np.ones(A), damping=np.ones(A))

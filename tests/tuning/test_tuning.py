@@ -152,6 +152,15 @@ def test_fits_wall_weights_and_a_position():
     np.testing.assert_allclose(result.sources.position, [[0, 0]], atol=0.5)
 
 
+def test_a_large_fit_searches_for_each_label_s_source(monkeypatch):
+    monkeypatch.setattr(vx.tuning.problem, "_MOST_PAIRS", 10_000)
+    sounds = vx.Emitters.create(np.random.default_rng(2).uniform(-60, 60, (9, 2)), 0.2)
+    heard = labels(TRUTH, sounds) ^ (np.random.default_rng(1).random(AGENTS.count) < 0.05)
+    assert Problem.create(TRUTH, AGENTS, sounds, WALLS, heard=heard)._pairing is None
+    result = fit(vx.Sounds(threshold=1), AGENTS, sounds, WALLS, heard=heard, steps=100, hold_out=0)
+    assert result.values == pytest.approx({"threshold": 0.1, "occlusion": 0.6}, rel=0.05)
+
+
 def test_fits_memory_to_within_a_tick():
     age = np.arange(1500) % 250 / 60
     heard = labels(TRUTH, SOUND, None) & (age <= 3.21)

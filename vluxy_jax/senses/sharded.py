@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, Protocol, TypeVar, Unpack, overload
 
 import jax
 import jax.numpy as jnp
@@ -19,13 +19,28 @@ from .arguments import Filters, check_k, pair_mask, seconds, serial_range
 from .results import Heard, Memory
 from .sense import Sense, expect_sense
 
+Shards = TypeVar("Shards", covariant=True)
 
-def sharded(sense: Sense, mesh: Mesh) -> ShardedSense:
+
+class _ShardsItself(Protocol[Shards]):
+    """A smooth sense, which belongs to a later layer."""
+
+    def _sharded(self, mesh: Mesh) -> Shards: ...
+
+
+@overload
+def sharded(sense: Sense, mesh: Mesh) -> ShardedSense: ...
+@overload
+def sharded(sense: _ShardsItself[Shards], mesh: Mesh) -> Shards: ...
+def sharded(sense: Any, mesh: Mesh) -> Any:
     """A sense whose calls split the agents, and their results, over all the devices of `mesh`.
 
     Sources and walls are copied to each device. If the agents have a leading axis of worlds, the worlds are split
     instead, along with whatever else has that axis. The results are the same as on one device.
+    A sense from `vx.tuning.smooth` can be sharded too.
     """
+    if hasattr(sense, "_sharded"):
+        return sense._sharded(mesh)
     expect_sense(sense)
     if not isinstance(mesh, Mesh):
         raise TypeError(f"mesh must be a jax.sharding.Mesh, not {type(mesh).__name__}; make one with jax.make_mesh")
@@ -112,6 +127,8 @@ def _split_axes(name: str, value: Any, shape: tuple[int, ...]) -> list[int | Non
     leaves = jax.tree.leaves(value)
     if isinstance(value, Rows) and name != "agents":
         return [0 if value.active.ndim > 1 else None] * len(leaves)
+    if name == "presence":  # It has a row per source, and so is split only by worlds.
+        return [0 if leaf.ndim == len(shape) == 2 else None for leaf in leaves]
     least_rank = len(shape) + 1 if name == "mask" else 1
     axes = [0 if leaf.ndim >= least_rank and len(leaf) == shape[0] else None for leaf in leaves]
     fits_both = any(leaf.shape == shape[:1] == shape[1:] != (1,) for leaf in leaves)

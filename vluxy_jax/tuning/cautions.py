@@ -8,9 +8,10 @@ from dataclasses import replace
 import jax.numpy as jnp
 import numpy as np
 
-from .goals import evidence
+from .goals import SHARPEST, evidence, margins_of
 from .parameters import Params, title, to_free
 from .problem import Problem
+from .smoothing.margins import NEVER
 
 _TWINS = [("threshold", "multiplier"), ("threshold", "volume"), ("volume", "multiplier"), ("range", "loudness")]
 _MAKES_UP_FOR_WALLS = {"threshold": 1, "range": -1}  # the sign of the change that offsets one in Occlusion
@@ -20,7 +21,7 @@ _LEAST_EVIDENCE = 1e-3
 def cautions(problem: Problem, params: Params, rows: np.ndarray) -> Iterator[str]:
     """Warnings about `params`, as fitted to the labels in `rows`."""
     labels = np.asarray(problem._heard)[rows]
-    if not np.asarray(problem._pairing.judged).any():
+    if np.all(np.abs(margins_of(problem, params, rows)) > -NEVER * SHARPEST / 2):
         yield "No agent listens to any source, so the labels determine nothing."
         return
     if labels.all() or not labels.any():
@@ -33,10 +34,18 @@ def cautions(problem: Problem, params: Params, rows: np.ndarray) -> Iterator[str
         yield from _untouched(problem, params, rows)
 
 
-def _confounded(problem: Problem, params: Params) -> Iterator[str]:
+def twins(params: Params) -> Iterator[str]:
     for first, second in [*_TWINS, ("occlusion", "weight")]:
         if first in params and second in params:
             yield f"{title(first)} cannot be told apart from a common change in every {second}. Fix one of them."
+
+
+def listed(rows: np.ndarray) -> str:
+    return ", ".join(map(str, rows[:8])) + (", ..." if len(rows) > 8 else "")
+
+
+def _confounded(problem: Problem, params: Params) -> Iterator[str]:
+    yield from twins(params)
     if "range" in params and "min_strength" in params and "loudness" not in params:
         noises = problem._start.sources
         loudness = np.asarray(noises.loudness)[np.asarray(noises.active & (noises.loudness > 0))]
@@ -89,7 +98,6 @@ def _without_bounds(problem: Problem, names: tuple[str, ...]) -> Problem:
 def _untouched(problem: Problem, params: Params, rows: np.ndarray) -> Iterator[str]:
     """Finds the rows of arrays that no label near the edge of hearing depends on."""
     for name, pull in evidence(problem, params, rows).items():
-        loose = np.flatnonzero(pull.reshape(len(pull), -1).sum(1) < _LEAST_EVIDENCE) if pull.ndim else ()
+        loose = np.flatnonzero(pull.reshape(len(pull), -1).sum(1) < _LEAST_EVIDENCE) if pull.ndim else np.zeros(0)
         if len(loose):
-            listing = ", ".join(map(str, loose[:8])) + (", ..." if len(loose) > 8 else "")
-            yield f"No label decides the {title(name)} of {len(loose)} of {len(pull)} rows: {listing}."
+            yield f"No label decides the {title(name)} of {len(loose)} of {len(pull)} rows: {listed(loose)}."

@@ -117,11 +117,15 @@ def to_free(name: str, value: Array) -> Array:
     return jnp.log(clamp(value + PARAMETERS[name].shift, _SMALLEST, 1 / _SMALLEST))
 
 
-def _from_free(rule: Parameter, free: Array, start: Array, low: Array, high: Array) -> Array:
+def from_free(name: str, free: Array) -> Array:
+    rule = PARAMETERS[name]
     if rule.is_decay:
-        value = jnp.exp(rule.shift - jnp.exp(-free))
-    else:
-        value = free * STRIDE if rule.is_linear else jnp.exp(free) - rule.shift
+        return jnp.exp(rule.shift - jnp.exp(-free))
+    return free * STRIDE if rule.is_linear else jnp.exp(free) - rule.shift
+
+
+def _value_for(name: str, free: Array, start: Array, low: Array, high: Array) -> Array:
+    rule, value = PARAMETERS[name], from_free(name, free)
     # Rounding must neither carry a value past its bound nor take away its gradient there.
     value = jax.lax.stop_gradient(jnp.clip(value, low, high)) + (value - jax.lax.stop_gradient(value))
     if rule.holder is Holder.SENSE:
@@ -131,7 +135,7 @@ def _from_free(rule: Parameter, free: Array, start: Array, low: Array, high: Arr
 
 def tuned_to(params: Params, start: Tuned, bounds: Bounds) -> Tuned:
     """`start`, with the values that `params` stand for."""
-    values = {name: _from_free(PARAMETERS[name], params[name], value_of(name, start), *bounds[name]) for name in bounds}
+    values = {name: _value_for(name, params[name], value_of(name, start), *bounds[name]) for name in bounds}
     return with_values(start, values)
 
 

@@ -19,6 +19,7 @@ from ..kernels.query import Query
 from ..scene import Agents, AnyWalls, Emitters, Noises
 from ..senses import Hearing
 from ..senses.arguments import Filters, tables_of
+from ..senses.perception import inputs_of
 from ..senses.sense import Sense, expect_sense
 from . import parameters
 from .baked import within_bake
@@ -28,8 +29,12 @@ from .parameters import Bounds, Params, Tuned
 from .smoothing import corners, margins
 from .smoothing import walls as smooth_walls
 from .smoothing.pairs import Pairs, ask
+from .smoothing.sparse import CANDIDATES, of_listeners, searchable, shortlist
 
 _DOUBT = 0.05  # no label is believed more than 95%, so that a wrong one cannot pull without limit
+_MOST_PAIRS = 2**22  # to keep
+_MOST_WALLS = 64  # to blur for every pair
+_PAIRS_IN_A_SEARCH = 128
 
 
 @jax.tree_util.register_dataclass
@@ -43,7 +48,7 @@ class Problem:
     _age: Array | None
     _filters: Filters
     _bounds: Bounds
-    _pairing: Pairing
+    _pairing: Pairing | None  # None where the labels' sources are searched for at each step
 
     @classmethod
     def create(
@@ -61,8 +66,9 @@ class Problem:
     ) -> Problem:
         """The arguments are those of `fit`. Walls are counted and paths traced now, so call this outside `jit`."""
         expect_sense(sense)
-        query, judged = ask(sense, agents, sources, walls, filters)
-        if not judged.size:
+        filters["mask"] = inputs_of(sense, agents, sources, walls, **filters).mask
+        jax.eval_shape(lambda: ask(sense, agents, sources, walls, filters))  # for its checks
+        if not agents.count or not sources.count:
             raise ValueError(f"nothing to fit: there are {agents.count} agents and {sources.count} sources")
         labels = np.asarray(numbers("heard", heard, jnp.float32))
         if labels.shape != (agents.count,):
@@ -80,9 +86,10 @@ class Problem:
             raise ValueError("to fit memory, give age: the seconds from hearing to each label")
         start, limits = within_bake(start, limits, bounds or {})
         if "wavelength" in limits and not sense._has_wavelength:
-            query, _ = ask(sense.configure(wavelength=1), agents, sources, walls, filters)  # Any gives the same paths.
-        found = pair_labels(sense.backend, query, judged, walls, list(limits))
-        filters["mask"] = query.mask
+            sense = sense.configure(wavelength=1)  # Any gives the same paths.
+        found = None
+        if not _is_large(agents, sources, walls, filters.get("mask"), "position" in limits):
+            found = pair_labels(sense.backend, *ask(sense, agents, sources, walls, filters), walls, list(limits))
         return cls(start, agents, jnp.asarray(labels == 1), ages, filters, limits, found)
 
     @property
@@ -94,8 +101,8 @@ class Problem:
 
     @property
     def _width(self) -> int:
-        """The sources that each label is paired with."""
-        return self._pairing.judged.shape[1]
+        """How many pairs a label costs."""
+        return _PAIRS_IN_A_SEARCH if self._pairing is None else self._pairing.judged.shape[1]
 
     @jax.jit
     def project(self, params: Params) -> Params:
@@ -118,33 +125,50 @@ class Problem:
 
     def _odds_of_labels(self, params: Params, temperature: Array, rows: Array) -> Array:
         """The log-odds that the smooth sense agrees with each label."""
-        sense, sources, walls = self.apply(params)
-        query, _ = ask(sense, self._agents, sources, walls, self._filters)
-        pairs, moving = self._pairing.pairs(query, rows), "position" in params
-        if self._pairing.walls is not None:
-            in_the_way = jax.tree.map(lambda each: each[rows], self._pairing.walls)
+        tuned, blur = self.apply(params), blur_at(temperature) if "position" in params else None
+        if self._pairing is None:
+            margin, judged = self._searched(tuned, blur, rows)
         else:
-            in_the_way = smooth_walls.count(sense.backend, pairs, walls, blur_at(temperature))
-        if self._pairing.crossed is not None:
-            weight = jnp.pad(clamp(walls.weight, 0, np.inf), (0, 1))[self._pairing.crossed[rows]].sum(2)
-            in_the_way = in_the_way._replace(walls=smooth_walls.capped(weight, pairs.listeners.limit))
-        margin = margins.margins(query.law, pairs, in_the_way, self._routes(query, pairs, walls, rows), moving)
+            margin, judged = self._paired(self._pairing, tuned, blur, rows)
         if list(params) == ["memory"]:  # who heard is then certain, and must not blur who remembers
             margin = jnp.where(margin >= 0, CERTAIN, -CERTAIN)
-        odds = margins.of_any(margins.log_odds(margin, pairs.judged, temperature))
+        odds = margins.of_any(margins.log_odds(margin, judged, temperature))
         if self._age is not None:
-            kept = margins.memory_margin(sense._option("memory", self._agents), self._age)[rows]
+            kept = margins.memory_margin(tuned.sense._option("memory", self._agents), self._age)[rows]
             odds = -jnp.logaddexp(-odds, -margins.log_odds(kept, True, temperature))
         return jnp.where(self._heard[rows], odds, -odds)
 
-    def _routes(self, query: Query, pairs: Pairs, walls: AnyWalls | None, rows: Array) -> Routes | None:
-        if self._pairing.routes is None:
+    def _searched(self, tuned: Tuned, blur: Array | None, rows: Array) -> tuple[Array, Array]:
+        sense, sources, walls = tuned
+        query, _ = searchable(sense, inputs_of(sense, self._agents, sources, walls, **self._filters))
+        # However far a label is from being met, it must pull.
+        margin, judged = shortlist(sense.backend, of_listeners(query, rows), walls, CANDIDATES, np.inf, blur).best()
+        return margin[:, None], judged[:, None]
+
+    def _paired(self, pairing: Pairing, tuned: Tuned, blur: Array | None, rows: Array) -> tuple[Array, Array]:
+        sense, sources, walls = tuned
+        query, _ = ask(sense, self._agents, sources, walls, self._filters)
+        pairs = pairing.pairs(query, rows)
+        if pairing.walls is not None:
+            in_the_way = jax.tree.map(lambda each: each[rows], pairing.walls)
+        else:
+            in_the_way = smooth_walls.count(sense.backend, pairs, walls, blur)
+        if pairing.crossed is not None:
+            weight = jnp.pad(clamp(walls.weight, 0, np.inf), (0, 1))[pairing.crossed[rows]].sum(2)
+            in_the_way = in_the_way._replace(walls=smooth_walls.capped(weight, pairs.listeners.limit))
+        routes = self._routes(pairing, query, pairs, walls, rows)
+        return margins.margins(query.law, pairs, in_the_way, routes, blur is not None), pairs.judged
+
+    def _routes(
+        self, pairing: Pairing, query: Query, pairs: Pairs, walls: AnyWalls | None, rows: Array
+    ) -> Routes | None:
+        if pairing.routes is None:
             return corners.trace_and_weigh(self._start.sense.backend, query, pairs, walls)
-        routes = jax.tree.map(lambda each: each[rows], self._pairing.routes)
-        if self._pairing.doors is None:
+        routes = jax.tree.map(lambda each: each[rows], pairing.routes)
+        if pairing.doors is None:
             return routes
         weight = jnp.pad(corners.weights_of(walls), (0, 1))
-        return corners.through_doors(routes, weight[self._pairing.doors[rows]].sum(2))
+        return corners.through_doors(routes, weight[pairing.doors[rows]].sum(2))
 
     def _wrong(self, params: Params) -> np.ndarray:
         """Whether the exact sense contradicts each label."""
@@ -164,6 +188,14 @@ def _contradicts(problem: Problem, tuned: Tuned) -> Array:
 
 def cross_entropy(odds: Array) -> Array:
     return -jnp.log(_DOUBT + (1 - 2 * _DOUBT) * jax.nn.sigmoid(odds)).mean()
+
+
+def _is_large(
+    agents: Agents, sources: Emitters | Noises, walls: AnyWalls | None, mask: Values | None, moving: bool
+) -> bool:
+    if moving and sum(table.count for table in tables_of(walls)) > _MOST_WALLS:
+        return True
+    return agents.count * (sources.count if mask is None else int(np.asarray(mask).sum(1).max())) > _MOST_PAIRS
 
 
 def _usual(sense: Sense, age: Values | None) -> list[str]:

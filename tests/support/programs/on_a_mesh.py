@@ -86,6 +86,18 @@ assert_same(vx.sharded(per_world, explicit).perceive(square, emitters), expected
 nobody = vx.Agents.create([])
 assert vx.sharded(sense, explicit).perceive(nobody, emitters).index.shape == (0,)
 
+if not sys.argv[1:]:
+    # Again there are as many sources as agents, so that `presence` looks like a row for each.
+    few, shouts, presence = vx.Agents.create(points(7)), vx.Emitters.create(points(7)), rng.random(7, np.float32)
+
+    def hearers(threshold, presence, share_out):
+        soft = share_out(vx.tuning.smooth(sense.configure(threshold=threshold), 1, k=2))
+        return soft.chance(few, shouts, walls, presence=presence).sum()
+
+    slopes = jax.jit(jax.value_and_grad(hearers, (0, 1)), static_argnums=2)
+    spread, single = (slopes(0.1, presence, way) for way in (lambda soft: vx.sharded(soft, grid), lambda soft: soft))
+    jax.tree.map(lambda *both: np.testing.assert_allclose(*both, rtol=1e-4), spread, single)
+
 # Two rows are what each of the four devices would take for its own agents'.
 with pytest.raises(ValueError, match=r"Threshold must be a scalar or have shape \[8\]"):
     vx.sharded(sense.configure(threshold=[0, 1]), explicit).perceive(crowd, emitters)

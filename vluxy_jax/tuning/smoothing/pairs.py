@@ -35,15 +35,19 @@ def ask(
     sense: Sense, agents: Agents, sources: Emitters | Noises, walls: AnyWalls | None, filters: Filters
 ) -> tuple[Query, Array]:
     """The query that `sense.perceive` would make, and which of its `[A, S]` pairs are judged at all."""
-    return _ask(sense, inputs_of(sense, agents, sources, walls, **filters))
+    return ask_of(sense, inputs_of(sense, agents, sources, walls, **filters))
 
 
 @jax.jit
-def _ask(sense: Sense, inputs: Inputs) -> tuple[Query, Array]:
+def ask_of(sense: Sense, inputs: Inputs) -> tuple[Query, Array]:
     query = query_of(sense, inputs)
+    return query, judged_in(query, serials_of(inputs))
+
+
+def judged_in(query: Query, serials: Array) -> Array:
     listeners = Listeners(*(column[:, None] for column in query.listeners))
-    judged = is_judged(listeners, Sources(*(column[None] for column in query.sources)), serials_of(inputs)[None])
-    return query, judged if query.mask is None else judged & query.mask
+    judged = is_judged(listeners, Sources(*(column[None] for column in query.sources)), serials[None])
+    return judged if query.mask is None else judged & query.mask
 
 
 def pair_up(query: Query, judged: Array, agent: Array | None = None, row: Array | None = None) -> Pairs:
