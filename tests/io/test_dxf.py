@@ -362,3 +362,9 @@ def test_ends_that_overshoot_are_refused_like_a_gap(paper):
     paper.lines(OBSTACLES, (0.9, 1), (5, 1), (5, 5), (1, 5), (1, 0.9))
     with pytest.raises(ValueError, match=r"nearly closes, .*\(0.9, 1\)"):
         paper.read()
+
+
+def test_a_file_that_notepad_saved_reads_alike(paper):
+    paper.read()
+    paper.path.write_text(paper.path.read_text(), "utf-8-sig", newline="\r\n")
+    assert read_plan(paper.path).walkable.area == 200

@@ -94,7 +94,8 @@ def test_properties_as_a_table_exports_them(read):
     [
         (feature(FLOOR, kind="walls"), "1 feature left out: the kind 'walls' is unknown; did you mean 'wall'?"),
         (feature(FLOOR, kind="stairs"), "the kinds are floor, wall"),
-        (feature(FLOOR, type="Wall"), "only the property `kind`"),
+        (feature(shapely.box(20, 0, 21, 10), type="Wall"), "only the property `kind`"),
+        (feature(shapely.box(2, 2, 4, 4)), "a floor lies inside another, and so is no obstacle, at (4, 2)"),
         (feature("POINT (1 1)"), "needs a `kind`"),
         (feature("POINT (1 1)") | {"geometry": None}, "the geometry is empty"),
         (feature(FLOOR, kind="wall", loss=30), "'loss' was ignored; did you mean 'loss_db'?"),
@@ -140,6 +141,7 @@ def test_projected_lengths_are_true_to_a_millimetre(read, name, system, place):
     [
         ("urn:ogc:def:crs:EPSG::25832", (320_000, 5_640_000), None, 1),
         ("http://www.opengis.net/def/crs/EPSG/0/2263", (990_000, 210_000), None, 1200 / 3937),
+        ("urn:ogc:def:crs,crs:EPSG::25832,crs:EPSG::5783", (0, 0), None, 1),
         ("EPSG:4326", (0, 0), "ft", 0.3048),
     ],
 )

@@ -44,7 +44,7 @@ class Kind(Enum):
     PGM = rb"P[25](\r?\n(#[^\n]*\n)*\d+\s+\d+\s+\d+| \d+ \d+ (255|65535))\s", "a picture in the PGM format"
     PICTURE = rb"\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*|BM....\0{4}", "a picture"
     DWG = rb"AC10\d\d\0", "a CAD drawing in the DWG format"
-    DXF = rb"AutoCAD Binary DXF|(\s*999\r?\n[^\n]*\n)*+\s*0\r?\nSECTION", "a CAD drawing in the DXF format"
+    DXF = _BOM + rb"(AutoCAD Binary DXF|(\s*999\r?\n[^\n]*\n)*+\s*0\r?\nSECTION)", "a CAD drawing in the DXF format"
     GEOJSON = _BOM + rb'\s*\{.*"type"\s*:\s*"(Feature|FeatureCollection|Polygon|MultiPolygon)"', "a GeoJSON drawing"
     ROS_MAP = _BOM + rb"(?=(.*\n)?image:)(?=(.*\n)?resolution:)", "a ROS map"
     WIDE_TEXT = rb"\xff\xfe|\xfe\xff|\0\0\xfe\xff", "UTF-16 or UTF-32 text", "save it as UTF-8"

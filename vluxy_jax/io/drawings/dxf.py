@@ -1,5 +1,6 @@
 """Opens a DXF file, and settles its unit and the roles of its layers."""
 
+import codecs
 import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -43,7 +44,7 @@ _DECLARED = {  # by $INSUNITS
 def read_dxf(path: Path, unit: str | None = None, layers: Mapping[str, str] | None = None) -> Drawing:
     report = Report()
     with _parsing(report):
-        document = ezdxf.readfile(path, errors="replace")
+        document = _load(path)
         names, hidden = _layer_names(document)
         declared = document.header.get("$INSUNITS", 0) if document.loaded_dxfversion != "AC1009" else 0
     given = _given_roles(layers or {}, names)
@@ -84,6 +85,14 @@ def read_dxf(path: Path, unit: str | None = None, layers: Mapping[str, str] | No
             f"left out blocks that are not in this file: {listed(missing)}; bind external references"
         )
     return report.drawing(floors, features)
+
+
+def _load(path: Path) -> Any:
+    with path.open("rb") as file:
+        if file.read(3) != codecs.BOM_UTF8:
+            return ezdxf.readfile(path, errors="replace")
+    with path.open(encoding="utf-8-sig", errors="replace") as text:  # as Notepad saves it, which `readfile` refuses
+        return ezdxf.read(text)
 
 
 class _Complaints(logging.Handler):

@@ -11,8 +11,8 @@ from ...levels.frame import Floats
 Projection: TypeAlias = tuple[Callable[[Floats], Floats], str]  # from `[N, 2]` points to metres, and a note of how
 
 _RADIUS, _FLATTENING = 6_378_137.0, 1 / 298.257223563  # of WGS 84
-_TRUE_SCALE = 0.002  # UTM and national grids are closer than this to the ground's own lengths
-_CODE = re.compile(r"\b(EPSG|ESRI|IGNF|OGC)[:/]+(?:[\d.]{1,12}[:/])?(\w{1,20})$", re.IGNORECASE)
+_TRUE_SCALE = 0.004  # UTM and national grids are closer than this to the ground's own lengths; Web Mercator never is
+_CODE = re.compile(r"\b(EPSG|ESRI|IGNF|OGC)[:/]+(?:[\d.]{1,12}[:/])?(\w{1,20})(?:$|[,+])", re.IGNORECASE)
 _OVERRULE = "if the coordinates are plain lengths, give their unit with --plan-unit"
 
 
@@ -60,6 +60,7 @@ def _from_geographic(points: Floats, name: str) -> Projection:
 def _name(crs: Any) -> str:
     if isinstance(crs, dict) and isinstance(properties := crs.get("properties"), dict):
         crs = f"EPSG:{properties['code']}" if "code" in properties else properties.get("name")
+    # Of a compound system, the first is the map and the second the heights.
     if not (isinstance(crs, str) and (code := _CODE.search(crs.strip()))):
         raise ValueError(f"its crs must name a code such as EPSG:25832; {_OVERRULE}")
     return f"{code[1]}:{code[2]}".upper()

@@ -5,6 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+import shapely
+
 from ...levels.features import Drawing, Feature
 from ..text import counted, printable
 
@@ -21,7 +24,11 @@ class Report:
         """A point in metres, as the program that drew it shows it."""
         return "({:.12g}, {:.12g})".format(*(round(float(each) / self.scale, 3) + 0 for each in point))
 
-    def drawing(self, floors: Iterable[Any], features: Iterable[Feature]) -> Drawing:
+    def drawing(self, floors: Sequence[Any], features: Iterable[Feature]) -> Drawing:
+        inner, outer = shapely.STRtree(floors).query(np.array(floors, object), "within")
+        if places := [self.place(floors[each].exterior.coords[0]) for each in np.unique(inner[inner != outer])]:
+            problem = f"a floor lies inside another, and so is no obstacle, at {listed(places, 3)}"
+            self.warnings.append(f"{problem}; make it a wall or furniture")
         return Drawing(tuple(floors), tuple(features), _lines(self.notes), _lines(self.warnings))
 
 
