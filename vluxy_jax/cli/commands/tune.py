@@ -80,7 +80,7 @@ def run(args: argparse.Namespace) -> int:
         from ...plot import files
 
         files.picture_format(args.output)
-        flags.refuse_overwrite(args.output, args.level, args.labels)
+        flags.refuse_overwrite(args.output, *flags.inputs(args), args.labels)
     start = levels.sense_from(args)
     if args.check:
         if args.free or args.bound:
