@@ -76,7 +76,9 @@ HALL = "POLYGON ((0 0, 30 0, 30 10, 0 10, 0 0), (10 1, 11 1, 11 9, 10 9, 10 1))"
 FILES = {
     "town.rbxl": town(),
     **dict.fromkeys(["hall.wkt", "office.wkt", "street.wkt"], HALL),
-    "school.dxf": school(),
+    **dict.fromkeys(["school.dxf", "office.dxf"], school()),
+    "installed.csv": "name,x,y,db\nLobby,2,3,100\n",
+    "sounders.csv": "x,y\n5,5\n14,5\n",
     "desks.csv": "x,y\n5,5\n20,5\n",
     "points.csv": "x,y,z,heard\n10,5,-10,yes\n25,5,-10,yes\n-80,5,0,no\n60,5,0,no\n",
     "walk.txt": "# framerate: 25\n# id frame x/m y/m\n" + walk("{id} {frame} {x} {y}"),

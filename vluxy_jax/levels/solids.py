@@ -64,7 +64,7 @@ def solids_of(
     air = floor
     if walls:
         solid = _sealed([shape_of(wall) for wall in walls])
-        air, gaps = without(floor, solid), without(footprint, floor)
+        air, gaps = without(floor, solid), without(footprint if open_boundary else footprint.envelope, floor)
         footprint = filled(joined([footprint, solid]))
         with_loss = _by_loss(floor, gaps, [wall for wall in walls if wall.loss_db is not None])
     pieces = [each.shape for each in furniture]
@@ -72,7 +72,8 @@ def solids_of(
     air = air if freed.is_empty else joined([air, freed])
     faces = faces_of(air, footprint, open_boundary)
     if openings := [opening for door in doors if (opening := opening_for(faces, *door)) is not None]:
-        air = joined([air, shared(joined(openings), footprint)])
+        air = joined([air, *openings])
+        footprint = filled(joined([footprint, air]))  # The wall may have been a gap between two floors.
     taken = air
     for loss, area in with_loss.items():
         with_loss[loss] = without(area, taken)

@@ -1,6 +1,7 @@
 """Adds the sounds of `--sound` and `--sounds` to a level, and shapes them and a plan's own sounders."""
 
 import argparse
+import re
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -92,7 +93,10 @@ def _read(path: str, frame: Frame) -> Added:
             warn(f"{path}: column {name} is ignored; the level of a sound goes in one that is called db or volume")
         if name == "z" and not frame.has_heights:
             warn(f"{path}: column z is ignored, as a floor plan has no heights")
-    return added._replace(names=table.texts("name").tolist()) if table.has("name") else added
+    if not table.has("name"):
+        return added
+    # A name that a spreadsheet would run is written with a mark before it.
+    return added._replace(names=[re.sub(r"^'(?=\s*[=+@-])", "", name) for name in table.texts("name")])
 
 
 def _refuse(table: TextTable, is_wrong: Any, problem: str) -> None:
