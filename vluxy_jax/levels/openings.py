@@ -9,7 +9,7 @@ from .frame import Floats
 from .polygons import GRAIN, Faces
 
 SNAP = 0.15  # metres by which a door may stop short of its jamb
-_ON_A_FACE = 0.02
+_ON_A_FACE = 0.05
 THICKEST = 1.01  # of a wall that a door can be in
 _LEAST_OPENING = 0.3
 
@@ -18,7 +18,7 @@ def solid_along(air: Faces, start: Floats, end: Floats) -> Any:
     """The whole thickness of the wall that a line mostly lies in or on, as a polygon, or None."""
     left, reaches = (end - start)[::-1] * [-1, 1] / np.linalg.norm(end - start), []
     for spot in start + np.linspace(0.1, 0.9, 5)[:, None] * (end - start):
-        for shift in (0, _ON_A_FACE, -_ON_A_FACE):
+        for shift in _ON_A_FACE * np.array([0, 0.1, -0.1, 1.01, -1.01]):
             inside = spot + shift * left
             if not shapely.intersects_xy(air.area, *inside):
                 back, ahead = (air.crossings(inside, inside + side * THICKEST * left) for side in (-1, 1))
@@ -31,18 +31,18 @@ def solid_along(air: Faces, start: Floats, end: Floats) -> Any:
     return shapely.Polygon([start + back, end + back, end + ahead, start + ahead])
 
 
-def _open_parts(air: Faces, start: Floats, end: Floats) -> Floats:
+def _open_parts(air: Faces, start: Floats, end: Floats, clearance: float = 100 * GRAIN) -> Floats:
     """`[N, 2, 2]`: the parts of a line that are clear of the walls."""
     stops = np.unique([0, *air.crossings(start, end).clip(0, 1), 1])
     points = np.where(stops[:, None] == 1, end, start + stops[:, None] * (end - start))
     parts = np.stack([points[:-1], points[1:]], 1)
     middles = parts.mean(1)
-    return parts[shapely.contains_xy(air.area, *middles.T) & ~air.are_near(middles, 100 * GRAIN)]
+    return parts[shapely.contains_xy(air.area, *middles.T) & ~air.are_near(middles, clearance)]
 
 
 def opening_for(air: Faces, start: Floats, end: Floats) -> Any:
     """What a door must cut out of the wall that it was drawn on. None if it is in an opening, or leads nowhere."""
-    width = np.linalg.norm(np.diff(_open_parts(air, start, end), axis=1), axis=2).sum()
+    width = np.linalg.norm(np.diff(_open_parts(air, start, end, _ON_A_FACE), axis=1), axis=2).sum()
     return solid_along(air, start, end) if width < min(_LEAST_OPENING, np.linalg.norm(end - start) / 2) else None
 
 
