@@ -11,7 +11,7 @@ import re
 
 from vluxy_jax import cli
 
-MODULES = ["", ".crowd", ".envs", ".io", ".metres", ".plot", ".tuning"]
+MODULES = ["", ".building", ".crowd", ".envs", ".io", ".metres", ".plot", ".tuning"]
 # Import paths that the manual gives, outside those modules' `__all__`.
 PATHS = [
     "io.level.Level",

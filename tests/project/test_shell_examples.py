@@ -52,6 +52,7 @@ def town():
 
 def school():
     lines = {"A-WALL": [(0, 0), (9, 0), (9, 6), (0, 6), (0, 0)], "A-DOOR": [(9, 2), (9, 3)]}
+    lines["walkablearea"] = [(0, 0), (16, 0), (16, 6), (10.6, 6), (10.6, 1), (10.4, 1), (10.4, 6), (0, 6), (0, 0)]
     space = ezdxf.new().modelspace()
     for layer, points in lines.items():
         space.add_lwpolyline(points, dxfattribs={"layer": layer})
