@@ -368,3 +368,11 @@ def test_a_file_that_notepad_saved_reads_alike(paper):
     paper.read()
     paper.path.write_text(paper.path.read_text(), "utf-8-sig", newline="\r\n")
     assert read_plan(paper.path).walkable.area == 200
+
+
+@pytest.mark.parametrize("role", ["floor", "wall", "furniture", "door", "room"])
+def test_a_line_of_no_length_is_a_stray_on_any_layer(paper, role):
+    paper.lines("Dots", (3, 3), (3, 3))
+    drawing = paper.read(dots=role)
+    assert (len(drawing.floors), drawing.features, drawing.warnings) == (1, (), ())
+    assert any("'Dots': ignored 1 stray line" in note for note in drawing.notes)

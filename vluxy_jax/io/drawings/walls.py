@@ -21,20 +21,20 @@ def solids_and_lines(
         contents: An STRtree of what shows an outline to be a room if it lies inside: walls, doors, labels and so on.
     """
     strokes = shapely.STRtree([*shapely.boundary(list(outlines)), *lines])
-    solids, lines = [], list(lines)
+    specks = [line for line in lines if line.length <= JOINED]
+    solids, lines = [], [line for line in lines if line.length > JOINED]
     for number, outline in enumerate(outlines):
         if is_wide(outline) and (_holds_something(outline, floor, contents) or _is_face(number, strokes)):
             lines.append(outline.boundary)
         else:
             solids.append(outline)
-    if not lines:
-        return solids, []
+    if not (pieces := noded(lines)):
+        return solids, specks
 
-    pieces = noded(lines)
     between = [face for face in shapely.get_parts(shapely.polygonize(pieces)) if _width(face) <= THICKEST + JOINED]
     solids += between
     covered = set(shapely.STRtree(shapely.buffer(solids, 10 * GRID)).query(pieces, "covered_by")[0])
-    return solids, merged([piece for number, piece in enumerate(pieces) if number not in covered])
+    return solids, merged([piece for number, piece in enumerate(pieces) if number not in covered]) + specks
 
 
 def is_wide(polygon: Any) -> bool:
