@@ -44,7 +44,7 @@ def test_the_shapes_and_laws_are_in_the_same_order_in_both_languages():
     shapes = ", ".join(f"{type(shape).__name__}Shape" for shape in SHAPES)
     assert f"using Shapes = TableOfShapes<{shapes}>;" in header("shapes/table.h")
     assert re.findall(r"work\((\w+)\{", header("search/laws.h")) == [type(law).__name__ for law in laws.LAWS]
-    assert f"kMostIndexes = {MOST_TABLES};" in header("call/views.h")
+    assert f"kMostTables = {MOST_TABLES};" in header("call/views.h")
 
 
 def town(seed, agents=600, sources=400, walls=300):

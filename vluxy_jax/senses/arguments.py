@@ -14,7 +14,7 @@ from ..scene import Agents, AnyWalls, Emitters, Noises, SafeAreas, WallRows
 from ..scene.index import FEW_WALLS
 from ..scene.rows import Rows
 
-MOST_TABLES = 4  # of walls in one call: `kMostIndexes` in the C++
+MOST_TABLES = 4  # of walls in one call: `kMostTables` in the C++
 
 
 class Filters(TypedDict, total=False):

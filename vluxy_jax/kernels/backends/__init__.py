@@ -100,7 +100,7 @@ def _warn_once(message: str) -> None:
 
 def _search_on(platform: str, _like: Hits, query: Query, *, backend: str, k: int) -> Hits:
     build = build_for(backend, platform)
-    if not build or losses_of(query.walls):
+    if not build:
         return xla.search(platform, query, k)
     pairs = len(query.listeners.position) * len(query.sources.position)
     if backend == "auto" and platform == targets.CPU and pairs <= _TINY and dense.has_very_few_walls(query):
@@ -110,9 +110,7 @@ def _search_on(platform: str, _like: Hits, query: Query, *, backend: str, k: int
 
 def _count_on(platform: str, _like: Array, segments: Segments, walls: tuple[Blockers, ...], *, backend: str) -> Array:
     build = build_for(backend, platform)
-    return (
-        native.count(build, segments, walls) if build and not losses_of(walls) else xla.count(platform, segments, walls)
-    )
+    return native.count(build, segments, walls) if build else xla.count(platform, segments, walls)
 
 
 def count(backend: str, segments: Segments, walls: tuple[Blockers, ...]) -> Array:

@@ -68,17 +68,13 @@ def _search_jvp(backend: str, k: int, _: bool, primals: tuple[Query], tangents: 
 
 def _routes_on(platform: str, _like: Routes, query: Query, *, backend: str) -> Routes:
     build = build_for(backend, platform, round_corners=True)
-    return (
-        corner_calls.routes(build, query)
-        if build and query.bends and query.bends.shut_db is None
-        else xla.routes(platform, query)
-    )
+    return corner_calls.routes(build, query) if build else xla.routes(platform, query)
 
 
 def _search_on(platform: str, straight: Found, query: Query, *, backend: str, wants_detours: bool) -> Found:
     build = build_for(backend, platform, round_corners=True)
     return (
         corner_calls.search(build, query, straight.hits, wants_detours)
-        if build and query.bends and query.bends.shut_db is None
+        if build
         else xla.search(platform, query, straight)
     )

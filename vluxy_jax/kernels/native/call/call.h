@@ -10,12 +10,12 @@ namespace vluxy {
 
 constexpr int kMostAxes = 8;
 // A search has four results, the listeners, the mask, the sources or their tree, and the walls. One round corners has
-// no walls, but six results and sixteen other operands.
+// no walls, but seven results and sixteen other operands.
 constexpr int kOperandsPerIndex = 4;
 constexpr int kMostOperands =
-    (1 + Listeners::kColumns) + 1 + (1 + Sources::kColumns) + std::max(4 + kOperandsPerIndex * kMostIndexes, 6 + 16);
+    (1 + Listeners::kColumns) + 1 + (1 + Sources::kColumns) + std::max(4 + kOperandsPerIndex * kMostTables, 7 + 16);
 static_assert(Listeners::kColumns + Sources::kColumns <= 32, "the attribute `shared` has a bit for each column");
-static_assert(kMostIndexes <= 4 && Shapes::kSize < 255, "the attribute `shapes` has a byte for each index");
+static_assert(kMostTables <= 4 && Shapes::kSize < 255, "the attribute `shapes` has a byte for each table");
 
 // The sizes of one world.
 struct Sizes {
@@ -63,9 +63,11 @@ class Reader {
 
   VLUXY_FN WallIndex walls(int number) const {
     Reader reader = *this;
-    reader.next_ = call_.operands + call_.first_of_walls + kOperandsPerIndex * number;
-    WallIndex index = {&call_.layouts[number]};
+    const WallLayout& layout = call_.layouts[number];
+    reader.next_ = call_.operands + call_.first_of_walls + kOperandsPerIndex * layout.table;
+    WallIndex index = {&layout};
     reader(index.leaves, index.weights, index.tags, index.bounds);
+    index.weights = index.weights_of(layout.sum == kOfLosses ? layout.leaves : 0);
     return index;
   }
 

@@ -5,6 +5,7 @@
 #include <new>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include "call/call.h"
 #include "xla/ffi/api/ffi.h"
@@ -94,14 +95,26 @@ class Operands {
     for (int i = 0; i < Segments::kColumns; ++i) {
       take_column();
     }
-    take_walls(shapes);
+    take_walls(shapes, false);
   }
 
-  // `shapes` has a byte for each index of walls, which is one more than its shape's place in the table.
-  void take_walls(uint32_t shapes) {
+  // `shapes` has a byte for each table of walls, which is one more than its shape's place in `Shapes`.
+  void take_walls(uint32_t shapes, bool with_losses = true) {
     call_.first_of_walls = call_.operand_count;
-    for (; shapes != 0; shapes >>= 8) {
-      call_.layouts[call_.indexes++] = take_index(static_cast<int>(shapes & 0xFF) - 1);
+    int losses = 0;
+    for (int table = 0; shapes != 0; shapes >>= 8, ++table) {
+      auto [layout, has_losses] = take_index(static_cast<int>(shapes & 0xFF) - 1);
+      layout.table = table;
+      call_.layouts[call_.indexes++] = layout;
+      if (with_losses && has_losses) {
+        std::copy_backward(call_.layouts + losses, call_.layouts + call_.indexes, call_.layouts + call_.indexes + 1);
+        ++call_.indexes;
+        layout.sum = kOfLosses;
+        call_.layouts[losses++] = layout;
+      }
+    }
+    if (losses > 0) {
+      call_.layouts[losses].sum = kOfWeightsAfterLosses;
     }
   }
 
@@ -176,7 +189,8 @@ class Operands {
     return {operand, shape.last(rank)};
   }
 
-  WallLayout take_index(int shape) {
+  // Also returns whether losses follow its weights.
+  std::pair<WallLayout, bool> take_index(int shape) {
     const Dimensions leaves = take(3);
     const Dimensions weights = take(3);
     const Dimensions tags = take(3);
@@ -185,11 +199,13 @@ class Operands {
     require(shape >= 0 && shape < Shapes::kSize && leaves[0] > 0 && leaves[0] < INT32_MAX / (2 * kWidth), problem);
     const WallLayout layout(shape, static_cast<int>(leaves[0]));
     require(leaves[1] == layout.fields && leaves[2] == kWidth, problem);
+    const bool has_losses = weights[0] == 2 * leaves[0];
+    require(tags[0] == leaves[0] && (has_losses || weights[0] == leaves[0]), problem);
     for (const Dimensions& pairs : {weights, tags}) {
-      require(pairs[0] == leaves[0] && pairs[1] == 2 && pairs[2] == kWidth, problem);
+      require(pairs[1] == 2 && pairs[2] == kWidth, problem);
     }
     require(bounds[0] == layout.total_blocks && bounds[1] == 6 && bounds[2] == kWidth, problem);
-    return layout;
+    return {layout, has_losses};
   }
 
   ffi::RemainingArgs args_;

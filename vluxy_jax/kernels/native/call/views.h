@@ -68,13 +68,19 @@ struct Segments {
 };
 
 // The tables of walls in one call, each with an index of its own.
-constexpr int kMostIndexes = 4;
+constexpr int kMostTables = 4;
+// A search first takes each table that has losses as an index whose weights are those, and then every table as it is.
+constexpr int kMostIndexes = 2 * kMostTables;
+
+enum Sum { kOfWeights, kOfLosses, kOfWeightsAfterLosses };  // The last is for the first index that follows losses.
 
 // The form of a wall index, which all the worlds of a batch share.
 struct WallLayout {
   static constexpr int kMostLevels = 9;
   static constexpr int kMostLoose = 4;
 
+  int table = 0;
+  Sum sum = kOfWeights;
   int shape = 0;  // a place in `Shapes`
   int fields = 0;
   Margin margin = kWallMargin;

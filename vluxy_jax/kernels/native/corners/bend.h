@@ -22,27 +22,24 @@ VLUXY_FN Real steepness_of(Real wavelength) {
 }
 
 // `exp(x)` for an x that is not negative, within 3e-7 of it for each unit of x.
-VLUXY_FN Floats growth(Floats x) {
-  const Floats doublings = min(x * 1.44269504f, 128.0f);
-  const Ints whole = truncate(doublings);
-  const Floats f = doublings - to_floats(whole);
-  const Floats rest = f * (f * (f * (f * (f * 0.00186713f + 0.00901703f) + 0.05579991f) + 0.24016445f) + 0.69315131f);
-  return from_bits((whole + 127) << 23) * (rest + 1.0f);
-}
+VLUXY_FN Floats growth(Floats x) { return two_to(x * 1.44269504f); }
 
 // A path on the plan, as `Routes` in Python.
 struct Routes {
-  Floats detour, walls;
+  Floats detour;
+  Doors<Floats> doors;
   Ints ends;
 
-  static VLUXY_FN Routes none() { return {kInfinity, 0.0f, kNone}; }
+  static VLUXY_FN Routes none() { return {kInfinity, {}, kNone}; }
   // The way through doors is one only where it does go through some.
-  VLUXY_FN Mask exist(int way) const { return way == 0 ? !(ends == kNone) : walls > 0.0f; }
+  VLUXY_FN Mask exist(int way) const { return way == 0 ? !(ends == kNone) : doors.are_any(); }
   static VLUXY_FN int32_t ends_of(int32_t first, int32_t last) { return static_cast<uint32_t>(first) << 16 | last; }
 };
 
 VLUXY_FN Routes select(Mask which, const Routes& a, const Routes& b) {
-  return {select(which, a.detour, b.detour), select(which, a.walls, b.walls), select(which, a.ends, b.ends)};
+  return {select(which, a.detour, b.detour),
+          {select(which, a.doors.walls, b.doors.walls), select(which, a.doors.loss_db, b.doors.loss_db)},
+          select(which, a.ends, b.ends)};
 }
 
 // A listener's options that decide what a way round leaves of a sound.
@@ -62,8 +59,11 @@ struct Bending {
     if (any(fade > 0.0f)) {
       loss = loss * growth(fade * detour);
     }
-    const Floats path = straight + detour, walls = min(routes.walls, limit);
-    const Floats loudness = Law::open_air(sources, OneRow{row}, path) / loss;
+    const Floats path = straight + detour, walls = min(routes.doors.walls, limit);
+    Floats loudness = Law::open_air(sources, OneRow{row}, path) / loss;
+    if (any(routes.doors.loss_db > 0.0f)) {
+      loudness = less_by(loudness, routes.doors.loss_db);
+    }
     return {row, any(walls > 0.0f) ? loudness * muffle(occlusion, walls) : loudness, path, walls};
   }
 };

@@ -9,7 +9,7 @@ namespace vluxy::corners {
 // One place in a listener's results.
 struct Found {
   int32_t row;
-  float loudness, distance, walls, detour;
+  float loudness, distance, walls, detour, loss_db;
   int32_t ends;
 };
 
@@ -17,7 +17,7 @@ struct Found {
 // they lie. If all pairs are wanted, there are no hits, and there is a route for each source and way.
 struct Audience {
   int32_t* ends;
-  float *walls, *detour;  // A search may have no use for detours, and then they are null.
+  float *walls, *detour, *loss_db;  // A search may have no use for detours or losses, and then they are null.
   int32_t* row;
   float *loudness, *distance;
   int64_t places;  // in each listener's results
@@ -27,7 +27,7 @@ struct Audience {
 
   template <class Reader>
   VLUXY_FN Audience(const Sizes& sizes, Reader& reader) : places(sizes.k) {
-    reader(ends, walls, detour, row, loudness, distance, listeners, mask.flags, wavelength, fade);
+    reader(ends, walls, detour, loss_db, row, loudness, distance, listeners, mask.flags, wavelength, fade);
     mask.sources = sizes.sources;
   }
 
@@ -35,28 +35,32 @@ struct Audience {
 
   VLUXY_FN Found get(int64_t listener, int64_t place) const {
     const int64_t at = listener * places + place;
-    return {row[at], loudness[at], distance[at], walls[at], detour ? detour[at] : 0, ends[at]};
+    return {row[at], loudness[at], distance[at], walls[at], detour ? detour[at] : 0, loss_db ? loss_db[at] : 0,
+            ends[at]};
   }
 
   VLUXY_FN void set(int64_t listener, int64_t place, const Found& found) const {
     const int64_t at = listener * places + place;
     row[at] = found.row, loudness[at] = found.loudness, distance[at] = found.distance;
-    set_route(listener, place, found.detour, found.walls, found.ends);
+    set_route(listener, place, found.detour, {found.walls, found.loss_db}, found.ends);
   }
 
-  VLUXY_FN void set_route(int64_t listener, int64_t place, float length, float doors, int32_t corners) const {
+  VLUXY_FN void set_route(int64_t listener, int64_t place, float length, Doors<float> doors, int32_t corners) const {
     const int64_t at = listener * places + place;
-    walls[at] = doors, ends[at] = corners;
+    walls[at] = doors.walls, ends[at] = corners;
     if (detour) {
       detour[at] = length;
+      if (loss_db) {
+        loss_db[at] = doors.loss_db;
+      }
     }
   }
 
   // Whether no way round could beat a listener's straight ways.
   template <class Read>
-  VLUXY_FN Mask hears_only_straight(const Read& read) const {
-    return (read(listeners.channels) == 0) | (read(wavelength) <= 0.0f) | (read(listeners.occlusion) >= 1.0f) |
-           (read(listeners.limit) <= 0.0f);
+  VLUXY_FN Mask hears_only_straight(const Form& form, const Read& read) const {
+    const Mask is_deaf = (read(listeners.channels) == 0) | (read(wavelength) <= 0.0f);
+    return form.has_losses ? is_deaf : is_deaf | (read(listeners.occlusion) >= 1.0f) | (read(listeners.limit) <= 0.0f);
   }
 };
 
@@ -98,6 +102,7 @@ inline int64_t take_question(Operands& operands, Call& call, uint32_t shared, in
   };
   const bool has_walls = take_result();
   take_result();
+  take_result();
   const int hits = take_result() + take_result() + take_result();
   operands.take_shared_values(shared);
   require(operands.take_table(Listeners::kColumns) == call.rows && has_walls && hits % 3 == 0 && call.k > 0,
@@ -120,7 +125,7 @@ inline int64_t take_question(Operands& operands, Call& call, uint32_t shared, in
   }
   require(take(4) >= kLinkColumns * kSpareLinks, problem);
   take(4);
-  take(4);
+  take(sizeof(Doors<float>));
   require(corners < 0xFFFF && form.columns > 0 && cells >= form.columns && cells < 1 << 24, problem);
   form.rows = static_cast<int32_t>(cells / form.columns);
   form.ways = form.first_door < edges ? 2 : 1;
@@ -139,7 +144,8 @@ auto corner_binding() {
       .template Attr<int32_t>("sources")
       .template Attr<int32_t>("columns")
       .template Attr<int32_t>("first_door")
-      .template Attr<bool>("needs_slack");
+      .template Attr<bool>("needs_slack")
+      .template Attr<bool>("has_losses");
 }
 
 }  // namespace vluxy::corners

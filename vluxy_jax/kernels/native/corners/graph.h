@@ -56,6 +56,15 @@ struct Window {
   VLUXY_FN int32_t steps_away() const { return corner >> 16; }
 };
 
+// What shut doors take from a path: one of them, or all that are on it.
+template <class Real>
+struct Doors {
+  Real walls = 0.0f, loss_db = 0.0f;
+
+  VLUXY_FN FlagOf<Real> are_any() const { return walls + loss_db > 0.0f; }
+  VLUXY_FN Doors operator+(const Doors& more) const { return {walls + more.walls, loss_db + more.loss_db}; }
+};
+
 struct Cell {
   int32_t windows, edges;
 };
@@ -83,6 +92,7 @@ struct Table : Column<Record> {
 struct Form {
   int32_t columns, rows, first_door, ways;
   bool needs_slack;
+  bool has_losses;  // Some wall has, which need not be a door.
 };
 
 struct Graph : Form {
@@ -94,7 +104,7 @@ struct Graph : Form {
   Table<int32_t> window_doors, cell_edges, sides;
   Table<float> links;
   Table<int32_t> doors;
-  Table<float> shut;  // the weight of each edge of a door
+  Table<Doors<float>> shut;  // for each edge of a door
 
   template <class Reader>
   VLUXY_FN Graph(const Form& form, Reader& reader) : Form(form) {
@@ -123,7 +133,7 @@ struct Graph : Form {
   VLUXY_FN Range edges_of(int32_t cell) const { return cell_edges.range(cells[cell].edges, cells[cell + 1].edges); }
   VLUXY_FN int32_t corner_of(const Window& window) const { return corners.place(window.corner_number()); }
   VLUXY_FN float distance_of(const Window& window) const { return window.steps_away() * step_; }
-  VLUXY_FN float weight_of(int32_t edge) const { return shut[edge - static_cast<uint32_t>(first_door)]; }
+  VLUXY_FN const Doors<float>& door_of(int32_t edge) const { return shut[edge - static_cast<uint32_t>(first_door)]; }
 
   VLUXY_FN const float* link_column(LinkColumn column) const {
     return links.data + column * (links.size / kLinkColumns);
@@ -137,15 +147,15 @@ struct Graph : Form {
 
   // A door has corners only while it is shut, and not on the way that takes it to be open.
   VLUXY_FN bool has_corner(int32_t corner, int way) const {
-    return ways == 1 || corners[corner].door == kNone || (way == 0 && weight_of(corners[corner].door) > 0);
+    return ways == 1 || corners[corner].door == kNone || (way == 0 && door_of(corners[corner].door).are_any());
   }
 
-  // Calls `visit(edge, weight, whether a link counts it)` for each shut door of a list.
+  // Calls `visit(edge, door, whether a link counts it)` for each shut door of a list.
   template <class Visit>
   VLUXY_FN void for_each_shut_door(uint32_t place, const Visit& visit) const {
     for (; place < doors.size && doors.data[place] != kNone; ++place) {
-      if (const float weight = weight_of(doors.data[place] >> 1); weight > 0) {
-        visit(edges[doors.data[place] >> 1], weight, (doors.data[place] & 1) != 0);
+      if (const Doors<float> door = door_of(doors.data[place] >> 1); door.are_any()) {
+        visit(edges[doors.data[place] >> 1], door, (doors.data[place] & 1) != 0);
       }
     }
   }

@@ -12,9 +12,9 @@ template <class Real>
 struct Leg {
   FlagOf<Real> is_clear;  // of all but doors
   FlagOf<Real> is_shut;   // by a door
-  Real walls;             // the weight of the doors that count
+  Doors<Real> doors;      // those that count
 
-  static VLUXY_FN Leg blocked() { return {everywhere<Real>(false), everywhere<Real>(false), 0.0f}; }
+  static VLUXY_FN Leg blocked() { return {everywhere<Real>(false), everywhere<Real>(false), {}}; }
   VLUXY_FN FlagOf<Real> is_open(int way) const { return way == 0 ? is_clear & !is_shut : is_clear; }
 };
 
@@ -44,7 +44,7 @@ VLUXY_FN Leg<Real> leg_through(const Graph& graph, int32_t place, const Corner& 
     leg.is_clear = leg.is_clear & (window.edge & 1 ? is_left : !is_left);
   }
   if (graph.ways > 1) {
-    graph.for_each_shut_door(graph.window_doors[place], [&](const Edge& door, float weight, bool) {
+    graph.for_each_shut_door(graph.window_doors[place], [&](const Edge& door, Doors<float> takes, bool) {
       const Flat<float> a = door.start_from(corner), b = door.end_from(corner);
       const float side = cross(door.along(), a);  // negative if the corner is on the door's left
       const Real turn = cross(door.along(), step), left_a = cross(step, a), left_b = cross(step, b);
@@ -52,7 +52,8 @@ VLUXY_FN Leg<Real> leg_through(const Graph& graph, int32_t place, const Corner& 
       const auto is_between = (min(left_a, left_b) <= 0.0f) & (max(left_a, left_b) >= 0.0f);
       const auto enters = end == kListener ? (left_a < 0.0f) & (left_b >= 0.0f) : (left_a > 0.0f) & (left_b <= 0.0f);
       leg.is_shut = leg.is_shut | (is_behind & is_between);
-      leg.walls = leg.walls + select(is_behind & enters, Real(weight), Real(0.0f));
+      const auto if_entered = [&](float value) { return select(is_behind & enters, Real(value), Real(0.0f)); };
+      leg.doors = leg.doors + Doors<Real>{if_entered(takes.walls), if_entered(takes.loss_db)};
     });
   }
   return leg;
@@ -121,8 +122,9 @@ class Viewpoint {
     const Layout& layout = *graph_.layout.data;
     const Exact step = from_here(corner.x, corner.z, corner.fine_x, corner.fine_z);
     const int first = graph_.column_of(at_.x), last = graph_.column_of(corner.x), onward = first < last ? 1 : -1;
-    Leg<float> leg = {true, false, 0};
-    float z = at_.z, left = 0;  // the weight of the doors that it comes out of
+    Leg<float> leg = {true, false, {}};
+    Doors<float> left;  // those that it comes out of
+    float z = at_.z;
     for (int column = first; column != last + onward; column += onward) {
       const double line = layout.x + (column + (onward > 0)) / double{layout.cells_per_unit};
       const float next_z = column == last ? corner.z : static_cast<float>(at_.z + (line - at_.x) / step.x * step.z);
@@ -136,11 +138,11 @@ class Viewpoint {
       z = next_z;
     }
     // A listener who leans on a door has passed its near face unseen.
-    leg.walls = end_ == kListener && leg.walls == 0 ? left : leg.walls;
+    leg.doors = end_ == kListener && !leg.doors.are_any() ? left : leg.doors;
     return leg;
   }
 
-  VLUXY_FN bool passes(int column, int row, const Exact& step, Leg<float>& leg, float& left) const {
+  VLUXY_FN bool passes(int column, int row, const Exact& step, Leg<float>& leg, Doors<float>& left) const {
     for (auto [i, stop] = graph_.edges_of(row * graph_.columns + column); i < stop; ++i) {
       const int32_t number = graph_.cell_edges.data[i];
       const Edge& edge = graph_.edges[number];
@@ -160,9 +162,10 @@ class Viewpoint {
       const bool is_here = graph_.column_of(static_cast<float>(at_.x + share * step.x)) == column &&
                            graph_.row_of(static_cast<float>(at_.z + share * step.z)) == row;
       const bool enters = end_ == kListener ? left_a > 0 && left_b <= 0 : left_a < 0 && left_b >= 0;
-      leg.is_shut |= graph_.weight_of(number) > 0;
-      leg.walls += is_here && enters ? graph_.weight_of(number) : 0;
-      left += is_here && left_a <= 0 && left_b > 0 ? graph_.weight_of(number) : 0;
+      const Doors<float> door = graph_.door_of(number);
+      leg.is_shut |= door.are_any();
+      leg.doors = is_here && enters ? leg.doors + door : leg.doors;
+      left = is_here && left_a <= 0 && left_b > 0 ? left + door : left;
     }
     return true;
   }

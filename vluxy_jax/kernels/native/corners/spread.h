@@ -8,13 +8,26 @@
 namespace vluxy::corners {
 
 // The best path to a corner so far. Its detour orders paths as their length would, with far less rounding.
+// It fits in one load of a card, since a loss is kept as a count of 2**-20 dB, up to one that leaves nothing.
 struct alignas(16) Path {
+  static constexpr uint16_t kNoCorner = 0xFFFF;
+
   float detour = kInfinity;
   float walls = 0;
-  int32_t previous = kNone;
-  uint16_t first = 0;
-  bool is_shut = false;  // A door is on it.
-  bool is_waiting = false;
+  uint16_t previous = kNoCorner, first = 0;
+  uint32_t loss_steps : 30;
+  uint32_t is_shut : 1;  // A door is on it.
+  uint32_t is_waiting : 1;
+
+  VLUXY_FN Path() : loss_steps(0), is_shut(false), is_waiting(false) {}
+  VLUXY_FN bool has_bent() const { return previous != kNoCorner; }
+  VLUXY_FN Doors<float> doors() const { return {walls, loss_steps * 0x1p-20f}; }
+
+  VLUXY_FN void pass(const Doors<float>& doors) {
+    walls += doors.walls;
+    const uint32_t steps = loss_steps + static_cast<uint32_t>(min(max(doors.loss_db, 0.0f), 1024.0f) * 0x1p20f);
+    loss_steps = steps < 1u << 30 ? steps : (1u << 30) - 1;
+  }
 };
 
 class Spread {
@@ -44,7 +57,12 @@ class Spread {
         continue;
       }
       if (const Leg<float> leg = view_.leg(turn); leg.is_clear) {
-        see(corner, Path{0, leg.walls, kNone, static_cast<uint16_t>(corner), leg.is_shut, true});
+        Path path;
+        path.detour = 0, path.first = static_cast<uint16_t>(corner), path.is_shut = leg.is_shut, path.is_waiting = true;
+        if (leg.is_shut) {
+          path.pass(leg.doors);
+        }
+        see(corner, path);
       }
     }
   }
@@ -55,7 +73,7 @@ class Spread {
 
   // The last leg of a path.
   VLUXY_FN Flat<float> heading(const Corner& corner, const Path& path) const {
-    if (path.previous < 0) {
+    if (!path.has_bent()) {
       return corner.from(source_);
     }
     const Corner& before = graph_.corners.data[path.previous];
@@ -69,7 +87,7 @@ class Spread {
     const Corner& corner = graph_.corners.data[number];
     const Flat<float> offset = corner.from(source_);
     const float straight = norm(offset), side = cross(corner.away(), heading(corner, path));
-    if (is_taut_ && path.previous == kNone && !corner.is_grazed_by(offset, straight)) {
+    if (is_taut_ && !path.has_bent() && !corner.is_grazed_by(offset, straight)) {
       return;
     }
     const float level = ear_.needed(way, ear_.level);
@@ -94,11 +112,14 @@ class Spread {
     if (!(detour < paths_[corner].detour)) {
       return;
     }
-    Path path = {detour, before.walls, from, before.first, before.is_shut, true};
+    Path path = before;
+    path.detour = detour, path.previous = static_cast<uint16_t>(from), path.is_waiting = true;
     if (graph_.ways > 1) {
-      graph_.for_each_shut_door(whole(kLinkDoors), [&](const Edge&, float weight, bool counts) {
+      graph_.for_each_shut_door(whole(kLinkDoors), [&](const Edge&, Doors<float> door, bool counts) {
         path.is_shut = true;
-        path.walls += counts ? weight : 0;
+        if (counts) {
+          path.pass(door);
+        }
       });
     }
     if (allows(way, corner, path)) {

@@ -26,8 +26,8 @@ class Arrivals {
                  const Team& team) {
     const Graph& graph = question.graph;
     const int64_t sources = question.audience.mask.sources;
-    const bool is_any_shut =
-        std::any_of(graph.shut.data, graph.shut.data + graph.shut.size, [](float w) { return w > 0; });
+    const bool is_any_shut = std::any_of(graph.shut.data, graph.shut.data + graph.shut.size,
+                                         [](Doors<float> door) { return door.are_any(); });
     const int ways = is_any_shut || question.audience.wants_all_pairs() ? graph.ways : 1;
     const int64_t runs_at_once = std::max(kRoom / (kSourcesPerRun * graph.corners.size * ways), team.size());
     reaches.reserve(sources);

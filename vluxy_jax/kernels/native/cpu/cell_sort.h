@@ -131,7 +131,7 @@ class CellSort {
       Mask live = first_lanes(listeners.position.size - first) & graph.is_on_plan(x, y, z);
       if (!audience.wants_all_pairs()) {
         const Mask may_tie = (floor <= 0.0f) | (read(audience.wavelength) > kLongWave);
-        live = live & !audience.hears_only_straight(read) & ((floor < loudest) | may_tie);
+        live = live & !audience.hears_only_straight(graph, read) & ((floor < loudest) | may_tie);
       }
       const Ints cell = truncate(to_floats(graph.row_of(z)) * static_cast<float>(graph.columns)) + graph.column_of(x);
       select(live, cell, Ints(nowhere)).store(&cell_[first]);
@@ -147,11 +147,26 @@ class CellSort {
     keenest = {lowest(level),   highest(range),   highest(wavelength), lowest(fade),
                highest(margin), lowest(lowest_y), highest(highest_y),  1};
     if (graph.ways > 1 && !audience.wants_all_pairs()) {
-      float lightest = 1;
-      std::for_each(graph.shut.data, graph.shut.data + graph.shut.size,
-                    [&](float w) { lightest = w > 0 ? min(w, lightest) : lightest; });
-      keenest.through_a_door = std::pow(highest(occlusion), lightest) * 1.0001f;
+      keenest.through_a_door = through_a_door(graph, listeners, highest(occlusion)) * 1.0001f;
     }
+  }
+
+  // A door that has a loss is bounded by that alone.
+  static float through_a_door(const Graph& graph, const Listeners& listeners, float occlusion) {
+    float lightest = kInfinity, least_loss = kInfinity;
+    std::for_each(graph.shut.data, graph.shut.data + graph.shut.size, [&](const Doors<float>& door) {
+      if (door.loss_db > 0) {
+        least_loss = min(door.loss_db, least_loss);
+      } else if (door.walls > 0) {
+        lightest = min(door.walls, lightest);
+      }
+    });
+    if (!graph.has_losses) {
+      return std::pow(occlusion, min(lightest, 1.0f));
+    }
+    const float limit = *std::min_element(listeners.limit.data, listeners.limit.data + listeners.limit.size);
+    return max(lightest < kInfinity ? std::pow(occlusion, min(lightest, limit)) : 0,
+               std::exp2(-least_loss * kHalvingsPerDecibel));
   }
 
   Scratch<int32_t> cell_;

@@ -8,10 +8,10 @@ constexpr int64_t kEndsPerRun = 256;  // listeners and sources
 
 ffi::Error go_round(ffi::ThreadPool pool, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t law_number,
                     uint32_t shared, int32_t sources, int32_t columns, int32_t first_door, bool needs_slack,
-                    int32_t threads) {
+                    bool has_losses, int32_t threads) {
   return reporting_errors([&] {
     Call call;
-    Form form = {columns, 0, first_door, 0, needs_slack};
+    Form form = {columns, 0, first_door, 0, needs_slack, has_losses};
     Operands operands(args, rets, 2, call);
     take_question(operands, call, shared, sources, form);
     const auto search_one = with_law(law_number, [](auto law) { return &WorldSearch::run<decltype(law)>; });

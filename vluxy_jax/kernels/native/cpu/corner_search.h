@@ -57,6 +57,7 @@ class WorldSearch {
     const int64_t places = listeners.position.size * audience.places;
     std::fill_n(audience.ends, places, kNone);
     std::fill_n(audience.detour, audience.detour ? places : 0, 0.0f);
+    std::fill_n(audience.loss_db, audience.loss_db ? places : 0, 0.0f);
     std::fill_n(audience.walls, audience.wants_all_pairs() ? places : 0, 0.0f);
     for (auto* column : {&listeners.channels, &listeners.ignore, &listeners.focus}) {
       simplify(*column);

@@ -41,11 +41,11 @@ class CornerTile {
       const Flat<float> source = question.place_of(group.source);
       const Floats across = norm(Flat<Floats>{at_.x - source.x, at_.z - source.z});
       const Routes routes = shortest(question, offers, group, across, lanes);
-      const Row<float> detour = routes.detour, walls = routes.walls;
+      const Row<float> detour = routes.detour, walls = routes.doors.walls, loss_db = routes.doors.loss_db;
       const Row<int32_t> ends = routes.ends;
       for_each_lane(routes.detour < kInfinity, [&](int lane) {
         question.audience.set_route(row_[lane], int64_t{group.source} * question.graph.ways + group.way, detour[lane],
-                                    walls[lane], ends[lane]);
+                                    {walls[lane], loss_db[lane]}, ends[lane]);
       });
     }
   }
@@ -89,7 +89,7 @@ class CornerTile {
                                read(listeners.limit)};
       const Hits hits = bending.arrive<Law>(sources, group.source, routes, across, rise, straight);
       if (any(live = live & would_rank(hits))) {
-        insert({hits, routes.detour, routes.ends}, live);
+        insert({hits, routes.detour, routes.doors.loss_db, routes.ends}, live);
         changed = changed | live;
         level = lowest(select(lanes, max(weakest.loudness, ear.threshold), kInfinity));
       }
@@ -100,12 +100,13 @@ class CornerTile {
  private:
   struct Ranked {
     Hits hits;
-    Floats detour;
+    Floats detour, loss_db;
     Ints ends;
   };
 
   static VLUXY_FN Ranked either(Mask which, const Ranked& a, const Ranked& b) {
-    return {select(which, a.hits, b.hits), select(which, a.detour, b.detour), select(which, a.ends, b.ends)};
+    return {select(which, a.hits, b.hits), select(which, a.detour, b.detour), select(which, a.loss_db, b.loss_db),
+            select(which, a.ends, b.ends)};
   }
 
   Floats heights(const Listeners& listeners) const {
@@ -131,7 +132,7 @@ class CornerTile {
     const Graph& graph = question.graph;
     Routes best = Routes::none();
     for (int32_t place = group.first; place != kNone; place = offers.offers[place].next) {
-      const auto& [arrival, windows, leg_walls, next] = offers.offers[place];
+      const auto& [arrival, windows, leg_doors, next] = offers.offers[place];
       const Corner& corner = graph.corners.data[arrival->corner];
       const Flat<float> offset = corner.from(question.place_of(group.source));
       const Flat<Floats> step = corner.to(at_);
@@ -140,19 +141,19 @@ class CornerTile {
       if (!any(is_better)) {
         continue;
       }
-      Floats walls = leg_walls;
+      Doors<Floats> doors = {leg_doors.walls, leg_doors.loss_db};
       if (windows.first < windows.stop) {
         const Floats bearing = bearing_of(step);
         Mask is_open = Mask::everywhere(0);
         for (int32_t window = windows.first; window < windows.stop; ++window) {
           const Leg<Floats> leg = leg_through(graph, window, corner, step, bearing, kListener);
           is_open = is_open | leg.is_open(group.way);
-          walls = max(leg.walls, walls);
+          doors = {max(leg.doors.walls, doors.walls), max(leg.doors.loss_db, doors.loss_db)};
         }
         is_better = is_better & is_open;
       }
-      best =
-          select(is_better, {detour, walls + arrival->walls, Routes::ends_of(arrival->first, arrival->corner)}, best);
+      doors = doors + Doors<Floats>{arrival->doors.walls, arrival->doors.loss_db};
+      best = select(is_better, {detour, doors, Routes::ends_of(arrival->first, arrival->corner)}, best);
     }
     return best;
   }
@@ -173,16 +174,17 @@ class CornerTile {
 
   VLUXY_HOT void read_results(const Audience& audience, bool reads_results) {
     k_ = audience.places;
-    ranked_.reserve(k_)[0] = {{kNone, floor_, 0.0f, 0.0f}, 0.0f, kNone};
+    ranked_.reserve(k_)[0] = {{kNone, floor_, 0.0f, 0.0f}, 0.0f, 0.0f, kNone};
     for (int64_t place = 0; reads_results && place < k_; ++place) {
       Row<int32_t> row, ends;
-      Row<float> loudness, distance, walls, detour;
+      Row<float> loudness, distance, walls, detour, loss_db;
       for (int i = 0; i < kLanes; ++i) {
         const Found found = audience.get(row_[i], place);
         row[i] = found.row, loudness[i] = found.loudness, distance[i] = found.distance, walls[i] = found.walls;
-        detour[i] = found.detour, ends[i] = found.ends;
+        detour[i] = found.detour, loss_db[i] = found.loss_db, ends[i] = found.ends;
       }
-      ranked_[place] = {{row.all(), loudness.all(), distance.all(), walls.all()}, detour.all(), ends.all()};
+      ranked_[place] = {
+          {row.all(), loudness.all(), distance.all(), walls.all()}, detour.all(), loss_db.all(), ends.all()};
     }
   }
 
@@ -191,9 +193,9 @@ class CornerTile {
       const Ranked& ranked = ranked_[place];
       const Row<int32_t> row = ranked.hits.row, ends = ranked.ends;
       const Row<float> loudness = ranked.hits.loudness, distance = ranked.hits.distance, walls = ranked.hits.walls;
-      const Row<float> detour = ranked.detour;
+      const Row<float> detour = ranked.detour, loss_db = ranked.loss_db;
       for_each_lane(lanes, [&](int i) {
-        audience.set(row_[i], place, {row[i], loudness[i], distance[i], walls[i], detour[i], ends[i]});
+        audience.set(row_[i], place, {row[i], loudness[i], distance[i], walls[i], detour[i], loss_db[i], ends[i]});
       });
     }
   }

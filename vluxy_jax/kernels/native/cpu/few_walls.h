@@ -19,7 +19,9 @@ class FewWalls {
  public:
   static constexpr Margin kMargin = Shape::kMargin;
 
-  FewWalls(const WallIndex& index, Heights rays) : index_(index), count_(index.layout->leaves) {
+  // `losses` is the same table with those for its weights, or null.
+  FewWalls(const WallIndex& index, const WallIndex* losses, Heights rays)
+      : index_(index), losses_(losses), count_(index.layout->leaves), are_plain_(losses == nullptr) {
     const auto [bottom, top] = rays;
     for (int number = 0; number < count_; ++number) {
       Leaf& leaf = leaves_[number];
@@ -28,6 +30,10 @@ class FewWalls {
       const Floats coarse = weights[kCoarseWeight], fine = weights[kFineWeight];
       leaf.solid = coarse + fine > 0.0f;
       are_plain_ &= !any(leaf.solid & !((coarse == 1.0f) & (fine == 0.0f)));
+      if (losses != nullptr) {
+        const WholeLeaf loss = {losses->weights_of(number)};
+        leaf.solid = leaf.solid | (loss[kCoarseWeight] + loss[kFineWeight] > 0.0f);
+      }
       leaf.is_upright = false;
       if constexpr (std::is_same_v<Shape, BoxShape>) {
         const Boxes bounds = whole_block(index.block(0, number));
@@ -51,13 +57,15 @@ class FewWalls {
     }
   }
 
-  // Adds the walls on each of some rays to its `met`.
-  void count(const LocalRay* rays, int size, Weight* met) const {
+  bool have_losses() const { return losses_ != nullptr; }
+
+  // Adds the walls on each of some rays to its `met`, and any losses to its `lost`.
+  void count(const LocalRay* rays, int size, Weight* met, Weight* lost) const {
     for (int number = 0; number < count_; ++number) {
       if (leaves_[number].is_upright) {
-        count_in<UprightShape>(number, rays, size, met);
+        count_in<UprightShape>(number, rays, size, met, lost);
       } else {
-        count_in<Shape>(number, rays, size, met);
+        count_in<Shape>(number, rays, size, met, lost);
       }
     }
   }
@@ -65,12 +73,18 @@ class FewWalls {
  private:
   struct Leaf {
     WholeLeaf walls;
-    Mask solid;  // those that a ray could meet, and that weigh anything
+    Mask solid;  // those that a ray could meet, and that have a weight or a loss
     bool is_upright;
   };
 
+  static VLUXY_FN Weight sum_of(Mask walls, const float* weights) {
+    WallSum total;
+    total.add(walls, WholeLeaf{weights});
+    return {sum(total.coarse), sum(total.fine)};
+  }
+
   template <class TestedAs>
-  VLUXY_FN void count_in(int number, const LocalRay* rays, int size, Weight* met) const {
+  VLUXY_FN void count_in(int number, const LocalRay* rays, int size, Weight* met, Weight* lost) const {
     const Leaf& leaf = leaves_[number];
     for (int n = 0; n < size; ++n) {
       const LocalRay& ray = rays[n];
@@ -80,17 +94,19 @@ class FewWalls {
       if (are_plain_) {
         met[n].coarse += count_of(entered);
       } else {
-        WallSum total;
-        total.add(entered, WholeLeaf{index_.weights_of(number)});
-        met[n] += {sum(total.coarse), sum(total.fine)};
+        met[n] += sum_of(entered, index_.weights_of(number));
+        if (have_losses()) {
+          lost[n] += sum_of(entered, losses_->weights_of(number));
+        }
       }
     }
   }
 
   WallIndex index_;
+  const WallIndex* losses_;
   Leaf leaves_[WallLayout::kMostLoose];
   int count_;
-  bool are_plain_ = true;  // each weighs 0 or 1, so they can be counted and need no adding up
+  bool are_plain_;  // each weighs 0 or 1, so they can be counted and need no adding up
 };
 
 }  // namespace vluxy

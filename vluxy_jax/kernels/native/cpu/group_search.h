@@ -101,7 +101,7 @@ class GroupSearch {
       for (int i = 0; i < world.indexes; ++i) {
         const WallIndex& index = sorted.walls[i];
         const int casts =
-            filter(contending, contenders, casting, [&](ListedSearch& s) { return s.aim(*index.layout); });
+            filter(contending, contenders, casting, [&](ListedSearch& s) { return s.aim<Law>(*index.layout); });
         if (casts > 0) {
           cast<Law>(index, casting, casts);
         }
@@ -119,7 +119,7 @@ class GroupSearch {
       packets[i] = &searches[i]->packet;
     }
     for_each_lane(Mask::from_bits(batch_tracer_.trace(index, packets, count)), [&](int i) {
-      tracer_.trace(index, *packets[i], [&] { return searches[i]->could_still_win<Law>(); });
+      tracer_.trace(index, *packets[i], [&] { return searches[i]->could_still_win<Law>(*index.layout); });
     });
   }
 

@@ -74,7 +74,7 @@ ffi::Error count(ffi::ThreadPool pool, ffi::RemainingArgs args, ffi::RemainingRe
         Segments segments;
         Reader reader(call, world);
         reader(counts, segments);
-        WallIndex walls[kMostIndexes];
+        WallIndex walls[kMostTables];
         for (int i = 0; i < call.indexes; ++i) {
           walls[i] = reader.walls(i);
         }

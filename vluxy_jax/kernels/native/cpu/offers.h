@@ -13,7 +13,7 @@ class Offers {
   struct Offer {
     const Arrival* arrival;
     Range windows;  // If there are none, the listener is alone, and its leg is known to be open.
-    float leg_walls;
+    Doors<float> leg_doors;
     int32_t next;
   };
 
@@ -38,7 +38,7 @@ class Offers {
       }
       first = windows.stop;
       list(question, arrivals, graph.corner_of(window), ears, true, [&](const Arrival& arrival, float loudest) {
-        add(question, {&arrival, windows, 0, kNone}, loudest, has_shut_door(graph, arrival, windows));
+        add(question, {&arrival, windows, {}, kNone}, loudest, has_shut_door(graph, arrival, windows));
       });
     }
     finish();
@@ -52,7 +52,7 @@ class Offers {
       if (!view.repeats(turn)) {
         list(question, arrivals, view.corner(turn), ears, false, [&](const Arrival& arrival, float loudest) {
           if ((leg ? *leg : leg.emplace(view.leg(turn))).is_open(arrival.way)) {
-            add(question, {&arrival, {0, 0}, leg->walls, kNone}, loudest, leg->walls > 0);
+            add(question, {&arrival, {0, 0}, leg->doors, kNone}, loudest, leg->doors.are_any());
           }
         });
       }
@@ -105,7 +105,7 @@ class Offers {
   static bool has_shut_door(const Graph& graph, const Arrival& arrival, const Range& windows) {
     bool is_shut = false;
     for (int32_t place = windows.first; arrival.way > 0 && place < windows.stop; ++place) {
-      graph.for_each_shut_door(graph.window_doors[place], [&](const Edge&, float, bool) { is_shut = true; });
+      graph.for_each_shut_door(graph.window_doors[place], [&](const Edge&, Doors<float>, bool) { is_shut = true; });
     }
     return is_shut;
   }
@@ -122,7 +122,7 @@ class Offers {
       group.loudest = kInfinity;
     } else if (arrival.way == 0) {
       group.loudest = max(loudest, group.loudest);
-    } else if (arrival.walls > 0 || leg_may_meet_a_door) {
+    } else if (arrival.doors.are_any() || leg_may_meet_a_door) {
       group.loudest = max(min(loudest, 1e38f) * keenest_.through_a_door, group.loudest);
     }
     offer.next = group.first;

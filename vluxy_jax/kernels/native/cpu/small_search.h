@@ -10,15 +10,17 @@ namespace vluxy {
 class SmallSearch {
  public:
   static bool suits(const World& world, const Sources& sources, const WallIndex& first) {
-    const bool has_few_walls = world.indexes <= 1 && first.layout->levels == 0;
+    const bool has_few_walls = world.indexes <= 1 + (first.layout->sum == kOfLosses) && first.layout->levels == 0;
     return world.listeners.position.size <= 4 * kLanes && sources.position.size <= kMostSources && has_few_walls;
   }
 
   template <class Law>
   void run(const World& world, const SortedWorld& sorted) {
     const SourceTree& tree = sorted.tree;
+    const bool has_losses = world.indexes == 2;
     Shapes::with(sorted.walls[0].layout->shape, [&](auto shape) {
-      const FewWalls<decltype(shape)> walls(sorted.walls[0], heights(sorted));
+      const FewWalls<decltype(shape)> walls(sorted.walls[has_losses], has_losses ? sorted.walls : nullptr,
+                                            heights(sorted));
       for (int s = 0; s < sorted.live_sources(); ++s) {
         const Target target = tree.sources(s / kLanes).target(s % kLanes);
         walls.localize(target.everywhere(), targets_[s]);
@@ -60,8 +62,8 @@ class SmallSearch {
   template <class Law, class Walls>
   void search(const World& world, const SortedWorld& sorted, const Walls& walls) {
     const Row<float> x = tile_.position.axis[0], y = tile_.position.axis[1], z = tile_.position.axis[2];
-    for_each_lane(tile_.lanes & tile_.sees_walls,
-                  [&](int lane) { walls.localize({{x[lane], y[lane], z[lane]}}, origins_[lane]); });
+    casts_ = walls.have_losses() ? tile_.lanes : tile_.lanes & tile_.sees_walls;
+    for_each_lane(casts_, [&](int lane) { walls.localize({{x[lane], y[lane], z[lane]}}, origins_[lane]); });
     const Pairs* waiting[kMostSources];
     int count = 0;
     Ints best = kNoKey;
@@ -106,8 +108,8 @@ class SmallSearch {
   VLUXY_FN Hits judge(const Walls& walls, const Row<int32_t>& source, Mask live) const {
     const Row<float> margin = tile_.options.margins[Walls::kMargin];
     const Row<int32_t> body = tile_.body;
-    const uint32_t sees_walls = tile_.sees_walls.bits();
-    Row<float> loudness = Floats(0.0f), distance = loudness, met = loudness;
+    const uint32_t casts = casts_.bits();
+    Row<float> loudness = Floats(0.0f), distance = loudness;
     Row<int32_t> row = Ints(0);
     LocalRay rays[kLanes];
     int lanes[kLanes], size = 0;
@@ -118,20 +120,31 @@ class SmallSearch {
       const float length = distance[lane] = pairs_[s].distance[lane];
       rays[size] = {&origins_[lane], &targets_[s], length, length - margin[lane], body[lane], parts_[s]};
       lanes[size] = lane;
-      size += (sees_walls >> lane & 1) & (length - margin[lane] > 0);
+      size += (casts >> lane & 1) & (length - margin[lane] > 0);
     });
     Weight weights[kLanes];
-    walls.count(rays, size, weights);
-    for (int n = 0; n < size; ++n) {
-      met[lanes[n]] = weights[n].coarse + weights[n].fine;
+    const auto by_lane = [&](const Weight* sums) {
+      Row<float> totals = Floats(0.0f);
+      for (int n = 0; n < size; ++n) {
+        totals[lanes[n]] = sums[n].coarse + sums[n].fine;
+      }
+      return totals.all();
+    };
+    Hits clear = {row.all(), loudness.all(), distance.all(), 0.0f};
+    if (walls.have_losses()) {
+      Weight losses[kLanes];
+      walls.count(rays, size, weights, losses);
+      clear.loudness = less_by(clear.loudness, by_lane(losses));
+    } else {
+      walls.count(rays, size, weights, nullptr);
     }
-    return arrive({row.all(), loudness.all(), distance.all(), 0.0f}, tile_.options.occlusion,
-                  min(met.all(), tile_.limit));
+    return arrive(clear, tile_.options.occlusion, select(tile_.sees_walls, min(by_lane(weights), tile_.limit), 0.0f));
   }
 
   static constexpr int32_t kNoKey = -1;
 
   Tile tile_;
+  Mask casts_;  // the lanes to which walls matter
   Pairs pairs_[kMostSources];
   Local origins_[kLanes], targets_[kMostSources];
   int32_t parts_[kMostSources];

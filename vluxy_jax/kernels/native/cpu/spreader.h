@@ -11,7 +11,8 @@ struct Arrival {
   float length, loss;
   int32_t source;
   uint16_t first, corner;
-  float detour, walls;
+  float detour;
+  Doors<float> doors;
   // A listener's leg is taut only if it has no part along this, which is zero if the path may be slack.
   Flat<float> outward;
   int32_t way;
@@ -34,9 +35,9 @@ class Spreader {
         const Path& path = paths_[number];
         const Flat<float> offset = corner.from(question.place_of(row)), heading = spread.heading(corner, path);
         const float straight = norm(offset), length = straight + path.detour, side = cross(corner.away(), heading);
-        const bool may_be_slack = spread.starts_against_a_wall() || (path.previous == kNone && keeps_slack);
+        const bool may_be_slack = spread.starts_against_a_wall() || (!path.has_bent() && keeps_slack);
         const float loss = reach.loss(length, path.detour);
-        if ((may_be_slack || path.previous != kNone || corner.is_grazed_by(offset, straight)) &&
+        if ((may_be_slack || path.has_bent() || corner.is_grazed_by(offset, straight)) &&
             reach.matters(length, loss, ear.needed(way, ear.level))) {
           const float scale = may_be_slack || abs(side) <= kGraze ? 0 : std::copysign(1 / norm(heading), side);
           arrivals.push_back({length,
@@ -45,7 +46,7 @@ class Spreader {
                               path.first,
                               static_cast<uint16_t>(number),
                               path.detour,
-                              path.walls,
+                              path.doors(),
                               {heading.z * scale, -heading.x * scale},
                               way});
         }

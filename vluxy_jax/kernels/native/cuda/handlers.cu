@@ -83,10 +83,11 @@ ffi::Error count(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRet
 
 // Its last result is room for the paths of some of the sources, which it takes a batch at a time.
 ffi::Error go_round(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRets rets, int32_t law_number,
-                    uint32_t shared, int32_t sources, int32_t columns, int32_t first_door, bool needs_slack) {
+                    uint32_t shared, int32_t sources, int32_t columns, int32_t first_door, bool needs_slack,
+                    bool has_losses) {
   return reporting_errors([&] {
     Call call;
-    corners::Form form = {columns, 0, first_door, 0, needs_slack};
+    corners::Form form = {columns, 0, first_door, 0, needs_slack, has_losses};
     Operands operands(args, rets, 2, call);
     const int64_t corner_count = corners::take_question(operands, call, shared, sources, form);
     require(4 * operands.take(1)[0] == sizeof(corners::Keenest), "an operand is missing");

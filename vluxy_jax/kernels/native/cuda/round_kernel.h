@@ -2,46 +2,32 @@
 // could beat the straight ways, across the corners that the listener might see.
 #pragma once
 
-#include <new>
-
-#include "corners/spread.h"
-#include "cuda/launch.h"
+#include "cuda/shared_question.h"
 
 namespace vluxy::corners {
 
 template <class Law>
 struct RoundKernel {
-  // In registers, the question would crowd out the search.
-  struct Memory {
-    alignas(Question) char question[sizeof(Question)];
-    const Path* paths;
-  };
+  using Memory = SharedQuestion;
 
   Form form;
   Range batch;  // of sources
   Slice slice = {};
 
   VLUXY_FN void run(uint32_t warp, Memory& memory) const {
-    if (warp::lane() == 0) {
-      auto reader = slice.reader(warp);
-      new (memory.question) Question(slice.call, form, reader);
-      const Keenest* ear;
-      reader(ear, memory.paths);
-    }
-    warp::sync();
-    const Question& question = *reinterpret_cast<const Question*>(memory.question);
+    const Question& question = memory.read(slice, form, warp);
     const Audience& audience = question.audience;
     const Listeners& listeners = audience.listeners;
     const Graph& graph = question.graph;
     const int64_t listener = slice.number_in_world(warp);
     const bool wants_all_pairs = audience.wants_all_pairs();
     for (int64_t place = warp::lane(); batch.first == 0 && place < audience.places; place += kLanes) {
-      audience.set_route(listener, place, 0, wants_all_pairs ? 0 : audience.walls[listener * audience.places + place],
-                         kNone);
+      audience.set_route(listener, place, 0,
+                         {wants_all_pairs ? 0 : audience.walls[listener * audience.places + place], 0}, kNone);
     }
     const float* at = listeners.position[listener];
     if (!graph.is_on_plan(at[0], at[1], at[2]) ||
-        (!wants_all_pairs && audience.hears_only_straight(OneRow{listener}).own)) {
+        (!wants_all_pairs && audience.hears_only_straight(form, OneRow{listener}).own)) {
       return;
     }
     const Viewpoint view(graph, {at[0], at[2]}, listeners.outline_margin[listener], kNone, kListener);
@@ -57,7 +43,7 @@ struct RoundKernel {
         live = live & attends(audience, listener, question.sources, row) & would_rank(audience, listener, clear);
       }
       for (int way = 0; way < form.ways && any(live); ++way) {
-        Routes routes = {0.0f, 0.0f, kNone};
+        Routes routes = {0.0f, {}, kNone};
         for_each_lane(live, [&](int lane) {
           const Path* own = memory.paths + (int64_t{first + lane - batch.first} * form.ways + way) * graph.corners.size;
           const Routes best = shortest(graph, view, {at[0], at[2]}, question.place_of(first + lane), own, way);
@@ -69,8 +55,8 @@ struct RoundKernel {
           const Hits hits = bending.arrive<Law>(question.sources, row, routes, norm(offset), rise, straight);
           rank(audience, listener, hits, routes, routes.exist(way) & would_rank(audience, listener, hits));
         } else if (routes.ends.own != kNone) {
-          audience.set_route(listener, int64_t{row} * form.ways + way, routes.detour.own, routes.walls.own,
-                             routes.ends.own);
+          audience.set_route(listener, int64_t{row} * form.ways + way, routes.detour.own,
+                             {routes.doors.walls.own, routes.doors.loss_db.own}, routes.ends.own);
         }
       }
     }
@@ -106,12 +92,15 @@ struct RoundKernel {
         const float detour = longer_by(offset, step, norm(offset), norm(step), across) + path.detour;
         if (const Leg<float> leg = detour < best.detour.own ? view.leg(turn) : Leg<float>::blocked();
             leg.is_open(way)) {
-          best = {detour, leg.walls + path.walls, Routes::ends_of(path.first, number)};
+          const Doors<float> doors = leg.doors + path.doors();
+          best = {detour, {doors.walls, doors.loss_db}, Routes::ends_of(path.first, number)};
         }
       }
     }
     const int lane = first_of(best.detour == lowest(best.detour));
-    return {lane_of(best.detour, lane), lane_of(best.walls, lane), lane_of(best.ends, lane)};
+    return {lane_of(best.detour, lane),
+            {lane_of(best.doors.walls, lane), lane_of(best.doors.loss_db, lane)},
+            lane_of(best.ends, lane)};
   }
 
   // Each lane in turn moves weaker hits down, as far as the place that its source had by another way.
@@ -119,8 +108,8 @@ struct RoundKernel {
                             Mask lanes) {
     for_each_lane(lanes, [&](int lane) {
       warp::sync();
-      Found carried = {hits.row.own,   hits.loudness.own, hits.distance.own,
-                       hits.walls.own, routes.detour.own, routes.ends.own};
+      Found carried = {hits.row.own,      hits.loudness.own,        hits.distance.own, hits.walls.own,
+                       routes.detour.own, routes.doors.loss_db.own, routes.ends.own};
       for (int64_t place = 0; warp::lane() == lane && place < audience.places && carried.row >= 0; ++place) {
         const Found here = audience.get(listener, place);
         if (outranks(hits_of(carried), hits_of(here)).own) {

@@ -78,9 +78,9 @@ struct SearchKernel {
     search.template offer_tree<Law>();
     while (search.template advance<Law>(search.floor())) {
       if (search.template contend<Law>()) {
-        const auto could_win = [&] { return search.template could_still_win<Law>(); };
         for (int i = 0; i < world.indexes; ++i) {
-          if (const WallIndex index = reader.walls(i); search.aim(*index.layout)) {
+          if (const WallIndex index = reader.walls(i); search.template aim<Law>(*index.layout)) {
+            const auto could_win = [&] { return search.template could_still_win<Law>(*index.layout); };
             Tracer(index, memory.walk).trace(search.packet, memory.packet, could_win);
           }
         }

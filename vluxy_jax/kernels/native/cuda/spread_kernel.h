@@ -1,28 +1,24 @@
 // A warp finds the paths from one source, by one way, to every corner.
 #pragma once
 
-#include "corners/spread.h"
-#include "cuda/launch.h"
+#include "cuda/shared_question.h"
 
 namespace vluxy::corners {
 
 template <class Law>
 struct SpreadKernel {
-  using Memory = NoMemory;
+  using Memory = SharedQuestion;
 
   Form form;
   Range batch;  // of sources
   Slice slice = {};
 
-  VLUXY_FN void run(uint32_t warp, Memory&) const {
-    auto reader = slice.reader(warp);
-    const Question question(slice.call, form, reader);
-    const Keenest* ear;
-    Path* paths;
-    reader(ear, paths);
+  VLUXY_FN void run(uint32_t warp, Memory& memory) const {
+    const Question& question = memory.read(slice, form, warp);
+    const Keenest* ear = memory.ear;
     const int32_t count = static_cast<int32_t>(question.graph.corners.size), number = slice.number_in_world(warp);
     const int32_t row = batch.first + number / form.ways, way = number % form.ways;
-    paths += int64_t{number} * count;
+    Path* paths = memory.paths + int64_t{number} * count;
     for (int32_t corner = warp::lane(); corner < count; corner += kLanes) {
       paths[corner] = {};
     }

@@ -45,6 +45,26 @@ VLUXY_FN Floats muffle(Floats occlusion, Floats walls) {
   return factor;
 }
 
+// `2 ** x` for an x that is not negative, within 2e-7 of it. It never falls as x rises.
+VLUXY_FN Floats two_to(Floats x) {
+  x = min(x, 128.0f);
+  const Ints whole = truncate(x);
+  const Floats f = x - to_floats(whole);
+  const Floats rest = f * (f * (f * (f * (f * 0.00186713f + 0.00901703f) + 0.05579991f) + 0.24016445f) + 0.69315131f);
+  return from_bits((whole + 127) << 23) * (rest + 1.0f);
+}
+
+constexpr float kHalvingsPerDecibel = 0.166096405f;
+
+// `loudness * 10 ** (-loss_db / 20)`
+VLUXY_FN Floats less_by(Floats loudness, Floats loss_db) { return loudness / two_to(loss_db * kHalvingsPerDecibel); }
+
+// A loss that takes `loudness` below `level`, or infinity. A float's bits are its logarithm, to a tenth of a halving.
+VLUXY_FN Floats loss_to_fall(Floats loudness, Floats level) {
+  const Floats halvings = (to_floats(bits_of(loudness)) - to_floats(bits_of(level))) * 0x1p-23f;
+  return select(level > 1e-30f, (max(halvings, 0.0f) + 0.25f) * (1 / kHalvingsPerDecibel), kInfinity);
+}
+
 // What a listener needs of a source in order to hear it.
 struct Ear {
   Floats threshold;

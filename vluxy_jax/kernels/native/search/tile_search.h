@@ -90,16 +90,18 @@ class TileSearch {
   }
 
   // Readies the packet for an index of walls. False if none of its rays could meet them.
+  template <class Law>
   VLUXY_FN bool aim(const WallLayout& walls) {
     packet.rays.counted = max(packet.rays.length - tile_->options.margins[walls.margin], 0.0f);
-    packet.lanes = live_ & tile_->sees_walls & (packet.rays.counted > 0.0f);
+    packet.lanes =
+        (walls.sum == kOfWeights ? live_ & tile_->sees_walls : begin<Law>(walls.sum)) & (packet.rays.counted > 0.0f);
     return any(packet.lanes);
   }
 
-  // Which lanes would rank the source if the packet met no more walls.
+  // Which lanes would rank the source if the packet met no more of these walls.
   template <class Law>
-  VLUXY_FN Mask could_still_win() const {
-    return live_ & could_win<Law>(behind_walls());
+  VLUXY_FN Mask could_still_win(const WallLayout& walls) const {
+    return live_ & could_win<Law>(walls.sum == kOfLosses ? behind_losses() : behind_walls());
   }
 
   // Ranks the source, once its packet has been traced.
@@ -139,6 +141,26 @@ class TileSearch {
   template <class Law>
   VLUXY_FN Mask could_win(const Hits& hits) const {
     return lanes_ & tile_->template would_rank<Law>(hits);
+  }
+
+  // The packet's total holds the losses until they are all known, and they are then taken off the open air. Returns
+  // the lanes that this sum concerns.
+  template <class Law>
+  VLUXY_FN Mask begin(Sum sum) {
+    if (sum == kOfLosses) {
+      packet.limit = loss_to_fall(open_air_, max(tile_->options.ear.threshold, tile_->weakest().loudness));
+      return live_;
+    }
+    const Hits hits = behind_losses();
+    live_ = live_ & could_win<Law>(hits);
+    open_air_ = hits.loudness;
+    packet.limit = tile_->limit;
+    packet.total = {};
+    return live_ & tile_->sees_walls;
+  }
+
+  VLUXY_FN Hits behind_losses() const {
+    return {sources_->row[lane_], less_by(open_air_, packet.walls()), packet.rays.length, 0.0f};
   }
 
   VLUXY_FN Hits behind_walls() const {
