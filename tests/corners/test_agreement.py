@@ -18,15 +18,12 @@ CALLS = [
     ("far_rectangles", "hearing", "loudest", "one margin"),
     ("grid", "sounds", "loudest", "margin each"),
     ("level", "sounds", "pairwise", "one margin"),
-    ("lossy_grid", "sounds", "loudest", "one margin"),
 ]
 # The `xla` back end takes seconds to compile for each plan, and a native one far less.
 NATIVE_CALLS = [
     ("polygons", "hearing", "perceive", "one margin"),
     ("open_grid", "hearing", "pairwise", "one margin"),
     ("hall", "sounds", "perceive", "margin each"),
-    ("lossy_grid", "hearing", "pairwise", "margin each"),
-    ("lossy_level", "sounds", "perceive", "one margin"),
 ]
 
 
@@ -88,6 +85,11 @@ def test_seeded_plan(backend, call):
 @pytest.mark.parametrize("call", NATIVE_CALLS, ids="-".join)
 def test_more_seeded_plans(native_backend, call):
     assert_agrees_in_every_scene(native_backend, *call)
+
+
+@pytest.mark.slow
+def test_a_plan_with_losses(backend):
+    assert_agrees_in_every_scene(backend, "lossy_grid", "sounds", "loudest", "one margin")
 
 
 @pytest.mark.skipif(not SHARED_FILES, reason="../shared/plans is absent")

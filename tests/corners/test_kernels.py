@@ -71,6 +71,16 @@ def test_a_crowd_misses_nothing(kind):
     assert_best_of(pairs, sense.loudest(agents, sources, yard(), k=3))
 
 
+@pytest.mark.slow
+def test_a_crowd_misses_nothing_that_comes_through_doors_with_losses(native_backend):
+    """Losses count for those who ignore weights too, so no door may be pruned by its weight for them."""
+    count, rng = 60 if "cuda" in native_backend else 5000, np.random.default_rng(0)
+    options = {"occlusion": rng.choice([0, 0.1, 0.1], count), "occlusion_walls": rng.choice([0, 1, 3], count)}
+    sense, agents, sources = crowd("sounds", count, 12, backend=native_backend, **options)
+    walls = yard().update(loss_db=[22, 0, 0, 30, 0, 0, 0, 25, *[40] * 32])
+    assert_best_of(sense.pairwise(agents, sources, walls), sense.perceive(agents, sources, walls))
+
+
 @pytest.mark.parametrize("thickness", [0.2, 0.01])
 def test_a_source_that_just_sees_past_the_end_of_a_wall(native_backend, thickness):
     """It sees the far corner through the clearance of the near one, along a line that is not quite a tangent."""

@@ -174,12 +174,13 @@ def test_a_batch_of_small_worlds_has_no_loop(backend, agents, walls, dimensions,
 
 
 @pytest.mark.parametrize("backend", ["auto", "xla"])
+@pytest.mark.parametrize("loss_db", [None, 22])
 @pytest.mark.usefixtures("kernel_ptx")
-def test_sound_round_corners(backend, tmp_path):
+def test_sound_round_corners(backend, loss_db, tmp_path):
     def hear(sense, ears, places, walls):
         return sense.perceive(vx.Agents.create(ears), vx.Emitters.create(places), walls)
 
-    walls = vx.Walls.create([[0, 0, 0], [3, 0, 0]], 2).with_corners(doors=[1], height=0)
+    walls = vx.Walls.create([[0, 0, 0], [3, 0, 0]], 2, loss_db=loss_db).with_corners(doors=[1], height=0)
     sense = vx.Sounds(occlusion=0.5, wavelength=2.4, damping=0.9, backend=backend)
     places = [jax.ShapeDtypeStruct((count, 3), jnp.float32) for count in (AGENTS, FEW_SOURCES)]
     hlo, faults = compile_and_judge(lower(hear, (sense, *places, walls), cards(1)), tmp_path)

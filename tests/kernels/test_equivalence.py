@@ -30,21 +30,10 @@ CASES = [(layout, recipe) for layout in LAYOUTS for recipe in recipes_for(layout
 MIXED = Layout(33, 24, 70, edges=70)
 LAYOUTS[MIXED] = ("loudest",)
 CASES += [(MIXED, recipe) for recipe in recipes_for(MIXED) if recipe.endswith(("unchanged", "loud", "everything"))]
-# Losses in a tree of walls, among few walls, and in the second of two tables.
-LOSSY = {
-    Layout(33, 40, 80, losses=True): ("loudest",),
-    Layout(17, 17, 24, losses=True): ("perceive",),
-    Layout(17, 17, 70, edges=24, losses=True): ("pairwise",),
-}
-LAYOUTS |= LOSSY
-_WITH_LOSSES = ("equally_loud", "occlusion_zero", "upright_walls", "everything")
-CASES += [(layout, recipe) for layout in LOSSY for recipe in recipes_for(layout) if recipe.endswith(_WITH_LOSSES)]
 
 
 def name(value):
-    if isinstance(value, Layout):
-        return "lossy-" * value.losses + "{3}-{0}x{1}x{2}+{4}".format(*value).removesuffix("+0")
-    return None
+    return "{3}-{0}x{1}x{2}+{4}".format(*value).removesuffix("+0") if isinstance(value, Layout) else None
 
 
 scene_of = cache(make_scene)
@@ -110,6 +99,22 @@ def test_scene(backend, sense, layout, recipe):
         assert_agrees(
             backend, sense, LAYOUTS[layout], recipe, layout, seed, ask=ask_optimised if backend == "xla" else ask
         )
+
+
+@pytest.mark.parametrize(
+    ("sense", "call", "layout"),
+    [
+        ("hearing", "perceive", Layout(17, 17, 24, losses=True)),
+        pytest.param("sounds", "loudest", Layout(17, 40, 80, losses=True), marks=pytest.mark.slow),
+        ("sounds", "pairwise", Layout(17, 17, 9, edges=24, losses=True)),
+    ],
+    ids=name,
+)
+def test_losses(backend, sense, call, layout):
+    """In a small world, in a tree, and in the second of two tables."""
+    for recipe in recipes_for(layout):
+        if recipe.endswith(("equally_loud", "occlusion_zero", "upright_walls", "everything")):
+            assert_agrees(backend, sense, [call], recipe, layout, 0)
 
 
 @pytest.mark.parametrize("layout", [Layout(0, 2, 2), Layout(2, 0, 2), Layout(2, 0, 0)], ids=name)

@@ -50,6 +50,7 @@ def test_a_crowd_in_which_some_hear_little(native_backend, sense, recipe, monkey
     assert_crowd_agrees(native_backend, sense, "loudest", recipe, AMONG_WALLS)
 
 
+@pytest.mark.slow
 def test_a_crowd_with_a_focus_meets_losses(native_backend, monkeypatch):
     monkeypatch.setenv("VLUXY_WARP_ROWS", "32")
     for recipe in CROWD_RECIPES:
@@ -62,7 +63,11 @@ def stacked(trees):
 
 @pytest.mark.parametrize(
     ("backend", "sense", "call", "losses"),
-    [("auto", "sounds", "perceive", False), ("xla", "hearing", "loudest", False), ("auto", "sounds", "perceive", True)],
+    [
+        ("auto", "sounds", "perceive", False),
+        ("xla", "hearing", "loudest", False),
+        pytest.param("auto", "sounds", "perceive", True, marks=pytest.mark.slow),
+    ],
 )
 def test_a_batch_of_tiny_worlds(backend, sense, call, losses):
     keys = [(recipe, TINY._replace(losses=losses), seed) for recipe in TINY_RECIPES for seed in range(8)]

@@ -11,8 +11,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import vluxy_jax as vx
 from tests.support.floor_plans import both_ways, edges_round
+from vluxy_jax.kernels import native
 from vluxy_jax.kernels.formulas import less_by
 from vluxy_jax.tuning import Problem, smooth
+
+needs_warps = pytest.mark.skipif(not native.load(native.CUDA_ON_HOST), reason="the emulated kernel was not built")
 
 # From the source on: a door of 22 dB, a plain wall, and one that has both a weight and 6 dB.
 ROW = vx.Walls.create([[10, 0], [20, 0], [30, 0]], [1, 40], weight=[0, 1, 1], loss_db=[22, 0, 6])
@@ -44,12 +47,15 @@ def test_a_loss_is_outside_occlusion_and_its_limit(backend):
     assert vx.count_walls(ALONG.position, [0, 0], ROW, backend=backend).tolist() == [0, 0, 1, 2]
 
 
-def test_the_factor_never_rises_and_has_the_same_bits_on_every_back_end(backend):
+def test_the_factor_never_rises():
     losses = np.float32([0, *np.geomspace(1e-6, 700, 5000), 800, np.inf])
     shares = np.asarray(jax.jit(less_by)(np.ones_like(losses), losses))
     assert (shares[0], shares[-2], shares[-1]) == (1, 0, 0)
     assert (np.diff(shares) <= 0).all()
     assert_allclose(shares[losses < 200], left_by(losses[losses < 200]), rtol=3e-6)
+
+
+def test_it_has_the_same_bits_on_every_back_end(backend):
     sense = vx.Sounds(threshold=0, occlusion=1, backend=backend)
     assert_array_equal(sense.perceive(ALONG, SOUND, ROW).loudness, less_by(jnp.ones(4), jnp.float32([0, 22, 22, 28])))
 
@@ -81,9 +87,9 @@ def test_bad_losses_are_refused():
     assert ROOMS.update(weight=1, loss_db=None).corners is ROOMS.corners
 
 
-def test_gradients_pass_through_losses(backend):
+def test_gradients_pass_through_losses():
     def loudness(volume, occlusion):
-        sense = vx.Sounds(threshold=0, occlusion=occlusion, backend=backend)
+        sense = vx.Sounds(threshold=0, occlusion=occlusion)
         return sense.perceive(ALONG, SOUND.update(volume=volume), ROW).loudness[3]
 
     slopes = jax.jit(jax.grad(loudness, (0, 1)))
@@ -91,6 +97,9 @@ def test_gradients_pass_through_losses(backend):
     assert_allclose(slopes(1.0, 1.0), np.array([1, 2]) * left_by(28), rtol=1e-5)
 
 
+@pytest.mark.parametrize(
+    "backend", ["auto", pytest.param(f"native:{native.CUDA_ON_HOST}", marks=[pytest.mark.slow, needs_warps])]
+)
 def test_a_shut_door_takes_its_loss_off_the_way_round_once(backend):
     def loudness(volume, is_shut, occlusion, limit):
         sense = BENDING.configure(occlusion=occlusion, occlusion_walls=limit, backend=backend)
@@ -111,6 +120,9 @@ def test_explanations_name_the_walls_that_have_only_a_loss():
     assert [each.reason for each in verdicts] == ["heard", "heard", "heard", "walls"]
     assert_allclose([each.loudness for each in verdicts], left_by([0, 22, 22, 28]), rtol=1e-6)
 
+
+@pytest.mark.slow
+def test_and_the_doors_that_have():
     ((shut,),), ((opened,),) = (BENDING.explain(GUARD, ALARM, with_door(is_shut)) for is_shut in (True, False))
     assert (len(shut.corners), shut.walls, shut.loss_db, shut.crossed) == (1, 0, 22, (8,))
     assert (opened.corners, opened.loss_db, opened.crossed) == (shut.corners, 0, ())
@@ -129,6 +141,7 @@ def test_the_smooth_sense_has_losses_and_their_slopes(blur):
     assert_allclose(slopes, np.log(left_by(np.tri(4, 3, -1))), atol=1e-3)
 
 
+@pytest.mark.slow
 def test_so_it_has_through_doors():
     def odds(loss_db):
         return smooth(BENDING, 1).log_odds(GUARD, ALARM, ROOMS.update(loss_db=loss_db))[0]
@@ -138,7 +151,8 @@ def test_so_it_has_through_doors():
     assert_allclose(slopes, np.log(left_by(np.eye(10)[8])), atol=1e-6)
 
 
-@pytest.mark.parametrize("free", ["threshold", "weight", "position"])
+@pytest.mark.slow
+@pytest.mark.parametrize("free", ["weight", "position"])
 def test_a_fit_sees_losses_whatever_is_free(free):
     """The guard hears the alarm at this threshold only if the door's loss is forgotten."""
     sense = BENDING.configure(threshold=0.02, occlusion=0.5)

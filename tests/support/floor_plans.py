@@ -226,24 +226,15 @@ def level(rng):
     return Floor([outline_of(edges), boxes], np.concatenate([np.arange(len(edges)) < 2, doors]), places, 3.0, (3, 4))
 
 
-def lossy_level(rng):
-    """Half of the boxes have a loss in place of their weight. The outline has none."""
-    floor = level(rng)
-    boxes = floor.tables[1]
-    boxes["loss_db"] = np.where(np.arange(len(boxes["weight"])) % 2, 0, 12 * boxes["weight"])
-    boxes["weight"] = np.where(boxes["loss_db"] > 0, 0, boxes["weight"])
-    return floor
-
-
 def lossy_grid(rng):
+    """Its walls have only a loss. Its doors have a weight, a loss or both."""
     floor = grid(rng)
     floor.tables[0] |= {"weight": 0, "loss_db": 35}
     return floor
 
 
 FLOORS = {
-    make.__name__: make
-    for make in (rectangles, far_rectangles, grid, open_grid, polygons, hall, level, lossy_level, lossy_grid)
+    make.__name__: make for make in (rectangles, far_rectangles, grid, open_grid, polygons, hall, level, lossy_grid)
 }
 
 

@@ -1,7 +1,8 @@
 """A short check of a native kernel on a device, against answers that NumPy works out.
 
 The scene is a corridor along x, with a wall across it between each room and the next, so that counting walls is a
-subtraction. Every place is whole and every wall halves the loudness, so the answers are known to the last bit.
+subtraction. Every place is whole and every wall halves the loudness, so the answers are known to the last bit. Two
+walls have a loss in place of their weight, which leaves exactly a quarter.
 """
 
 from __future__ import annotations
@@ -28,7 +29,8 @@ _LISTENERS, _SOURCES, _WALLS = 140, 150, 80
 _WARP_ROWS = (1, 32)
 _ROOM = 8  # its length
 _RANKS = 2
-_THRESHOLD, _RANGE, _OCCLUSION, _MOST_WALLS, _NEAR, _FAR = map(np.float32, (0.125, 32, 0.5, 3, 4, 64))
+_LOSSY, _QUARTERING_DB = (32, 34), 12.0412
+_THRESHOLD, _RANGE, _OCCLUSION, _MOST_WALLS, NEAR, _FAR = map(np.float32, (0.125, 32, 0.5, 3, 4, 64))
 
 
 def wrong_answers(build: str, device: Any) -> list[str]:
@@ -76,11 +78,14 @@ def listeners_and_sources(ears: Array, places: Array, gain: Array) -> tuple[List
         margin=margin,
         outline_margin=margin,
     )
-    return listeners, Sources(places, whole(1), nobody, nobody, gain, real(_NEAR), real(_FAR), whole(laws.INVERSE))
+    return listeners, Sources(places, whole(1), nobody, nobody, gain, real(NEAR), real(_FAR), whole(laws.INVERSE))
 
 
 def _ask(build: str, ears: Array, places: Array, gain: Array) -> list[dict[str, Hits | Array]]:
-    index = (Blockers(Walls.create(np.outer(np.arange(_WALLS), [_ROOM, 0, 0]), (1, 32, 32)).index),)
+    centres, is_lossy = np.outer(np.arange(_WALLS), [_ROOM, 0, 0]), np.isin(np.arange(_WALLS), _LOSSY)
+    index = (
+        Blockers(Walls.create(centres, (1, 32, 32), weight=1.0 - is_lossy, loss_db=is_lossy * _QUARTERING_DB).index),
+    )
     listeners, sources = listeners_and_sources(ears, places, gain)
     margin, nobody = listeners.margin, listeners.body
     segments = Segments(ears, places[:_LISTENERS], margin, margin, jnp.full_like(margin, np.inf), nobody, nobody)
@@ -96,10 +101,12 @@ def _ask(build: str, ears: Array, places: Array, gain: Array) -> list[dict[str, 
 
 def _work_out(ears: np.ndarray, places: np.ndarray, gain: np.ndarray) -> dict[str, Any]:
     distance = np.sqrt(np.square(ears[:, None] - places).sum(2))
-    between = np.abs(ears[:, :1] // _ROOM - places[:, 0] // _ROOM)
+    here, there = ears[:, :1] // _ROOM, places[:, 0] // _ROOM
+    losses = np.abs(np.searchsorted(_LOSSY, here, "right") - np.searchsorted(_LOSSY, there, "right"))
+    between = np.abs(here - there) - losses
     walls = np.minimum(between, _MOST_WALLS)
-    muffled = np.ldexp(gain, -walls.astype(np.int32))
-    sound = muffled * (_NEAR / np.clip(distance, _NEAR, _FAR))
+    muffled = np.ldexp(gain, -(walls + 2 * losses).astype(np.int32))
+    sound = muffled * (NEAR / np.clip(distance, NEAR, _FAR))
     strength = muffled * (1 - distance / (_RANGE * muffled))
 
     def ranked(loudness: np.ndarray, heard: np.ndarray) -> list[np.ndarray]:

@@ -22,10 +22,11 @@ from ..bends import Bends, Routes
 from ..columns import Hits, silence
 from ..native import corner_calls
 from ..query import Query
-from .known_answers import listeners_and_sources, plainly_on
+from .known_answers import NEAR, listeners_and_sources, plainly_on
 
 _LISTENERS, _SOURCES, _RANKS = 5, 40, 2
 _LONG = 1000
+_GAIN, _OCCLUSION, _DOOR_DB = 4, 0.75, 2
 
 
 def wrong_ways(build: str, device: Any) -> list[str]:
@@ -45,18 +46,23 @@ def wrong_ways(build: str, device: Any) -> list[str]:
     checks = {
         "routes": np.allclose(routes.detour[..., 1], path - length(ears[:, None] - places), 1e-5),
         "doors": (routes.walls[..., 1] == 1).all() and (routes.detour[..., 0] > _LONG).all(),
+        "losses of doors": (routes.loss_db[..., 1] == _DOOR_DB).all(),
         "sounds round corners": np.array_equal(hits.row, path.argsort(1)[:, :_RANKS])
-        and np.allclose(hits.distance, np.sort(path)[:, :_RANKS], 1e-5),
+        and np.allclose(hits.distance, np.sort(path)[:, :_RANKS], 1e-5)
+        and np.allclose(hits.loudness * hits.distance, _GAIN * NEAR * _OCCLUSION * 10 ** (-_DOOR_DB / 20), 1e-5),
     }
     return [name for name, is_right in checks.items() if not is_right]
 
 
 def _ask(build: str, graph: Graph, ears: Array, places: Array) -> tuple[Hits, Routes]:
     one = jnp.ones(1, jnp.float32)
-    listeners, sources = listeners_and_sources(ears, places, 4 * one)
+    listeners, sources = listeners_and_sources(ears, places, _GAIN * one)
     # With an endless wavelength a detour costs nothing, so the shortest path is the loudest.
-    bends = Bends(graph, jnp.ones(4, jnp.float32), 0 * one, wavelength=jnp.inf * one, damping=one)
-    query = Query(listeners._replace(outline_margin=0 * one), sources, (), None, laws.SOUNDS, bends)
+    shut = jnp.ones(4, jnp.float32)
+    bends = Bends(graph, shut, 0 * one, wavelength=jnp.inf * one, damping=one, shut_db=_DOOR_DB * shut)
+    query = Query(
+        listeners._replace(occlusion=_OCCLUSION * one, outline_margin=0 * one), sources, (), None, laws.SOUNDS, bends
+    )
     return corner_calls.search(build, query, silence((_LISTENERS, _RANKS)), False).hits, corner_calls.routes(
         build, query
     )
