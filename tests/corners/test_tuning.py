@@ -196,12 +196,13 @@ def test_fit_refuses_by_name(change, message):
 
 
 def test_place_descends_along_ways_round_corners(monkeypatch):
-    monkeypatch.setattr(placing, "_one_by_one", lambda task, position, spots: position)  # It needs no gradient.
+    # With no spot but the one where the sound is, only the descent can help.
+    monkeypatch.setattr(placing, "_open_spots", lambda *_: (np.float32([[-3, 3]]), np.ones(1, bool)))
     # The screen hides everyone from wherever the sound may go.
     agents = AGENTS.update(position=np.random.default_rng(1).uniform([-20, 0], [-11, 6], (A, 2)))
     sense = TRUTH.configure(occlusion=0, threshold=0.015)
     sounds = SOUNDS.update(position=[[-3, 3], [-3, 3]], active=[True, False])
-    placed = place(sense, agents, sounds, WALLS, bounds=([-9.4, 0], [-2, 9]), steps=50, progress=False)
+    placed = place(sense, agents, sounds, WALLS, bounds=([-9.4, 0], [-2, 9]), steps=50, is_sample=False)
     reached = hears(sense, agents, placed.sources)
     assert_array_equal(placed.unreached, np.flatnonzero(~reached))
     assert placed.coverage_before == hears(sense, agents, sounds).mean()

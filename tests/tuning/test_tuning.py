@@ -10,7 +10,7 @@ import pytest
 import vluxy_jax as vx
 from vluxy_jax.cli import main
 from vluxy_jax.cli.shared import decibels
-from vluxy_jax.tuning import Problem, fit, goals, pairing, place
+from vluxy_jax.tuning import Problem, audience, fit, goals, pairing, place, placing
 from vluxy_jax.tuning.cautions import cautions
 
 pytestmark = pytest.mark.usefixtures("quick_descents")
@@ -200,6 +200,13 @@ def test_fit_refuses(arguments, message):
         fit(TRUTH, AGENTS, SOUND, WALLS, **{"heard": np.ones(1500)} | arguments)
 
 
+@pytest.fixture(autouse=True)
+def small_tables(monkeypatch):
+    monkeypatch.setattr(audience, "_OTHERS", 1500)
+    monkeypatch.setattr(placing, "_PAIRS", 2**19)
+    monkeypatch.setattr(placing, "_FEWEST_SPOTS", 150)
+
+
 @pytest.mark.parametrize("outline", [False, True])
 def test_place_keeps_out_of_a_wall_that_would_be_the_best_spot(outline):
     turn = np.linspace(0, 2 * np.pi, AGENTS.count, endpoint=False)
@@ -222,13 +229,39 @@ def test_place_keeps_out_of_a_wall_that_would_be_the_best_spot(outline):
 def test_place_improves_on_its_starts():
     task = vx.Sounds(threshold=5 / 35, occlusion=0.3), AGENTS, vx.Emitters.create([[200, 0]] * 4), WALLS
     result = place(*task)
-    assert result.coverage > place(*task, steps=0).coverage + 0.01
+    assert result.coverage > max(0.87, place(*task, steps=0).coverage)
     assert result.coverage_before == 0
     assert np.abs(result.sources.position).max() <= 60
     with pytest.raises(ValueError, match="no place within the bounds"):
         place(*task, bounds=([12, 0], [12, 5]))
     with pytest.raises(ValueError, match="0 sources can move"):
         place(*task, movable=False)
+
+
+def test_place_beats_a_greedy_choice_on_fresh_points():
+    sense, sounds = vx.Sounds(threshold=5 / 25, occlusion=0.3), vx.Emitters.create([[200, 0]] * 4)
+    few = AGENTS.update(active=np.arange(AGENTS.count) < 150)
+    points, fresh = np.asarray(AGENTS.position)[:150], AGENTS.update(active=~few.active)
+    covers, chosen = np.asarray(sense.pairwise(few, vx.Emitters.create(points), WALLS).mask), []
+    for _ in range(4):
+        chosen.append(covers.sum(0).argmax())
+        covers = covers[~covers[:, chosen[-1]]]
+    plain = sounds.update(position=points[chosen])
+    placed = place(sense, few, sounds, WALLS, steps=0).sources
+    assert labels(sense, placed, agents=fresh).mean() > labels(sense, plain, agents=fresh).mean() + 0.01
+    # Where the agents are all who matter, it is they who are reached.
+    alone = place(sense, few, sounds, WALLS, steps=0, is_sample=False)
+    assert alone.coverage >= labels(sense, plain, agents=few).sum() / 150
+
+
+def test_place_sends_each_kind_of_sound_to_those_who_can_hear_it():
+    is_west = np.asarray(AGENTS.position)[:, 0] < 0
+    agents, sounds = (
+        AGENTS.update(channels=np.where(is_west, 1, 2)),
+        vx.Emitters.create([[200, 0]] * 4, channels=[2, 1, 1, 2]),
+    )
+    placed = place(vx.Sounds(threshold=5 / 25, occlusion=0.3), agents, sounds, WALLS, steps=0).sources
+    assert (placed.position[:, 0] < 0).tolist() == [False, True, True, False]
 
 
 @pytest.fixture

@@ -11,19 +11,25 @@ import numpy as np
 from jax import Array
 
 from .._checks import Values, column, whole_number
+from ..kernels.backends.corners import judge_ways
+from ..kernels.query import Query
 from ..scene import Agents, AnyWalls, Emitters, Noises
 from ..scene.rows import NOBODY
-from ..senses.arguments import Filters
+from ..senses.arguments import Filters, Inputs
+from ..senses.perception import inputs_of, perceive, query_of
 from ..senses.sense import Sense, expect_sense
+from .audience import Audience, as_given, sampled
 from .descent import Schedule, batch, blur_at, descend, progress_bar
-from .smoothing import margins
-from .smoothing.corners import trace
-from .smoothing.pairs import ask, pair_up
-from .smoothing.walls import count
+from .layouts import Kind, greedy, improved
+from .smoothing.margins import log_odds
+from .smoothing.sparse import CANDIDATES, of_listeners, searchable, shortlist
 from .space import Space
 
-_LISTENERS_IN_A_STEP = 256
-_SPOTS = 128  # open places that each sound is tried at, for a start
+_LISTENERS_IN_A_STEP = 512
+_PAIRS = 2**25  # of a spot and a listener, in all the tables
+_FEWEST_SPOTS = 512
+_LAYOUTS_AT_ONCE = 32
+_FEWEST_IN_A_SAMPLE = 100
 
 
 @dataclass(frozen=True)
@@ -47,27 +53,48 @@ class Placement:
 @dataclass(frozen=True)
 class _Coverage:
     sense: Any
-    agents: Agents
-    sources: Emitters | Noises
-    filters: Filters
+    inputs: Inputs
     space: Space
     movable: Array
-    listening: Array
+    audience: Audience
+
+    def _of_agents(self, **changes: Any) -> Query:
+        return searchable(self.sense, self.inputs._replace(sources=replace(self.inputs.sources, **changes)))[0]
+
+    def _query(self, rows: Array, **changes: Any) -> Query:
+        query = of_listeners(self._of_agents(**changes), self.audience.agent[rows])
+        return replace(query, listeners=query.listeners._replace(position=self.audience.position[rows]))
 
     def loss(self, position: Array, temperature: Array, key: Array) -> Array:
-        walls, rows = self.space.walls, batch(self.listening, _LISTENERS_IN_A_STEP, key)
-        query, judged = ask(self.sense, self.agents, replace(self.sources, position=position), walls, self.filters)
-        pairs = pair_up(query, judged[rows], rows)
-        in_the_way = count(self.sense.backend, pairs, walls, blur_at(temperature))
-        margin = margins.margins(query.law, pairs, in_the_way, trace(self.sense.backend, query, pairs), True)
-        return -jax.nn.sigmoid(margins.of_any(margins.log_odds(margin, pairs.judged, temperature))).mean()
+        rows = batch(jnp.arange(len(self.audience.agent)), _LISTENERS_IN_A_STEP, key)
+        query = self._query(rows, position=position)
+        found = shortlist(self.sense.backend, query, self.space.walls, CANDIDATES, np.inf, blur_at(temperature))
+        return -jax.nn.sigmoid(log_odds(*found.best(), temperature)).mean()
 
     def constrain(self, position: Array, previous: Array) -> Array:
         return jnp.where(self.movable[:, None], self.space.move(previous, position), previous)
 
     @jax.jit
-    def hears(self, sources: Emitters | Noises) -> Array:
-        return self.sense.perceive(self.agents, sources, self.space.walls, **self.filters).mask[self.listening]
+    def _hear_each(self, layouts: Array, active: Array, count: int) -> Array:
+        query = self._query(jnp.arange(len(self.audience.agent)))
+
+        def hear(row: Array, heard: Array) -> Array:
+            moved = replace(query, sources=self._of_agents(position=layouts[row], active=active).sources)
+            return heard.at[row].set(judge_ways(self.sense.backend, 1, moved).hits.row[:, 0] >= 0)
+
+        return jax.lax.fori_loop(0, count, hear, jnp.zeros((len(layouts), len(self.audience.agent)), bool))
+
+    def hears(self, layouts: np.ndarray, active: np.ndarray) -> np.ndarray:
+        """Who in the audience hears each of a few layouts. They are padded, so that any number compile once."""
+        padded = np.resize(layouts, (_LAYOUTS_AT_ONCE, *layouts.shape[1:]))
+        return np.asarray(self._hear_each(padded, active, len(layouts)))[: len(layouts)]
+
+    def covers(self, row: int, spots: np.ndarray) -> np.ndarray:
+        """Who would hear this source alone, from each spot."""
+        alone, parts = np.arange(len(self.movable)) == row, range(_LAYOUTS_AT_ONCE, len(spots), _LAYOUTS_AT_ONCE)
+        return np.concatenate(
+            [self.hears(part[:, None].repeat(len(alone), 1), alone) for part in np.split(spots, parts)]
+        )
 
 
 def place(
@@ -81,6 +108,7 @@ def place(
     steps: int = 150,
     seed: int = 0,
     progress: bool = True,
+    is_sample: bool | None = None,
     **filters: Unpack[Filters],
 ) -> Placement:
     """Moves sources so that as many agents as possible hear at least one, and keeps them out of the walls.
@@ -92,41 +120,67 @@ def place(
         movable: A mask of the sources that may move.
         bounds: `(low, high)`, the corners of the box to stay in. By default the box round the agents.
         steps: The length of each of the two descents.
-        seed: Chooses the other start, and the agents that each step looks at.
+        seed: Chooses the points between the agents, and those that each step looks at.
         progress: Whether to show a bar on standard error.
+        is_sample: Whether the agents stand for the floor round them, which must then be covered too. If not, only
+            they count. By default 100 or more are a sample.
         filters: As for the sense's `perceive`: `mask`, `safe_areas` and `serials`.
     """
     expect_sense(sense)
     whole_number("steps", steps)
     whole_number("seed", seed)
-    query, _ = ask(sense, agents, sources, walls, filters)
-    listening = np.flatnonzero(_is_present(agents))
+    inputs = inputs_of(sense, agents, sources, walls, **filters)
+    query, listening = _query_of(sense, inputs), np.flatnonzero(_is_present(agents))
     moves = np.asarray(column("movable", movable, sources.count, bool)) & _is_present(sources)
     if not len(listening) or not moves.any():
         raise ValueError(f"nothing to place: {len(listening)} agents are active, and {moves.sum()} sources can move")
     points = np.asarray(query.listeners.position)[listening, :: 2 if sources.position.shape[1] == 2 else 1]
     space = Space(*_corners(points, bounds), walls)
     random = np.random.default_rng(seed)
-    spots = _open_spots(space, points, random)
+    is_sample = len(listening) >= _FEWEST_IN_A_SAMPLE if is_sample is None else is_sample
+    audience = sampled(sense.backend, query, listening, random) if is_sample else as_given(query, listening, random)
     freed = sources
     if isinstance(sources, Emitters):
         freed = sources.update(part=np.where(moves, NOBODY, sources.part))
-    task = _Coverage(
-        sense, agents, freed, filters | {"mask": query.mask}, space, jnp.asarray(moves), jnp.asarray(listening)
-    )
+    task = jax.device_put(_Coverage(sense, inputs._replace(sources=freed), space, moves, audience))  # type: ignore[arg-type]
+    alike = _alike(freed, query, moves, inputs.serials is not None)
+    spots, is_own = _open_spots(space, audience, len(alike), random)
+    kinds = sorted((Kind(rows, task.covers(rows[0], spots)) for rows in alike), key=lambda kind: -kind.covers.sum())
 
-    nearest = np.linalg.norm(np.asarray(sources.position)[:, None] - spots, axis=2).argmin(1)
-    buried = moves & ~np.asarray(space.is_open(sources.position))
-    given = jnp.asarray(np.where(buried[:, None], spots[nearest], sources.position))
-    starts = [given, _one_by_one(task, given, jnp.asarray(spots))]
+    position, active = np.array(sources.position), np.asarray(sources.active)
+    buried = moves & ~np.asarray(space.is_open(position))
+    position[buried] = spots[np.linalg.norm(position[buried, None] - spots, axis=2).argmin(1)]
+    is_left = ~task.hears(position[None], active & ~moves)[0]
+
+    def laid_out(layout: dict[int, int]) -> np.ndarray:
+        return np.array([spots[layout[row]] if row in layout else at for row, at in enumerate(position)])
+
+    def heard_by(at: Any) -> np.ndarray:
+        return np.asarray(perceive(sense, inputs._replace(sources=replace(freed, position=jnp.asarray(at)))).mask)
+
+    weights, least = audience.weights(), heard_by(position).sum()
+
+    def merit(at: Any) -> tuple[bool, float]:
+        return heard_by(at).sum() >= least, weights @ task.hears(np.asarray(at)[None], active)[0]
+
+    plain = greedy(kinds, is_own, is_left & audience.is_given)
+    found: list[Any] = [position, laid_out(plain), laid_out(improved(kinds, plain, weights * is_left))]
     # A fortieth of the level is a stride that can leave a room, whatever the unit of length.
     stride = float(np.linalg.norm(np.subtract(space.high, space.low))) / 40 or 1.0
-    schedule = Schedule(steps, (0.3, 0.01), (stride, stride / 30))
-    with progress_bar("place", len(starts) * steps, progress) as bar:
-        found = starts + [descend(task, start, schedule, seed, bar) for start in starts]
-    best = max((replace(freed, position=at) for at in found), key=lambda moved: np.count_nonzero(task.hears(moved)))
-    hears = np.asarray(task.hears(best))
-    return Placement(best, float(np.mean(np.asarray(task.hears(sources)))), float(hears.mean()), listening[~hears])
+    roam, settle = (
+        Schedule(steps, (heat, 0.01), (most, stride / 50)) for heat, most in ((0.3, stride), (0.05, stride / 8))
+    )
+    with progress_bar("place", 2 * steps, progress) as bar:
+        starts = (position, roam), (max(found, key=merit), settle)
+        found += [descend(task, jnp.asarray(at), schedule, seed, bar) for at, schedule in starts if steps]
+    best = max(found, key=merit)
+    before, hears = np.asarray(perceive(sense, inputs).mask)[listening], heard_by(best)[listening]
+    return Placement(
+        replace(freed, position=jnp.asarray(best)), float(before.mean()), float(hears.mean()), listening[~hears]
+    )
+
+
+_query_of = jax.jit(query_of)
 
 
 def _is_present(rows: Agents | Emitters | Noises) -> np.ndarray:
@@ -143,33 +197,35 @@ def _corners(points: np.ndarray, bounds: tuple[Values, Values] | None) -> tuple[
     return low, high
 
 
-def _open_spots(space: Space, points: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Where agents stand is likely to be open and useful. Random places make up the number."""
-    near = np.clip(random.permutation(points)[: 2 * _SPOTS], np.asarray(space.low), np.asarray(space.high))
-    anywhere = random.uniform(space.low, space.high, (8 * _SPOTS - len(near), points.shape[1]))
-    spots = np.concatenate([near, anywhere], dtype=np.float32)
-    spots = spots[np.asarray(space.is_open(spots))]
-    if not len(spots):
+def _alike(sources: Emitters | Noises, query: Query, moves: np.ndarray, has_serials: bool) -> list[np.ndarray]:
+    """The rows that move, in groups whose members would be heard alike from any one spot."""
+    owner, listeners = np.asarray(query.sources.owner), query.listeners
+    traits = [np.asarray(getattr(query.sources, name)) for name in ("gain", "near", "far", "mode")]
+    traits += [
+        np.asarray(sources.channels),
+        np.where(np.isin(owner, np.append(listeners.ignore, listeners.focus)), owner, NOBODY),
+    ]
+    if query.mask is not None:
+        traits.append(np.unique(np.asarray(query.mask), axis=1, return_inverse=True)[1].ravel())
+    if has_serials:
+        traits.append(np.arange(len(moves)))
+    kind = np.unique(np.stack(np.broadcast_arrays(*traits), 1), axis=0, return_inverse=True)[1].ravel()
+    return [np.flatnonzero(moves & (kind == each)) for each in np.unique(kind[moves])]
+
+
+def _open_spots(
+    space: Space, audience: Audience, kinds: int, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where the given listeners stand, then other places to make up the number. Also a mask of the former, if any."""
+    points = audience.position[:, :: 2 if len(space.low) == 2 else 1]
+    most, given = max(_FEWEST_SPOTS, _PAIRS // kinds // len(points)), np.flatnonzero(audience.is_given)
+    anywhere = random.uniform(space.low, space.high, (2 * _FEWEST_SPOTS, points.shape[1]))
+    near = np.clip(random.permutation(points)[: len(anywhere)], np.asarray(space.low), np.asarray(space.high))
+    others = random.permutation(np.concatenate([near, anywhere]))
+    spots = np.concatenate([points[np.sort(random.permutation(given)[:most])], others], dtype=np.float32)
+    rows = np.flatnonzero(space.is_open(spots))
+    if not len(rows):
         raise ValueError("found no place within the bounds that is outside the walls; give other bounds")
-    return spots[np.arange(_SPOTS) % len(spots)]
-
-
-@jax.jit
-def _one_by_one(task: _Coverage, position: Array, spots: Array) -> Array:
-    """Puts each source in turn on the spot where it adds the most listeners to those before it."""
-    rows = jnp.arange(len(position))
-
-    def put(row: Array, position: Array) -> Array:
-        placed = task.sources.active & ((rows < row) | ~task.movable)
-        covered = task.hears(replace(task.sources, position=position, active=placed))
-
-        def gain(spot: Array) -> Array:
-            alone = replace(task.sources, position=position.at[row].set(spot), active=rows == row)
-            return (task.hears(alone) & ~covered).sum()
-
-        return position.at[row].set(spots[jnp.argmax(jax.lax.map(gain, spots))])
-
-    def visit(row: Array, position: Array) -> Array:
-        return jax.lax.cond(task.movable[row], put, lambda _, position: position, row, position)
-
-    return jax.lax.fori_loop(0, len(position), visit, position)
+    is_own = rows < len(spots) - len(others)
+    count = min(most, max(is_own.sum(), 2 * _FEWEST_SPOTS))
+    return spots[rows[:count]], is_own[:count] | ~is_own.any()

@@ -1,20 +1,10 @@
-"""Tuning by gradient, against searches that use none. Every figure is the exact sense's, on points not fitted to.
-
-    python -m benchmarks.tuning                  # every row
-    python -m benchmarks.tuning alarms memory    # some rows
-
-A baseline gets the CPU time that the gradient method took once compiled. The exit status is 1 if a target is missed.
-"""
+"""`fit`, against searches that use no gradient."""
 
 from __future__ import annotations
 
-import argparse
 import resource
-import subprocess
 import sys
 import time
-import warnings
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -25,30 +15,14 @@ from scipy.optimize import differential_evolution
 
 import vluxy_jax as vx
 
+from .rivals import cma_es, mean_of, timed, verdict, walls_of
+
 OPTIONS = {"Threshold": "threshold", "Range": "range", "MinStrength": "min_strength", "Occlusion": "occlusion"}
 FLIP = 0.05
 
 Split = dict[str, Any]
-Cost = Callable[[np.ndarray], float]
 
 fit = partial(vx.tuning.fit, progress=False)
-
-
-def timed(function: Callable[[], Any], warm_up: bool) -> tuple[Any, float]:
-    """The result and its CPU seconds. `warm_up` runs it once before, to compile it."""
-    if warm_up:
-        function()
-    start = time.process_time()
-    return function(), time.process_time() - start
-
-
-def verdict(claim: str, met: bool) -> bool:
-    print(f"  {'met   ' if met else 'MISSED'} {claim}", flush=True)
-    return met
-
-
-def walls_of(boxes: np.ndarray) -> vx.Walls:
-    return vx.Walls.create(boxes.mean(1), boxes[:, 1] - boxes[:, 0])
 
 
 def scene_of(split: Split) -> tuple[vx.Agents, vx.Emitters | vx.Noises, vx.Walls]:
@@ -58,22 +32,6 @@ def scene_of(split: Split) -> tuple[vx.Agents, vx.Emitters | vx.Noises, vx.Walls
     else:
         sources = vx.Emitters.create(*(split[key] for key in ("source", "volume", "near", "far", "mode")))
     return vx.Agents.create(split["listener"]), sources, walls_of(split["boxes"])
-
-
-def cma_es(cost: Cost, start: np.ndarray, sigma: float, seconds: float, **options: Any) -> np.ndarray:
-    """The best point found in the time, restarting whenever the search converges."""
-    with warnings.catch_warnings(action="ignore"):
-        import cma
-    stop, best, restarts = time.process_time() + seconds, (np.inf, start), 0
-    while time.process_time() < stop:
-        restarts += 1
-        search = cma.CMAEvolutionStrategy(start, sigma, {"seed": restarts, "verbose": -9, **options})
-        while time.process_time() < stop and not search.stop():
-            points = search.ask()
-            costs = [cost(point) for point in points]
-            search.tell(points, costs)
-            best = min(best, (min(costs), points[np.argmin(costs)]), key=lambda pair: pair[0])
-    return best[1]
 
 
 def evolve(train: Split, start: dict[str, float], seconds: float) -> dict[str, float]:
@@ -117,6 +75,7 @@ def options(kind: str) -> bool:
         print(f"  {method}: worst agreement {np.min(rows, 0)[0]:.2%}; median error {errors}")
     ours = np.array(scores["gradient"])
     agrees = verdict("99% on every seed", ours[:, 0].min() >= 0.99)
+    agrees &= verdict(f"every option within 5% on every seed ({ours[:, 1:].max():.2%})", ours[:, 1:].max() <= 0.05)
     return verdict("median error of each option under 3%", np.median(ours, 0)[1:].max() < 0.03) and agrees
 
 
@@ -166,60 +125,11 @@ def multipliers_once(seed: int, sounds: int = 200, labels: int = 80, threshold: 
     return {name: np.mean(says == (truth[test_sound] * test_loudness >= threshold)) for name, says in answers.items()}
 
 
-def mean_of(runs: list[dict[str, float]]) -> dict[str, float]:
-    means = {name: float(np.mean([run[name] for run in runs])) for name in runs[0]}
-    for name, mean in means.items():
-        print(f"  {name}: {mean:.2%} ({', '.join(f'{run[name]:.1%}' for run in runs)})")
-    return means
-
-
 def multipliers() -> bool:
     """200 of them from 1/3 to 3, 80 labels each, 5% flipped; agreement on 3 seeds"""
     mean = mean_of([multipliers_once(seed) for seed in range(3)])
     agrees = verdict("98.8%", mean["gradient"] >= 0.988)
     return verdict("5 points above CMA-ES", mean["gradient"] >= mean["CMA-ES"] + 0.05) and agrees
-
-
-def alarms_once(seed: int, count: int = 6) -> dict[str, float]:
-    rng = np.random.default_rng(seed)
-    boxes = task.level(rng)
-    walls, sense = walls_of(boxes), vx.Sounds(threshold=0.2, occlusion=0.3)
-    crowd, unseen = (vx.Agents.create(task.points(rng, n)) for n in (2000, 20_000))
-    start = vx.Emitters.create(task.points(rng, count), volume=1, min_distance=10, max_distance=80, mode=3)
-    low, high = np.array([0, 2, 0]), np.array([120, 6, 120])
-
-    @jax.jit
-    def coverage(agents: vx.Agents, position: jax.Array) -> jax.Array:
-        inside = ((position[:, None] >= boxes[None, :, 0]) & (position[:, None] <= boxes[None, :, 1])).all(2).any(1)
-        return sense.perceive(agents, start.update(position=position, active=~inside), walls).mask.mean()
-
-    def laid_out(point: np.ndarray) -> np.ndarray:
-        return (low + point.reshape(count, 3) * (high - low)).astype(np.float32)
-
-    def cost(point: np.ndarray) -> float:
-        return -float(coverage(crowd, laid_out(point)))
-
-    place = partial(vx.tuning.place, sense, crowd, start, walls, bounds=(low, high), progress=False)
-    result, seconds = timed(place, warm_up=seed == 0)
-    first = rng.random(3 * count)
-    best, stop = (cost(first), first), time.process_time() + seconds
-    while time.process_time() < stop:
-        point = rng.random(3 * count)
-        best = min(best, (cost(point), point), key=lambda pair: pair[0])
-    found = {
-        "start": start.position,
-        "gradient": result.sources.position,
-        "its greedy start alone": place(steps=0).sources.position,
-        "random search": laid_out(best[1]),
-        "CMA-ES": laid_out(cma_es(cost, first, 0.25, seconds, bounds=[0, 1])),
-    }
-    return {name: float(coverage(unseen, position)) for name, position in found.items()}
-
-
-def alarms() -> bool:
-    """6 of them in 16 rooms, placed for 2,000 listeners; coverage of 20,000 others on 5 seeds"""
-    mean = mean_of([alarms_once(seed) for seed in range(5)])
-    return verdict("10 points above random search", mean["gradient"] >= mean["random search"] + 0.1)
 
 
 @jax.jit
@@ -262,29 +172,23 @@ def large() -> bool:
     return verdict("under a minute and 2 GB, at 99%", seconds < 60 and peak < 2 and agreement >= 0.99)
 
 
-ROWS: dict[str, Any] = {
-    "sounds": partial(options, "sounds"),
-    "hearing": partial(options, "hearing"),
-    "multipliers": multipliers,
-    "alarms": alarms,
-    "memory": memory,
-    "large": large,
-}
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(ROWS))
-    names = parser.parse_args().rows or list(ROWS)
-    for name in set(names) - ROWS.keys():
-        parser.error(f"no row {name!r}; the rows are {', '.join(ROWS)}")
-    if len(names) > 1:
-        # A process each, so that no row's peak memory or compiled code is another's.
-        return max(subprocess.run([sys.executable, "-m", "benchmarks.tuning", name]).returncode for name in names)
-    row = ROWS[names[0]]
-    print(f"{names[0]}: {getattr(row, 'func', row).__doc__}", flush=True)
-    return 0 if row() else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+def dozen() -> bool:
+    """a dozen labels in 16 rooms, which the start nearly meets; 20 seeds"""
+    start, rows = np.log([0.1, 0.5]), []
+    grid = np.stack(np.meshgrid(np.linspace(np.log(1e-6), 0, 1400), np.linspace(np.log(0.01), 0, 460)), -1)
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        boxes, listener, source = task.level(rng), task.points(rng, 12), task.points(rng, 2)
+        clear = np.log(task.attenuate(np.linalg.norm(listener[:, None] - source, axis=2), 1, 10, 10_000, 0))
+        walls, truth = task.count_walls(listener, source, boxes, 1), np.minimum(start + rng.normal(0, 0.3, 2), 0)
+        heard = (clear + walls * truth[1]).max(1) >= truth[0]
+        scene = vx.Agents.create(listener), vx.Emitters.create(source, 1), walls_of(boxes)
+        result = fit(vx.Sounds(threshold=0.1, occlusion=0.5), *scene, heard=heard)
+        found = np.log([result.values["threshold"], result.values["occlusion"]])
+        margin = (((clear + walls * grid[..., 1, None, None]).max(-1) - grid[..., :1]) * np.where(heard, 1, -1)).min(-1)
+        places = found, grid[margin >= min(0.1, 0.9 * margin.max())], grid[margin == margin.max()]
+        rows.append([result.agreement, *(np.linalg.norm(at - start, axis=-1).min() for at in places)])
+    agreement, ours, nearest, widest = np.transpose(rows)
+    for name, moved in ("fit", ours), ("the nearest fair point of a grid", nearest), ("its widest margin", widest):
+        print(f"  {name}: moved by a factor of {np.exp(np.median(moved)):.2f}, at worst {np.exp(moved.max()):.2f}")
+    return verdict("every label met, within 5% of the nearest", agreement.min() == 1 and max(ours - nearest) < 0.05)

@@ -1,0 +1,1 @@
+"""The benchmarks of tuning. Run them as `python -m benchmarks.tuning`."""
