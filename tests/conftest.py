@@ -31,9 +31,12 @@ def native_backend(request):
 
 @pytest.fixture(scope="session")
 def quick_descents():
-    """For tests that fit or place, whose descents would otherwise take five times as long."""
-    from vluxy_jax.tuning import descent
+    """For tests that fit or place, whose descents and tables would otherwise take five times as long."""
+    from vluxy_jax.tuning import audience, descent, placing
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(descent, "_advance", optimiser.lightly_optimised(descent._advance))
+        patch.setattr(audience, "_OTHERS", 1500)
+        patch.setattr(placing, "_PAIRS", 2**19)
+        patch.setattr(placing, "_FEWEST_SPOTS", 150)
         yield

@@ -10,7 +10,7 @@ import pytest
 import vluxy_jax as vx
 from vluxy_jax.cli import main
 from vluxy_jax.cli.shared import decibels
-from vluxy_jax.tuning import Problem, audience, fit, goals, pairing, place, placing
+from vluxy_jax.tuning import Problem, fit, goals, pairing, place
 from vluxy_jax.tuning.cautions import cautions
 
 pytestmark = pytest.mark.usefixtures("quick_descents")
@@ -198,13 +198,6 @@ def test_a_problem_suits_any_optimiser():
 def test_fit_refuses(arguments, message):
     with pytest.raises(ValueError, match=message):
         fit(TRUTH, AGENTS, SOUND, WALLS, **{"heard": np.ones(1500)} | arguments)
-
-
-@pytest.fixture(autouse=True)
-def small_tables(monkeypatch):
-    monkeypatch.setattr(audience, "_OTHERS", 1500)
-    monkeypatch.setattr(placing, "_PAIRS", 2**19)
-    monkeypatch.setattr(placing, "_FEWEST_SPOTS", 150)
 
 
 @pytest.mark.parametrize("outline", [False, True])
