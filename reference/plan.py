@@ -14,7 +14,7 @@ from functools import cache
 from itertools import pairwise, product
 
 from .geometry import Edge, Met, Point, Wall, same, sum_of
-from .solids import Corner, Side, Spot, blocks, corners_of, has_free_end, is_clockwise, sides_of
+from .solids import Corner, Side, Spot, blocks, corners_of, has_free_end, is_clockwise, off_doors, sides_of
 
 STOREY = (6.0, 10.0)
 
@@ -84,7 +84,7 @@ class Plan:
 
         self._corners: defaultdict[Spot, list[Corner]] = defaultdict(list)  # Two may be in one place.
         for sides in solids.values():
-            for corner in corners_of(sides):
+            for corner in (off_doors(each, self._buckets.along(each.spot, each.spot)) for each in corners_of(sides)):
                 if blocks(corner.side.wall) and not self._is_buried(corner.spot):
                     self._corners[corner.spot].append(corner)
 

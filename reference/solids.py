@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, product
 
 from .geometry import Box, Edge, Wall, finite, fixed_point
@@ -171,6 +171,16 @@ def corners_of(sides: Sequence[Side]) -> Iterator[Corner]:
                 # vanishes at a U-turn and the other on a straight wall, but never both.
                 away = outer * (az + bz) + (ax - bx), (az - bz) - outer * (ax + bx)
                 yield _beyond(side.end, *away, side, sharpness)
+
+
+def off_doors(corner: Corner, sides: Iterable[Side]) -> Corner:
+    """A corner that lies on a door is moved a little to one side of it, the same whichever way the door runs."""
+    for side in sides:
+        if side.wall.door and side.distance_to(corner.spot) <= 2e-5:
+            dx, dz = side.heading
+            step = math.copysign(1e-4, 0.37 * dx - dz)
+            return replace(corner, spot=(corner.spot[0] - step * dz, corner.spot[1] + step * dx))
+    return corner
 
 
 def _beyond(vertex: Spot, dx: float, dz: float, side: Side, sharpness: float) -> Corner:

@@ -9,6 +9,7 @@ import matplotlib.image
 import numpy as np
 import pytest
 import shapely
+from matplotlib.figure import Figure
 
 import vluxy_jax as vx
 from tests.support.folders import SHARED
@@ -87,7 +88,7 @@ def test_explain_and_tables_speak_in_db(vluxy):
     line = f"hear {SHUT} --sounds one.csv --wall-loss-db 30 --threshold-db 65 --at 10,3 --at 10,5.9"
     out = vluxy(f"{line} --explain").out
     assert "100.0 dB at 1 m, less 18.1 dB over 8.00 m, less 22.0 dB through doors" in out
-    assert "59.9 dB is under the threshold of 65.0 dB" in out and "Door 1 (6,3.5 to 6,2.5) at 22 dB" in out
+    assert "59.9 dB is under the threshold of 65.0 dB" in out and "Door 1 (6,2.5 to 6,3.5) at 22 dB" in out
     assert "less 30.0 dB through 1 wall" in out and "loudness" not in out
     assert vluxy(line).out.split()[:6] == ["listener", "hears", "distance", "(m)", "walls", "dB"]
 
@@ -95,7 +96,7 @@ def test_explain_and_tables_speak_in_db(vluxy):
 def test_a_map_speaks_in_db():
     plan = vx.crowd.plan_from_area(FLAT)
     scene = vx.io.Scene(plan.outline, vx.Emitters.create(np.zeros((0, 2))), plan=plan)
-    ax = matplotlib.figure.Figure().subplots()
+    ax = Figure().subplots()
     sense = vx.metres.sounds(threshold_db=65, wall_loss_db=30)
     vx.plot.loudness(sense, scene.add(vx.building.Sounder((2, 3), db=100)), ax=ax, resolution=20)
     assert (ax.get_title(), ax.get_xlabel()) == ("threshold 65 dB, wall loss 30 dB", "x (m)")
@@ -162,7 +163,7 @@ def test_the_twelve_rooms_of_a_real_office_with_doors_open_and_shut(vluxy):
         out, err = vluxy(f"place {office} --all-doors {doors} -o {doors}.csv")
         assert "added 12 doors" in err and "Passed: 13 of 13 rooms" in out  # with the corridors
         counts[doors] = len(rows_of(f"{doors}.csv"))
-    assert counts["open"] < counts["shut"] <= 13
+    assert counts["open"] < counts["shut"] <= 12 + 2  # The corridors make a ring, which takes two.
     rooms = f"cover {office} --layer jps-distributions=room --json"
     passed = {
         (doors, chosen): [room["passes"] for room in json.loads(vluxy(f"{rooms} {flags}").out)["rooms"]]

@@ -90,7 +90,8 @@ def yard():
         (SHUT, [(0, 0), (0, 1)], (0.5, 0.25), True),
         (WEIGHTLESS, [(0, 0), (0, 1)], (0, 0), True),
         (INACTIVE, [(0, 0), (0, 1)], (1, 1), False),
-        (SCREEN, [(0, -9), (0, 0)], (1, 1), True),
+        (SCREEN, [(0, -9), (0, -2)], (1, 1), True),
+        (SCREEN, [(0, -2), (0, 0)], (1, 1), True),
     ]:
         pair = both_ways([np.add(origin, ends)])
         rows += [(edge, weight, active, True) for edge, weight in zip(pair, weights, strict=True)]
@@ -126,7 +127,7 @@ YARD = {
     "shut door": by(SHUT, LISTENER, END, SOURCE, walls=0.5),
     "shut door, from its other side": by(SHUT, SOURCE, END[::-1], LISTENER, walls=0.25),
     "shut door in plain sight": straight(SHUT, (4, 0.5), (-4, 0.5), 0.5),
-    "round a door's own end": by(SCREEN, LISTENER, [(0, 0.001)], SOURCE),
+    "round a double door's end, and not between its leaves": by(SCREEN, LISTENER, [(0, 0.001)], SOURCE),
 }
 ROUNDED = {"8 sides": Case(COARSE, LISTENER, SOURCE), "64 sides": Case(FINE, LISTENER, SOURCE)}
 NOISES = {

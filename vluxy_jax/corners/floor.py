@@ -11,6 +11,8 @@ from .ragged import batches, cross, members, ranges, rows_of, starts_of
 
 _PAIRS_AT_ONCE = 1 << 22
 _ON_AN_EDGE = 1e-7
+_ON_A_DOOR, _ASIDE = 2e-5, 1e-4
+_SKEW = 1 + 0.37j  # chooses a side, and is square to no likely door
 _U_TURN = 1e-12  # the sine below which an edge goes back along the last
 
 
@@ -72,11 +74,24 @@ def corners_of(floor: Floor) -> tuple[Corners, bool]:
     import shapely
 
     corners, unclosed = convex_vertices(floor)
+    corners = corners._replace(at=_off_doors(corners.at, rows_of(floor, floor.is_door)))
     fixed = rows_of(floor, ~floor.is_door)
     is_kept = _depth(corners.at, rows_of(fixed, ~np.isin(fixed.solid, unclosed))) <= 0
     tree = shapely.STRtree(lines_of(fixed.start, fixed.end))
     is_kept[tree.query(shapely.points(as_pairs(corners.at)), "dwithin", _ON_AN_EDGE)[0]] = False
     return rows_of(corners, is_kept), bool((corners.sharpness >= 1).any())
+
+
+def _off_doors(points: np.ndarray, doors: Floor) -> np.ndarray:
+    """Both sides of a door would see a corner that lay on it, as where the leaves of a double door meet."""
+    import shapely
+
+    tree = shapely.STRtree(lines_of(doors.start, doors.end))
+    point, edge = tree.query(shapely.points(as_pairs(points)), "dwithin", _ON_A_DOOR)
+    first = np.full(len(points), len(doors.row))
+    np.minimum.at(first, point, edge)
+    across = 1j * np.append(doors.end - doors.start, 0)[first]
+    return points + _ASIDE * np.sign((across / _SKEW).real) * np.exp(1j * np.angle(across))
 
 
 def _depth(points: np.ndarray, floor: Floor) -> np.ndarray:

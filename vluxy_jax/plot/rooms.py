@@ -55,7 +55,7 @@ def cover(result: Cover, *, ax: Axes | None = None, resolution: int = 900) -> Ax
     drawing.walls(scene, ax=ax)
     names = [re.sub(r"^(Sounder|Added sound) (?=\d+$)", "S", panel.names[row]) for row in panel.rows]
     drawing.mark_sources(ax, panel.spots, names, grid.extent)
-    _mark_rooms(ax, result)
+    _mark_rooms(ax, result, panel.spots)
     rooms = f"{result.passes.sum():,} of {counted(len(result.name), 'room')}"
     ax.set_title(f"Passed: {rooms}, with enough on {percent(result.coverage)} of their floor", size=10)
     return ax
@@ -77,7 +77,7 @@ def _required(result: Cover, grid: Grid) -> np.ndarray:
     return np.where(plan_of(result._scene).is_open(np.stack(np.meshgrid(x, y), -1)), required, np.nan)
 
 
-def _mark_rooms(ax: Axes, result: Cover) -> None:
+def _mark_rooms(ax: Axes, result: Cover, sounders: np.ndarray) -> None:
     """A cross at the lowest level of each room that fails, and names if they fit."""
     x, y = result.lowest_at[~result.passes].T
     ax.scatter(x, y, s=14, color=drawing.INK, marker="x", linewidths=0.9, zorder=4)
@@ -87,7 +87,10 @@ def _mark_rooms(ax: Axes, result: Cover) -> None:
         level = f"{np.floor(lowest):.0f} dB" if lowest > -np.inf else f"under {FAINTEST_DB:g} dB"
         is_plain = room.shape.area > 0.85 * room.shape.convex_hull.area
         middle = (room.shape.centroid if is_plain else shapely.maximum_inscribed_circle(room.shape)).coords[0]
-        text = ax.annotate(f"{label(room.name[:24])}\n{level}", middle, (0, 0), textcoords="offset points")
+        is_covered = (np.abs(sounders - middle).max(1) < np.ptp(ax.get_xlim()) / 35).any()
+        text = ax.annotate(
+            f"{label(room.name[:24])}\n{level}", middle, (0, -18 * is_covered), textcoords="offset points"
+        )
         text.set(
             ha="center", va="center", size=6.5, color=drawing.INK if passes else _FAILED, zorder=4, in_layout=False
         )
