@@ -23,7 +23,7 @@ SIDE = 24
 HEAVY = 3.0  # The weight of most walls. It is far above that of a door, so that the way through doors often wins.
 BODIES = 3  # Agents 0, 1 and 2 have one, on plans of boxes.
 
-_SUFFIXES = {*PLAN_SUFFIXES, ".h5"} - {".dxf"}
+_SUFFIXES = {*PLAN_SUFFIXES, ".h5"} - {".json"}
 SHARED_FILES = tuple(sorted(path.name for path in SHARED.glob("plans/*") if path.suffix in _SUFFIXES))
 SHARED_PLANS = SHARED_FILES or [pytest.param(None, marks=pytest.mark.skip(reason="../shared/plans is absent"))]
 
@@ -32,7 +32,7 @@ SHARED_PLANS = SHARED_FILES or [pytest.param(None, marks=pytest.mark.skip(reason
 def shared_plan(name):
     path = SHARED / "plans" / name
     if path.suffix != ".h5":
-        return read_plan(path)
+        return read_plan(path, unit="m" if name == "turns.dxf" else None)  # It declares the wrong unit.
     with pytest.importorskip("h5py").File(path) as file:
         return plan_from_area(shapely.from_wkt(file.attrs["wkt_geometry"]))
 
