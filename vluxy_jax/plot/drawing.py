@@ -43,7 +43,7 @@ def axes_or_new(ax: Axes | None) -> Axes:
 def walls(scene: Scene, *, ax: Axes | None = None, height: float | None = None, color: str = SOLID) -> Axes:
     """Draws a plan's walls, or a level's where they are cut at `height`: by default that of its corners, or of ears.
 
-    Walls that weigh less than 1 are paler. One that covers much of the view is only outlined.
+    Walls that weigh less than 1 and have no loss are paler. One that covers much of the view is only outlined.
     """
     ax, frame = axes_or_new(ax), frame_of(scene)
     fixed = not ax.get_autoscale_on()
@@ -59,7 +59,8 @@ def walls(scene: Scene, *, ax: Axes | None = None, height: float | None = None, 
         if isinstance(table, Outline):
             ax.add_collection(LineCollection(list(polygons), colors=color, linewidths=0.8, zorder=3))
             continue
-        opacity = np.clip(np.asarray(table.weight)[rows], 0.25, 1)
+        has_loss = False if table.loss_db is None else np.asarray(table.loss_db)[rows] > 0
+        opacity = np.clip(np.asarray(table.weight)[rows] + has_loss, 0.25, 1)
         if fixed:
             x, z = polygons[..., 0], polygons[..., 1]
             area = np.abs((x * np.roll(z, 1, 1) - z * np.roll(x, 1, 1)).sum(1)) / 2

@@ -16,6 +16,7 @@ from ..levels.scene import Scene, frame_of
 from ..metres import OPTIONS_IN_DB, from_db, to_db
 from ..scene import Noises
 from ..senses import Hearing, Sounds
+from ..senses.arguments import tables_of
 from . import drawing
 from .labels import label, short_names
 from .panels import Grid, Panel, grids_of, swept
@@ -132,8 +133,14 @@ def draw(grids: Sequence[Grid], axes: list[Axes], by_winner: bool = False, sweep
     return axes
 
 
-def _in_db(sense: Sounds | Hearing) -> dict[str, str]:
+def _if_ignored(panel: Panel) -> str:
+    has_losses = any(table.loss_db is not None for table in tables_of(panel.scene.walls))
+    return " (walls are ignored)" if panel.sense.occlusion == 1 and not has_losses else ""
+
+
+def _in_db(panel: Panel) -> dict[str, str]:
     """Its options in dB and metres."""
+    sense = panel.sense
     loss = to_db(1) - to_db(sense.occlusion)
     if isinstance(sense, Hearing):
         own = {
@@ -143,14 +150,14 @@ def _in_db(sense: Sounds | Hearing) -> dict[str, str]:
     else:
         own = {"threshold": f"threshold {to_db(sense.threshold):.4g} dB"}
     return own | {
-        "occlusion": f"wall loss {loss:.4g} dB" + (" (walls are ignored)" if loss == 0 else ""),
+        "occlusion": f"wall loss {loss:.4g} dB" + _if_ignored(panel),
         "wavelength": f"wavelength {float(sense.wavelength or 0):g} m",
     }
 
 
 def _swept(panel: Panel, sweep: Sweep, column: int) -> str:
     option, values = sweep
-    known = _in_db(panel.sense) if frame_of(panel.scene).in_db else {}
+    known = _in_db(panel) if frame_of(panel.scene).in_db else {}
     return known.get(OPTIONS_IN_DB.get(option, [option])[0], f"{option} = {values[column]:g}")  # type: ignore[arg-type]
 
 
@@ -161,9 +168,9 @@ def describe(panel: Panel, without: str = "") -> str:
     settings = {name: float(getattr(sense, name)) for name in (*names, "occlusion")}
     settings |= {"height": panel.height} if frame_of(panel.scene).has_heights else {}
     texts = {name: f"{name} {value:g}" for name, value in settings.items()}
-    texts["occlusion"] += " (walls are ignored)" if settings["occlusion"] == 1 else ""
+    texts["occlusion"] += _if_ignored(panel)
     texts |= {name: f"{name} {float(getattr(sense, name) or 0):g}" for name in _OF_CORNERS}
-    texts |= _in_db(sense) if frame_of(panel.scene).in_db else {}
+    texts |= _in_db(panel) if frame_of(panel.scene).in_db else {}
     texts.pop(OPTIONS_IN_DB[without][0] if without in OPTIONS_IN_DB else without, None)
     text = ", ".join(texts[name] for name in settings if name in texts)
     if not sense._has_wavelength and without != "wavelength":
