@@ -75,7 +75,8 @@ def _agrees(by_positions: bool) -> bool:
     print(f"  with no k: {_cpu_seconds(released, *scene) * 10_000 / _SAMPLE:.1f} s, scaled up from {_SAMPLE} agents")
     (value, slope), (every, slopes) = sparse(*scene), _slope(by_positions, sounds.count)(*scene)
     ours, theirs = (np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(each)]) for each in (slope, slopes))
-    along = np.asarray(slope[1] if by_positions else slope.threshold)
+    # Many rays here are exactly level, where the blur of an upright wall has a kink, so the step keeps to the ground.
+    along = np.asarray(slope[1]) * [1, 0, 1] if by_positions else np.asarray(slope.threshold)
     step = 0.01 * along / np.square(along).sum()
 
     def after(step: np.ndarray) -> float:

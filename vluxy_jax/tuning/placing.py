@@ -11,25 +11,23 @@ import numpy as np
 from jax import Array
 
 from .._checks import Values, column, whole_number
-from ..kernels.backends.corners import judge_ways
 from ..kernels.query import Query
 from ..scene import Agents, AnyWalls, Emitters, Noises
 from ..scene.rows import NOBODY
-from ..senses.arguments import Filters, Inputs
+from ..senses.arguments import Filters
 from ..senses.perception import inputs_of, perceive, query_of
 from ..senses.sense import Sense, expect_sense
 from .audience import Audience, as_given, sampled
-from .descent import Schedule, batch, blur_at, descend, progress_bar
+from .coverage import Coverage
+from .descent import Schedule, descend, progress_bar
 from .layouts import Kind, greedy, improved
-from .smoothing.margins import log_odds
-from .smoothing.sparse import CANDIDATES, of_listeners, searchable, shortlist
 from .space import Space
 
-_LISTENERS_IN_A_STEP = 512
 _PAIRS = 2**25  # of a spot and a listener, in all the tables
 _FEWEST_SPOTS = 512
-_LAYOUTS_AT_ONCE = 32
 _FEWEST_IN_A_SAMPLE = 100
+
+_query_of = jax.jit(query_of)
 
 
 @dataclass(frozen=True)
@@ -47,54 +45,6 @@ class Placement:
     coverage_before: float
     coverage: float
     unreached: np.ndarray
-
-
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class _Coverage:
-    sense: Any
-    inputs: Inputs
-    space: Space
-    movable: Array
-    audience: Audience
-
-    def _of_agents(self, **changes: Any) -> Query:
-        return searchable(self.sense, self.inputs._replace(sources=replace(self.inputs.sources, **changes)))[0]
-
-    def _query(self, rows: Array, **changes: Any) -> Query:
-        query = of_listeners(self._of_agents(**changes), self.audience.agent[rows])
-        return replace(query, listeners=query.listeners._replace(position=self.audience.position[rows]))
-
-    def loss(self, position: Array, temperature: Array, key: Array) -> Array:
-        rows = batch(jnp.arange(len(self.audience.agent)), _LISTENERS_IN_A_STEP, key)
-        query = self._query(rows, position=position)
-        found = shortlist(self.sense.backend, query, self.space.walls, CANDIDATES, np.inf, blur_at(temperature))
-        return -jax.nn.sigmoid(log_odds(*found.best(), temperature)).mean()
-
-    def constrain(self, position: Array, previous: Array) -> Array:
-        return jnp.where(self.movable[:, None], self.space.move(previous, position), previous)
-
-    @jax.jit
-    def _hear_each(self, layouts: Array, active: Array, count: int) -> Array:
-        query = self._query(jnp.arange(len(self.audience.agent)))
-
-        def hear(row: Array, heard: Array) -> Array:
-            moved = replace(query, sources=self._of_agents(position=layouts[row], active=active).sources)
-            return heard.at[row].set(judge_ways(self.sense.backend, 1, moved).hits.row[:, 0] >= 0)
-
-        return jax.lax.fori_loop(0, count, hear, jnp.zeros((len(layouts), len(self.audience.agent)), bool))
-
-    def hears(self, layouts: np.ndarray, active: np.ndarray) -> np.ndarray:
-        """Who in the audience hears each of a few layouts. They are padded, so that any number compile once."""
-        padded = np.resize(layouts, (_LAYOUTS_AT_ONCE, *layouts.shape[1:]))
-        return np.asarray(self._hear_each(padded, active, len(layouts)))[: len(layouts)]
-
-    def covers(self, row: int, spots: np.ndarray) -> np.ndarray:
-        """Who would hear this source alone, from each spot."""
-        alone, parts = np.arange(len(self.movable)) == row, range(_LAYOUTS_AT_ONCE, len(spots), _LAYOUTS_AT_ONCE)
-        return np.concatenate(
-            [self.hears(part[:, None].repeat(len(alone), 1), alone) for part in np.split(spots, parts)]
-        )
 
 
 def place(
@@ -142,7 +92,7 @@ def place(
     freed = sources
     if isinstance(sources, Emitters):
         freed = sources.update(part=np.where(moves, NOBODY, sources.part))
-    task = jax.device_put(_Coverage(sense, inputs._replace(sources=freed), space, moves, audience))  # type: ignore[arg-type]
+    task = Coverage(sense, inputs._replace(sources=freed), space, *jax.device_put((moves, audience)))
     alike = _alike(freed, query, moves, inputs.serials is not None)
     spots, is_own = _open_spots(space, audience, len(alike), random)
     kinds = sorted((Kind(rows, task.covers(rows[0], spots)) for rows in alike), key=lambda kind: -kind.covers.sum())
@@ -165,14 +115,7 @@ def place(
 
     plain = greedy(kinds, is_own, is_left & audience.is_given)
     found: list[Any] = [position, laid_out(plain), laid_out(improved(kinds, plain, weights * is_left))]
-    # A fortieth of the level is a stride that can leave a room, whatever the unit of length.
-    stride = float(np.linalg.norm(np.subtract(space.high, space.low))) / 40 or 1.0
-    roam, settle = (
-        Schedule(steps, (heat, 0.01), (most, stride / 50)) for heat, most in ((0.3, stride), (0.05, stride / 8))
-    )
-    with progress_bar("place", 2 * steps, progress) as bar:
-        starts = (position, roam), (max(found, key=merit), settle)
-        found += [descend(task, jnp.asarray(at), schedule, seed, bar) for at, schedule in starts if steps]
+    found += _descents(task, position, max(found, key=merit), steps, seed, progress) if steps else []
     best = max(found, key=merit)
     before, hears = np.asarray(perceive(sense, inputs).mask)[listening], heard_by(best)[listening]
     return Placement(
@@ -180,7 +123,18 @@ def place(
     )
 
 
-_query_of = jax.jit(query_of)
+def _descents(
+    task: Coverage, given: np.ndarray, good: np.ndarray, steps: int, seed: int, progress: bool
+) -> list[Array]:
+    """The given layout may have far to go. The good one needs only to settle."""
+    # A fortieth of the level is a stride that can leave a room, whatever the unit of length.
+    stride = float(np.linalg.norm(np.subtract(task.space.high, task.space.low))) / 40 or 1.0
+    roam, settle = (
+        Schedule(steps, (0.3, 0.01), (stride, stride / 50)),
+        Schedule(steps, (0.05, 0.01), (stride / 8, stride / 50)),
+    )
+    with progress_bar("place", 2 * steps, progress) as bar:
+        return [descend(task, jnp.asarray(at), how, seed, bar) for at, how in ((given, roam), (good, settle))]
 
 
 def _is_present(rows: Agents | Emitters | Noises) -> np.ndarray:

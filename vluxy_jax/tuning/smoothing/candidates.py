@@ -37,15 +37,18 @@ def candidates(backend: str, query: Query, k: int, depth: Array | float, moving:
     Only the rows, the wall counts and the routes are to be relied on. If `moving`, there may be more than `k`.
     """
     query, depth = jax.lax.stop_gradient((query, jnp.float32(depth)))
-    ranked = partial(
-        _of_noises if query.law is laws.NOISES else partial(_of_sounds, moving), query=query, k=k, depth=depth
-    )
+
+    def ranked(search: Callable[..., Found]) -> Found:
+        if query.law is laws.NOISES:
+            return _of_noises(partial(search, backend), query, k, depth)
+        return _of_sounds(partial(search, backend), query, k, depth, moving)
+
     if query.bends is None:
-        return ranked(partial(_straight, backend))
+        return ranked(_straight)
     if not moving:
-        return ranked(partial(_by_any_way, backend))
+        return ranked(_by_any_way)
     # A blur changes which way is the best, so a source needs its route even where the straight way is louder.
-    return _joined(ranked(partial(_round_corners, backend)), ranked(partial(_straight, backend)))
+    return _joined(ranked(_round_corners), ranked(_straight))
 
 
 def candidates_by_presence(
@@ -77,7 +80,7 @@ def _by_any_way(backend: str, query: Query, k: int) -> Found:
     return _round_corners(backend, query, k, _straight(backend, query, k))
 
 
-def _of_sounds(moving: bool, search: Search, query: Query, k: int, depth: Array) -> Found:
+def _of_sounds(search: Search, query: Query, k: int, depth: Array | float, moving: bool) -> Found:
     threshold = jnp.where(depth < np.inf, query.listeners.threshold * jnp.exp(-depth), 0)
     found = search(replace(query, listeners=query.listeners._replace(threshold=threshold)), k)
     return _joined(found, search(_by_reach(query), k)) if moving else found
@@ -105,7 +108,7 @@ def _joined(first: Found, second: Found) -> Found:
     return jax.tree.map(lambda *both: jnp.concatenate(both, 1), first, second)
 
 
-def _of_noises(search: Search, query: Query, k: int, depth: Array) -> Found:
+def _of_noises(search: Search, query: Query, k: int, depth: Array | float) -> Found:
     """Hearing ranks by loudness at any distance. An Inverse sound ranks by margin, if MinStrength is 0."""
     listeners, sources = query.listeners, query.sources
     near = clamp((listeners.range * listeners.threshold).min(), _POINT, VAST)
@@ -119,7 +122,7 @@ def _of_noises(search: Search, query: Query, k: int, depth: Array) -> Found:
     return jax.lax.cond(in_doubt.any(), partial(_with_the_best, search), lambda *given: given[1], query, found, depth)
 
 
-def _with_the_best(search: Search, query: Query, found: Found, depth: Array) -> Found:
+def _with_the_best(search: Search, query: Query, found: Found, depth: Array | float) -> Found:
     """Tightens each listener's options until it hears only what has a wider margin, and searches until nothing has."""
     listeners = query.listeners
 
