@@ -163,9 +163,9 @@ def large() -> bool:
     sounds = vx.Emitters.create(task.points(rng, 100, 30.0 * rooms), 1, *spans, rng.integers(0, 4, 100))
     truth = vx.Sounds(threshold=0.08, occlusion=0.6)
     label = np.asarray(truth.perceive(agents, sounds, walls).mask) ^ (rng.random(agents.count) < FLIP)
-    start = time.perf_counter()
+    start = time.process_time()
     result = fit(vx.Sounds(threshold=0.8), agents, sounds, walls, heard=label)
-    seconds = time.perf_counter() - start
+    seconds = time.process_time() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
     agreement = np.mean(result.sense.perceive(unseen, sounds, walls).mask == truth.perceive(unseen, sounds, walls).mask)
     print(f"  {seconds:.1f} s, peak memory {peak:.2f} GB, agreement {agreement:.2%}")
