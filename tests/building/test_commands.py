@@ -81,7 +81,7 @@ def test_place_meets_a_count_or_a_coverage_and_says_when_it_cannot(vluxy):
     assert count == 1 and coverage > 2 / 3
     assert placed(f"--coverage {100 * coverage - 1}%")[0] == 1 and placed(f"--coverage {coverage + 0.05}")[0] == 2
     assert "more than 2 would give no more" in placed("--count 5")[2]
-    assert "no choice was found that gives 100%" in placed("--source-db 60")[2]
+    assert "quieter than any room needs" in placed("--source-db 60")[2]
 
 
 def test_explain_and_tables_speak_in_db(vluxy):
@@ -120,7 +120,10 @@ def test_rooms_have_their_own_needs(vluxy):
     assert (plant["name"], plant["required_db"], store["required_db"]) == ("Plant", 85, 50)
     reached = shapely.Point(9, 3).buffer(10 ** (11 / 20)) & shapely.box(6, 0, 12, 6)
     assert plant["share"] == pytest.approx(reached.area / 36, abs=0.05) and not plant["passes"]
-    assert "of the floor lies in none of the plan's rooms" in err
+    assert "of the floor lies in none of the plan's rooms" in err and json.loads(out)["warnings"][0] in err
+    Path("louder.csv").write_text("name,x,y,dB at 1 m\nMiddle,9,3,120\n")
+    [middle] = json.loads(vluxy("inspect flat.geojson --sounds louder.csv --json").out)["sounds"]
+    assert (middle["path"], middle["volume"]) == ("Middle", 20)
 
 
 def test_a_table_of_sounds_serves_a_roblox_level(vluxy):
@@ -137,7 +140,7 @@ def test_a_table_of_sounds_serves_a_roblox_level(vluxy):
     [
         ("cover flat.wkt", "", 2, "add a sound with --sound"),
         ("cover flat.wkt --sounds one.csv -o one.csv", "", 2, "would be overwritten"),
-        ("cover flat.wkt --sound 2,3 -o rooms.xlsx", "", 1, "must end in"),
+        ("cover flat.wkt --sound 2,3 -o rooms.xlsx", "", 2, "must end in"),
         ("cover flat.wkt --sound 2,3 --spacing 0.001", "", 1, "give a wider spacing"),
         ("cover flat.wkt --sound 2,3 --door 1,2,3", "", 2, "is not two points"),
         ("place flat.wkt --count -1", "", 2, "count must be a whole number"),
@@ -145,6 +148,8 @@ def test_a_table_of_sounds_serves_a_roblox_level(vluxy):
         ("inspect flat.wkt --sounds t.csv", "x,y,db,volume\n1,1,90,2", 1, "line 2: db and volume set the same"),
         ("inspect flat.wkt --sounds t.csv", "x,y,db\n1,1,9000", 1, "line 2: db must be from"),
         ("inspect flat.wkt --sounds t.csv", "x,y,SPL\n1,1,90", 0, "column spl is ignored"),
+        ("inspect flat.wkt --sounds t.csv", "x,y,dB (3 m)\n1,1,90", 1, "give each level at 1 m"),
+        ("inspect flat.wkt --sounds t.csv", "x,y,volume\n1,1,90", 0, "if these are levels in dB"),
         ("inspect flat.wkt --furniture 5,-1,7,7", "", 0, "holds no whole solid that stands free"),
         ("inspect flat.wkt --door-loss-db 0", "", 0, "changes nothing, as the plan has no doors"),
     ],

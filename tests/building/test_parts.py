@@ -8,6 +8,7 @@ from shapely import affinity
 import vluxy_jax as vx
 from vluxy_jax.building import Door, Furniture, Room, Sounder, Wall, doorways, furniture_within
 from vluxy_jax.building.finding import rooms_of
+from vluxy_jax.building.survey import survey_of
 from vluxy_jax.levels.building import plan_from_drawing
 from vluxy_jax.levels.features import Drawing
 
@@ -73,7 +74,7 @@ def test_no_sound_leaks_round_a_door_however_it_was_drawn(turn):
     assert lost == pytest.approx(20, abs=1e-3)
 
 
-@pytest.mark.parametrize("x", [5.9, 6, 6.1, 6.11])
+@pytest.mark.parametrize("x", [5.9, 6, 6.1, 6.11, 6.2])
 def test_a_door_on_a_wall_makes_its_own_opening(x):
     plan = scene_of(FLOOR - PARTITION).add(Door((x, 2.5), (x, 3.5))).plan
     assert (crossed(plan, (2, 3), (10, 3)), crossed(plan, (2, 2.4), (10, 2.4))) == ([20], [None])
@@ -119,16 +120,45 @@ def test_rooms_are_found_at_doors_and_doorways_but_not_between_benches(two_rooms
     [door] = doorways(scene_of(TWO_ROOMS - benches))
     assert sorted([door.start, door.end]) == [(6, 2.5), (6, 3.5)]
     for scene in (two_rooms, two_rooms.add(Door((5.9, 2.5), (5.9, 3.5), is_open=True))):
-        rooms = rooms_of(scene)
+        rooms, _ = rooms_of(scene)
         assert [(room.name, round(room.shape.centroid.x)) for room in rooms] == [("Room 1", 3), ("Room 2", 9)]
         assert [room.shape.area for room in rooms] == pytest.approx([35.5, 35.5], abs=0.15)
     assert doorways(scene) == []
 
 
 def test_a_label_names_the_space_that_it_is_in(two_rooms):
-    with pytest.warns(UserWarning, match="Lost is left out"):
-        rooms = rooms_of(two_rooms.add(Room("POINT (9 1)", name="Room 1"), Room("POINT (6 1)", name="Lost")))
+    rooms, lost = rooms_of(two_rooms.add(Room("POINT (6.05 1)", name="Room 1"), Room("POINT (16 1)", name="Lost")))
     assert [(room.name, round(room.shape.centroid.x)) for room in rooms] == [("Room 1", 9), ("Room 2", 3)]
+    assert [room.name for room in lost] == ["Lost"]
+    for shape in ("POINT (9 1)", shapely.box(6, 0, 12, 6)):
+        both = Room(shape, name="Bed", required_db=75), Room("POINT (9 2)", name="29 m2", required_db=60, ambient_db=50)
+        room, *others = rooms_of(two_rooms.add(*both))[0]
+        assert (room.name, room.required_db, room.ambient_db) == ("Bed / 29 m2", 75, 50)
+        assert all(other.shape.centroid.x < 6 for other in others)
+
+
+@pytest.mark.parametrize("gap", [4e-6, 0.003, 0.045])
+@pytest.mark.parametrize("loss", [None, 40])
+def test_a_wall_that_stops_short_in_a_drawing_is_joined(gap, loss):
+    floor, wall = (affinity.rotate(each, 7, (0, 0)) for each in (FLOOR, shapely.box(5.9, gap, 6.1, 6 - gap)))
+    plan = plan_from_drawing(Drawing((floor,), (Wall(wall, loss_db=loss),)))
+    assert len(plan.walkable.geoms) == 2 and "closed the cracks" in plan.notes[0]
+    ends = affinity.rotate(shapely.LineString([(5, 0.7 * gap + 1e-5), (7, 0.7 * gap + 1e-5)]), 7, (0, 0)).coords
+    assert crossed(plan, *ends) == [loss]
+    assert len(plan_from_drawing(Drawing((floor - wall,))).walkable.geoms) == 2
+
+
+def test_what_could_mislead_is_told():
+    scene = scene_of(TWO_ROOMS - shapely.box(9, 0.1, 9.2, 3)).add(Door((6, 2.5), (6, 3.5)), Room("POINT (40 0)"))
+    scene = scene.add(Sounder((6, 1), name="Buried"), Sounder((6, 3), name="Hung"), Sounder((5.9, 5)))
+    lost, slit, buried, on_door = survey_of(scene, 65, 5, None).warnings
+    assert lost.endswith("Room 1") and "(9.1,0.05)" in slit and buried.endswith(": Buried") and on_door.endswith("Hung")
+
+
+def test_of_two_doors_in_one_opening_the_later_counts(two_rooms):
+    scene = two_rooms.add(Door((6, 2.5), (6, 3.5), loss_db=22, name="Old"), Door((6.1, 3.6), (6.1, 2.4), loss_db=30))
+    assert crossed(scene.plan, (2, 3), (10, 3)) == [30]
+    assert scene.warnings == ("a later door is in the same opening, and takes the place of: Old",)
 
 
 def test_walls_alone_enclose_a_floor_though_its_entrance_is_open():

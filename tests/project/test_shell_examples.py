@@ -78,6 +78,7 @@ FILES = {
     "town.rbxl": town(),
     **dict.fromkeys(["hall.wkt", "office.wkt", "street.wkt"], HALL),
     **dict.fromkeys(["school.dxf", "office.dxf"], school()),
+    "examples/college.dxf": (ROOT / "examples/college.dxf").read_bytes(),
     "installed.csv": "name,x,y,db\nLobby,2,3,100\n",
     "sounders.csv": "x,y\n5,5\n14,5\n",
     "desks.csv": "x,y\n5,5\n20,5\n",
@@ -93,8 +94,8 @@ FILES = {
 @pytest.mark.parametrize("words", OURS, ids=" ".join)
 def test_our_commands_run(words, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("tests/traces").mkdir(parents=True)
     for name, content in FILES.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
     assert main(words[1:]) == 0
     outputs = [value for flag, value in itertools.pairwise(words) if flag in ("-o", "--output", "--plot")]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -109,7 +110,13 @@ def cover(
         above_ambient_db: By how much an alarm must exceed the `ambient_db` of a room that has one.
         spacing: Between the points that are judged. By default 0.25 m, or more on a floor of over 62,500 m2.
     """
-    return judged(*prepared(scene, sense, above_ambient_db, spacing))
+    return warned(judged(*prepared(scene, sense, above_ambient_db, spacing)))
+
+
+def warned(result: Cover) -> Cover:
+    for line in result._survey.warnings:
+        warnings.warn(line, stacklevel=3)
+    return result
 
 
 def prepared(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import warnings
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,15 +11,17 @@ import numpy as np
 import shapely
 
 from .._geometry import FARTHEST
-from ..levels.building import leaves_in
+from ..levels.building import Building, leaves_in
 from ..levels.features import Door, Furniture, Room
+from ..levels.plan import Plan
 from ..levels.polygons import grown, polygons_in
 from ..levels.scene import Scene, plan_of
 from ..levels.solids import free_standing
 from .gaps import gaps_in
 
 _NARROWEST = 0.3  # metres; nobody fits in less
-_CUT = 0.001
+_CUT = 0.01
+_LARGEST_PIXEL = 0.1
 
 
 def furniture_within(scene: Scene, box: Sequence[float]) -> list[Furniture]:
@@ -36,35 +38,56 @@ def doorways(scene: Scene) -> list[Door]:
 
     A doorway is a gap of up to 2 m between the ends of two walls, or 1.25 m between an end and the side of a wall.
     """
-    plan = plan_of(scene)
-    return [Door(*line) for line in gaps_in(plan._air, leaves_in(plan))]
+    return [Door(*line) for line in _gaps(plan_of(scene))]
 
 
-def rooms_of(scene: Scene) -> list[Room]:
-    """The plan's rooms, as polygons. Unless it has drawn some, all that its walls, doors and doorways enclose."""
+def _gaps(plan: Plan) -> np.ndarray:
+    """The walls of a picture that is not square to its axes are stairs, a pixel high."""
+    bare = plan.bare if isinstance(plan, Building) else plan
+    cell = getattr(bare, "_cell_size", np.inf)
+    return gaps_in(plan._air, leaves_in(plan), roughness=1.2 * cell if cell <= _LARGEST_PIXEL else 0)
+
+
+def rooms_of(scene: Scene) -> tuple[list[Room], list[Room]]:
+    """The plan's rooms as polygons, and the labels that are on no floor.
+
+    Unless some are drawn, the rooms are all that its walls, doors and doorways enclose.
+    """
     plan = plan_of(scene)
     drawn, labels = ([room for room in plan.rooms if bool(room.shape.area) == has_area] for has_area in (True, False))
     if drawn and not labels:
-        return drawn
-    leaves = leaves_in(plan)
-    spaces = _spaces(plan._air, np.concatenate([leaves, gaps_in(plan._air, leaves)]))
-    tree, named, used = shapely.STRtree(spaces), [], set()
-    for room in labels:
-        if not len(rows := tree.query(room.shape, "dwithin", _CUT)):
-            warnings.warn(f"{room.name} is left out, as its point is not on the floor", stacklevel=3)
-            continue
-        named.append(replace(room, shape=spaces[rows[0]]))
-        used.add(rows[0])
-    if drawn:
-        return drawn + named
-    taken = {room.name for room in named}
-    free = (name for number in range(1, len(spaces) + len(taken) + 1) if (name := f"Room {number}") not in taken)
-    return named + [Room(space, name=next(free)) for row, space in enumerate(spaces) if row not in used]
+        return drawn, []
+    spaces = _spaces(plan._air, np.concatenate([leaves_in(plan), _gaps(plan)]))
+    rooms, lost = dict(enumerate(drawn, len(spaces))), []
+    outlines, tree = shapely.STRtree([room.shape for room in drawn]), shapely.STRtree(spaces)
+    for label in labels:
+        rows = [
+            *(outlines.query(label.shape, "intersects") + len(spaces)),
+            *tree.query_nearest(label.shape, _NARROWEST),
+        ]
+        if not rows:
+            lost.append(label)
+        else:
+            row = int(rows[0])
+            rooms[row] = _merged(rooms[row], label) if row in rooms else replace(label, shape=spaces[row])
+    taken = {room.name for room in rooms.values()}
+    free = (name for number in itertools.count(1) if (name := f"Room {number}") not in taken)
+    rest = [] if drawn else [Room(space, name=next(free)) for row, space in enumerate(spaces) if row not in rooms]
+    return [*rooms.values(), *rest], lost
+
+
+def _merged(room: Room, label: Room) -> Room:
+    """One space with two labels has both names, and the stricter levels."""
+    levels: dict[str, Any] = {
+        name: max((level for each in (room, label) if (level := getattr(each, name)) is not None), default=None)
+        for name in ("required_db", "ambient_db")
+    }
+    return replace(room, name=f"{room.name} / {label.name}", **levels)
 
 
 def _spaces(air: Any, cuts: np.ndarray) -> np.ndarray:
     """In the order in which they are read: row by row from the top, and from the left."""
-    knives = shapely.buffer(shapely.linestrings(cuts), 10 * _CUT, cap_style="square")
+    knives = shapely.buffer(shapely.linestrings(cuts), _CUT, cap_style="square")
     spaces = polygons_in(shapely.difference(air, shapely.union_all(knives)))
     spaces = spaces[~shapely.is_empty(grown(spaces, -_NARROWEST / 2))]
     left, _, _, top = shapely.bounds(spaces).T

@@ -22,9 +22,9 @@ class _Ends(NamedTuple):
     width: Floats
 
 
-def gaps_in(area: Any, leaves: Floats) -> Floats:
-    """`[N, 2, 2]`: a line across each doorway of an area that none of `leaves` closes."""
-    air = Faces(shapely.simplify(area, 0.005))
+def gaps_in(area: Any, leaves: Floats, roughness: float) -> Floats:
+    """`[N, 2, 2]`: a line across each doorway that none of `leaves` closes. Bumps up to `roughness` are ignored."""
+    air = Faces(shapely.simplify(area, max(roughness, 0.005)))
     found = list(_gaps(air, _ends_of(air.area)))
     lines = np.reshape([*leaves, *(line for line, _ in found)], (-1, 2, 2))
     tree, is_kept = shapely.STRtree(shapely.linestrings(lines)), np.arange(len(lines)) < len(leaves)
@@ -32,7 +32,9 @@ def gaps_in(area: Any, leaves: Floats) -> Floats:
         # Both jambs find the same doorway, and a door may hang at either face of its wall.
         reach = min(width / 2 + SNAP, 0.51 * max(float(np.linalg.norm(line[1] - line[0])) / 2, width))
         is_kept[row] = not is_kept[tree.query(shapely.points(line.mean(0)), "dwithin", reach)].any()
-    return lines[len(leaves) :][is_kept[len(leaves) :]]
+    lines = lines[len(leaves) :][is_kept[len(leaves) :]]
+    outward = lines - lines[:, ::-1]
+    return lines + 2 * roughness * outward / np.linalg.norm(outward, axis=2, keepdims=True)
 
 
 def _ends_of(area: Any) -> _Ends:

@@ -24,7 +24,8 @@ from ..levels.scene import Scene, frame_of, plan_of, sound_names_of
 from ..scene import Agents, AnyWalls, Emitters
 from ..senses import Sounds
 from ..tuning.choosing import choose
-from .covering import ABOVE_AMBIENT_DB, Cover, judged, needed, prepared
+from ..tuning.descent import equal_parts
+from .covering import ABOVE_AMBIENT_DB, Cover, judged, needed, prepared, warned
 from .survey import Survey, clear_of_walls, grid_in
 
 _SPOTS = 1200  # on a grid; each room has one more
@@ -91,7 +92,9 @@ def place(
     volume = metres.SOUND_DEFAULTS["volume"] if db is None else metres.from_db(db)
     like = Emitters.create(np.zeros((1, 2)), **metres.SOUND_DEFAULTS | {"volume": volume})
     check_aim(count, coverage)
-    return placed(*prepared(scene, sense, above_ambient_db, spacing), like, count, coverage, progress)
+    result = placed(*prepared(scene, sense, above_ambient_db, spacing), like, count, coverage, progress)
+    warned(result.cover)
+    return result
 
 
 def check_aim(count: int | None, coverage: float | None) -> None:
@@ -112,49 +115,71 @@ def placed(
     coverage: float | None,
     progress: bool,
 ) -> Placed:
-    """Chooses by a sample of the points, and adds to the sample those that the choice turns out to miss."""
-    shape = {name: getattr(like, name)[0] for name in ("volume", "min_distance", "max_distance", "mode")}
-    needs, random = needed(survey), np.random.default_rng(0)
-    allowed = survey.weight.sum() * (1 - (coverage or 1))  # to go without
+    search = _Search(scene, sense, survey, like, _spots(scene, survey), progress)
+    spots = search.spots[search.best(count, allowed=survey.weight.sum() * (1 - (coverage or 1)))]
+    positions = spots[np.lexsort((spots[:, 0], -spots[:, 1]))]
+    result = search.with_sounders_at(positions)
+    return Placed(result, positions, judged(result, sense, survey))
 
-    def with_sounders_at(spots: Floats) -> Scene:
-        names = _new_names(set(sound_names_of(scene)))
-        return scene.add_sounds(spots, [next(names) for _ in spots], **shape)
 
-    def lacking(scene: Scene) -> NDArray[np.intp]:
-        return np.flatnonzero(~scene.perceive(sense.configure(threshold=needs), survey.points).mask)
+@dataclass(frozen=True)
+class _Search:
+    """Chooses spots by a sample of the survey's points, and adds to it those that a choice turns out to miss."""
 
-    def sample(rows: NDArray[np.intp]) -> NDArray[np.intp]:
-        return np.sort(random.permutation(rows)[: max(_POINTS, 8 * len(survey.rooms))])
+    scene: Scene
+    sense: Sounds
+    survey: Survey
+    like: Emitters  # one new sounder
+    spots: Floats
+    progress: bool
 
-    def reach_of(rows: NDArray[np.intp]) -> sparse.csr_array:
-        return _reach(scene, sense.configure(threshold=needs[rows]), survey.points[rows], like, spots, progress)
-
-    wanting, spots, chosen = lacking(scene), _spots(scene, survey), list[int]()
-    if survey.weight[wanting].sum() > allowed and count != 0:
-        corners, grid = sample(wanting[survey.is_corner[wanting]]), wanting[survey.weight[wanting] == 1]
-        drawn = sample(grid)
-        rows, weights = np.concatenate([corners, drawn]), np.full(len(drawn), len(grid) / max(len(drawn), 1))
-        weights = np.concatenate([survey.weight[corners], weights])
-        covers, spare, trials = reach_of(rows), allowed, []
+    def best(self, count: int | None, allowed: float) -> list[int]:
+        """Rows of `spots`. `allowed` is the weight of the points that may go without."""
+        weight, wanting = self.survey.weight, self._lacking(self.scene)
+        if weight[wanting].sum() <= allowed or count == 0:
+            return []
+        corners, grid = self._sample(wanting[self.survey.is_corner[wanting]]), wanting[weight[wanting] == 1]
+        rows = np.concatenate([corners, drawn := self._sample(grid)])
+        weights = np.concatenate([weight[corners], np.full(len(drawn), len(grid) / max(len(drawn), 1))])
+        covers, spare, trials = self._reach(rows), allowed, []
         for _ in range(_ROUNDS):
             chosen = choose(covers, count, weights, weights.sum() - spare)
-            missed = lacking(with_sounders_at(spots[chosen]))
-            trials.append((excess := max(survey.weight[missed].sum() - allowed, 0), len(chosen), chosen))
-            new = np.setdiff1d(missed, rows)
-            is_sure = len(missed) == len(new)  # The sample has enough everywhere, so it shows nothing more to gain.
-            if not excess or not len(new) or (count is not None and not is_sure):
+            missed = self._lacking(self.with_sounders_at(self.spots[chosen]))
+            excess, unseen = max(weight[missed].sum() - allowed, 0), self._sample(np.setdiff1d(missed, rows))
+            trials.append((excess, len(chosen), chosen))
+            foreseen = weights[np.isin(rows, missed)].sum()
+            if not excess or not len(unseen) or (foreseen and count is not None):
                 break
-            if spare and not is_sure:
-                spare = max(weights[np.isin(rows, missed)].sum() - 1.2 * excess, 0)
-                continue
-            new = sample(new)
-            rows, weights = np.concatenate([rows, new]), np.concatenate([weights, survey.weight[new]])
-            covers = sparse.hstack([covers, reach_of(new)], format="csr")
-        chosen = min(trials)[2]
-    positions = spots[sorted(chosen, key=lambda row: (-spots[row, 1], spots[row, 0]))]
-    result = with_sounders_at(positions)
-    return Placed(result, positions, judged(result, sense, survey))
+            if foreseen and spare:  # The sample flattered the choice, so aim higher.
+                spare = max(foreseen - 1.2 * excess, 0)
+            else:
+                rows, weights = np.concatenate([rows, unseen]), np.concatenate([weights, weight[unseen]])
+                covers = sparse.hstack([covers, self._reach(unseen)], format="csr")
+        return min(trials)[2]
+
+    def with_sounders_at(self, points: Floats) -> Scene:
+        shape = {name: getattr(self.like, name)[0] for name in ("volume", "min_distance", "max_distance", "mode")}
+        names = _new_names(set(sound_names_of(self.scene)))
+        return self.scene.add_sounds(points, [next(names) for _ in points], **shape)
+
+    def _lacking(self, scene: Scene) -> NDArray[np.intp]:
+        heard = scene.perceive(self.sense.configure(threshold=needed(self.survey)), self.survey.points)
+        return np.flatnonzero(~heard.mask)
+
+    def _sample(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        return np.sort(np.random.default_rng(0).permutation(rows)[: max(_POINTS, 8 * len(self.survey.rooms))])
+
+    def _reach(self, rows: NDArray[np.intp]) -> sparse.csr_array:
+        """`[spots, rows]`: whether a sounder at each spot is enough at each of these points."""
+        sense = self.sense.configure(threshold=needed(self.survey)[rows])
+        agents = self.scene.agents(self.survey.points[rows])
+        spots, blocks = self.scene.to_local(self.spots).astype(np.float32), []
+        with tqdm(desc="Trying spots", total=len(spots), leave=False, delay=2, disable=not self.progress) as bar:
+            for batch in equal_parts(np.arange(len(spots)), _SPOTS_AT_ONCE):
+                heard = _heard_from(sense, agents, self.like, self.scene.walls, spots[batch])
+                blocks.append(sparse.csr_array(np.asarray(heard)))
+                bar.update(min(len(batch), len(spots) - bar.n))
+        return sparse.vstack(blocks, format="csr")[: len(spots)]
 
 
 def _new_names(taken: set[str]) -> Iterator[str]:
@@ -175,19 +200,6 @@ def _spots(scene: Scene, survey: Survey) -> Floats:
     if not len(spots):
         raise ValueError("the plan has no floor on which to put a sounder")
     return spots
-
-
-def _reach(
-    scene: Scene, sense: Sounds, points: Floats, like: Emitters, spots: Floats, progress: bool
-) -> sparse.csr_array:
-    """`[spots, points]`: whether a sounder at each spot is enough at each point."""
-    agents, local = scene.agents(points), scene.to_local(spots).astype(np.float32)
-    blocks = []
-    with tqdm(desc="Trying spots", total=len(spots), unit=" spots", leave=False, delay=2, disable=not progress) as bar:
-        for batch in np.resize(local, (-(-len(local) // _SPOTS_AT_ONCE), _SPOTS_AT_ONCE, 2)):
-            blocks.append(sparse.csr_array(np.asarray(_heard_from(sense, agents, like, scene.walls, batch))))
-            bar.update(min(len(batch), len(spots) - bar.n))
-    return sparse.vstack(blocks, format="csr")[: len(spots)]
 
 
 @jax.jit

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from ..levels.features import MOST_DB, Room
 from ..levels.frame import Floats
 from ..levels.polygons import grown, polygons_in, segments_of
 from ..levels.scene import Scene, plan_of
+from .cautions import warnings_on
 from .finding import rooms_of
 
 SPACING = 0.25  # metres
@@ -34,14 +34,15 @@ class Survey(NamedTuple):
     weight: Floats
     is_corner: NDArray[np.bool_]
     spacing: float
-    unjudged: float  # the area of the floor that lies in no room
+    lost: list[Room]  # those that hold no floor
+    warnings: tuple[str, ...]
 
 
 def survey_of(scene: Scene, usual_db: float, above_ambient_db: float, spacing: float | None) -> Survey:
     """A grid over each room, and its rim, which has its quietest places but next to none of its area."""
     if not abs(above_ambient_db) <= MOST_DB:
         raise ValueError(f"above_ambient_db must be from -{MOST_DB} to {MOST_DB}, not {above_ambient_db:g}")
-    plan, rooms = plan_of(scene), rooms_of(scene)
+    plan, (rooms, lost) = plan_of(scene), rooms_of(scene)
     area = sum(room.shape.area for room in rooms)
     if spacing is None:
         spacing = SPACING * max(math.ceil(math.sqrt(area / _USUAL_POINTS) / SPACING), 1)
@@ -63,10 +64,10 @@ def survey_of(scene: Scene, usual_db: float, above_ambient_db: float, spacing: f
             kept.append(room)
             found.append(rows)
         else:
-            warnings.warn(f"{room.name} is left out, as it holds no floor on which to stand", stacklevel=3)
+            lost.append(room)
     if not kept:
         raise ValueError("the plan has no room in which to stand; is it drawn in metres?")
-    rows, is_drawn = np.vstack(found), any(room.shape.area for room in plan.rooms)
+    rows = np.vstack(found)
     return Survey(
         rooms=kept,
         required_db=np.array([_required(room, usual_db, above_ambient_db) for room in kept]),
@@ -75,7 +76,8 @@ def survey_of(scene: Scene, usual_db: float, above_ambient_db: float, spacing: f
         weight=np.where(rows[:, 2] == 0, 1, _RIM_WEIGHT),
         is_corner=rows[:, 2] == _CORNER,
         spacing=spacing,
-        unjudged=shapely.difference(clear, shapely.union_all([room.shape for room in kept])).area if is_drawn else 0,
+        lost=lost,
+        warnings=tuple(warnings_on(scene, kept, lost, clear)),
     )
 
 

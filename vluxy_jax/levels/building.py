@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from .._checks import check_limit
 from ..scene import Outline
 from .areas import plan_from_area
+from .cracks import CRACK, places_of, slits_in
 from .features import DOOR_LOSS_DB, Door, Drawing, Feature, Furniture, Room, Sounder, Wall
 from .frame import Floats
 from .openings import SNAP, leaves_of
@@ -32,9 +33,15 @@ def plan_from_drawing(drawing: Drawing, open_boundary: bool = False) -> Plan:
     notes = drawing.notes
     if not drawing.floors:
         notes += ("no floor is drawn, so the floor is all that the walls, doors and rooms enclose",)
-    bare = plan_from_area(joined(drawing.floors) if drawing.floors else _enclosed_by(drawing.features), open_boundary)
-    bare.notes, bare.warnings = notes, drawing.warnings
+    floor = joined(drawing.floors) if drawing.floors else _enclosed_by(drawing.features)
+    cracks = slits_in(floor, CRACK)
+    bare = plan_from_area(without(floor, joined(cracks)), open_boundary)
+    bare.notes, bare.warnings = notes + _note_on(cracks), drawing.warnings
     return with_features(bare, drawing.features)
+
+
+def _note_on(cracks: Any) -> tuple[str, ...]:
+    return (f"closed the cracks that are under {CRACK:g} m wide, at {places_of(cracks)}",) if len(cracks) else ()
 
 
 def _enclosed_by(features: Sequence[Feature]) -> Any:
@@ -101,15 +108,15 @@ class Building(Plan):
     """Its `edges` are those of ordinary walls, then those of walls with a loss, then two for each leaf of a door."""
 
     def __init__(self, bare: Plan, features: tuple[Feature, ...]) -> None:
-        self.bare, self.features, self.notes, is_open = bare, features, bare.notes, bare.open_boundary
+        self.bare, self.features, is_open = bare, features, bare.open_boundary
         walls: list[Any] = [each for each in features if isinstance(each, Wall)]
         furniture: list[Any] = [each for each in features if isinstance(each, Furniture)]
         doors = np.reshape([(door.start, door.end) for door in self.doors], (-1, 2, 2))
         self.solids = solids = solids_of(bare.walkable, bare.footprint, is_open, walls, furniture, doors)
         if solids.air.is_empty:
             raise ValueError("the walls cover all of the floor")
-        self.footprint = solids.footprint
-        self.leaves, door_of, loose = leaves_of(faces_of(solids.air, solids.footprint, is_open), doors)
+        self.footprint, self.notes = solids.footprint, bare.notes + _note_on(solids.cracks)
+        self.leaves, door_of, loose, replaced = leaves_of(faces_of(solids.air, solids.footprint, is_open), doors)
         self.door_of_leaf = np.array(door_of, np.intp)
 
         clear = joined([solids.air, *solids.with_loss.values()]) if solids.with_loss else solids.air
@@ -118,8 +125,9 @@ class Building(Plan):
         self._wall_losses = np.repeat([np.nan, *solids.with_loss], list(map(len, groups)))
         edges = np.concatenate([*groups, np.stack([self.leaves, self.leaves[:, ::-1]], 1).reshape(-1, 2, 2)])
 
-        idle = sorted(set(range(len(doors))) - set(door_of))
+        idle = sorted(set(range(len(doors))) - {*door_of, *replaced})
         problems = {"sound goes round an end that meets no wall": loose, "there is no floor on both sides": idle}
+        problems["a later door is in the same opening, and takes the place of"] = replaced
         warnings = [f"{problem}: {self._listed(rows)}" for problem, rows in problems.items() if rows]
         super().__init__(edges, solids.footprint.bounds, is_open, (*bare.warnings, *warnings))
         self.origin = bare.origin  # so that what was made local stays so

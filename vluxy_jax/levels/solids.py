@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
+from .cracks import CRACK, slits_in
 from .features import Furniture, Wall
 from .frame import Floats
 from .openings import opening_for, solid_along
 from .polygons import GRAIN, Faces, as_area, filled, grown, joined, polygons_in, segments_of, shared, without
 
-_CRACK = 0.001  # half the widest gap between two walls that is only rounding
-_SKIN = 0.02  # by which a wall may fall short of filling the solid that it is drawn on
+_ROUNDING = 0.001  # half the widest gap between two walls that is closed with no note
 
 
 class Solids(NamedTuple):
@@ -20,6 +20,7 @@ class Solids(NamedTuple):
     air: Any  # the part of it that sound passes
     furniture: Any
     with_loss: dict[float, Any]  # the walls that have their own; any other solid is an ordinary wall
+    cracks: Any  # that were closed
 
 
 def shape_of(wall: Wall) -> Any:
@@ -31,7 +32,9 @@ def _merged(lines: Any) -> Any:
 
 
 def _sealed(shapes: Sequence[Any]) -> Any:
-    return joined([grown(shapely.union_all(grown(shapes, _CRACK)), -_CRACK)]) if shapes else shapely.MultiPolygon()
+    return (
+        joined([grown(shapely.union_all(grown(shapes, _ROUNDING)), -_ROUNDING)]) if shapes else shapely.MultiPolygon()
+    )
 
 
 def faces_of(air: Any, footprint: Any, open_boundary: bool) -> Faces:
@@ -45,7 +48,7 @@ def free_standing(footprint: Any, air: Any, open_boundary: bool, within: Sequenc
         return shapely.MultiPolygon()
     solids = polygons_in(without(footprint, air))
     clusters = polygons_in(shapely.union_all(grown(solids, 10 * GRAIN)))  # Cells that touch diagonally are one wall.
-    held = clusters[np.unique(shapely.STRtree(clusters).query(grown(within, _CRACK), "covers")[1])]
+    held = clusters[np.unique(shapely.STRtree(clusters).query(grown(within, _ROUNDING), "covers")[1])]
     if not open_boundary:
         shapely.prepare(footprint)
         held = held[shapely.contains_properly(footprint, held)]
@@ -61,10 +64,12 @@ def solids_of(
     doors: Floats,
 ) -> Solids:
     with_loss: dict[float, Any] = {}
-    air = floor
+    air, cracks = floor, np.array([], object)
     if walls:
         solid = _sealed([shape_of(wall) for wall in walls])
         air, gaps = without(floor, solid), without(footprint if open_boundary else footprint.envelope, floor)
+        if len(cracks := slits_in(air, CRACK)):
+            air, gaps = without(air, joined(cracks)), joined([gaps, *cracks])
         footprint = filled(joined([footprint, solid]))
         with_loss = _by_loss(floor, gaps, [wall for wall in walls if wall.loss_db is not None])
     pieces = [each.shape for each in furniture]
@@ -78,7 +83,7 @@ def solids_of(
     for loss, area in with_loss.items():
         with_loss[loss] = without(area, taken)
         taken = joined([taken, area])
-    return Solids(footprint, air, shared(joined(pieces), air) if pieces else shapely.MultiPolygon(), with_loss)
+    return Solids(footprint, air, shared(joined(pieces), air) if pieces else shapely.MultiPolygon(), with_loss, cracks)
 
 
 def _by_loss(floor: Any, gaps: Any, walls: Sequence[Wall]) -> dict[float, Any]:
@@ -91,4 +96,4 @@ def _by_loss(floor: Any, gaps: Any, walls: Sequence[Wall]) -> dict[float, Any]:
         if faces and shapely.get_dimensions(wall.shape) == 1:
             found += filter(None, (solid_along(faces, *line) for line in segments_of(shapely.get_parts(wall.shape))))
     areas = {loss: _sealed(shapes[loss]) for loss in sorted(shapes, reverse=True)}
-    return {loss: joined([area, shared(grown(area, _SKIN), gaps)]) for loss, area in areas.items()} if faces else areas
+    return {loss: joined([area, shared(grown(area, CRACK), gaps)]) for loss, area in areas.items()} if faces else areas

@@ -15,7 +15,7 @@ from ..shared.terminal import report, say, say_json
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     rooms.add_flags(parser, "the rooms")
-    parser.add_argument("--check", action="store_true", help="exit with 1 if any room fails")
+    parser.add_argument("--check", action="store_true", help="exit with 1 if any room fails, or cannot be judged")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -28,4 +28,4 @@ def run(args: argparse.Namespace) -> int:
         for line in (*repr(cover).split("\n"), "", rooms.summary(cover), ""):
             say(line)
     rooms.tell_assumptions(args, cover, report if args.json else say)
-    return int(args.check and not cover.passes.all())
+    return int(args.check and not result["passes"])

@@ -16,7 +16,7 @@ import numpy as np
 from ...building.covering import percent
 from ...building.placing import check_aim, placed
 from ...io.text import counted
-from ...metres import SOUND_DEFAULTS
+from ...metres import SOUND_DEFAULTS, to_db
 from ...scene import Emitters
 from ..shared import rooms, sounds
 from ..shared.terminal import blaming_flags, report, say, say_json, say_table, show_point, warn
@@ -27,7 +27,7 @@ _MOST_LISTED = 10
 def _share(text: str) -> float:
     with suppress(ValueError):
         number = float(text.removesuffix("%"))
-        if 0 < number <= 100:
+        if 0 < number <= 100 and (text.endswith("%") or not 1 < number < 10):
             return number / 100 if number > 1 or text.endswith("%") else number
     raise argparse.ArgumentTypeError(f"{text!r} is not a share such as 95% or 0.95")
 
@@ -47,10 +47,12 @@ def run(args: argparse.Namespace) -> None:
     cover, sounders, added = result.cover, rooms.records(result._columns()), len(result.positions)
     whole = {"sounders": sounders} | rooms.report_of(args, cover)
     rooms.write(args, cover, result.write_csv, whole)
-    if args.count is None and cover.coverage < (args.coverage or 1):
+    if to_db(like.volume[0]) < cover.required_db.min():
+        warn("the new sounders are quieter than any room needs; pass a higher --source-db")
+    elif args.count is None and cover.coverage < (args.coverage or 1):
         aim = percent(args.coverage or 1)
         warn(f"no choice was found that gives {aim} of the floor enough; try a higher --source-db")
-    if added < (args.count or 0):
+    elif added < (args.count or 0):
         warn(f"--count is {args.count}, but more than {added} would give no more of the floor enough")
     tell = report if args.json else say
     if args.json:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...io.text import counted
+from ...levels.building import Building
 from ...levels.frame import Frame
 from ...levels.listening import best_first
 from ...levels.scene import Scene, frame_of
@@ -101,7 +102,11 @@ def say_explanation(point: Iterable[float], verdicts: Sequence[Verdict], sense: 
             _say_detour(verdict, frame)
         if verdict.crossed:
             note = _note_on_walls(verdict, sense, scene)
-            say(f"    through {counted(len(verdict.crossed), 'wall')}{note}: {', '.join(verdict.crossed_names)}")
+            plan, rows = scene.plan, list(verdict.crossed)
+            doors = int((plan.door_of_edge[rows] >= 0).sum()) if isinstance(plan, Building) else 0
+            counts = {"wall": len(rows) - doors, "door": doors}
+            crossed = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
+            say(f"    through {crossed}{note}: {', '.join(verdict.crossed_names)}")
 
 
 def why_silence(point: Iterable[float], verdicts: Sequence[Verdict], sense: Sense, frame: Frame) -> str:

@@ -20,7 +20,7 @@ from . import corners, flags, levels
 from .terminal import UsageError, as_json, warn
 
 _SPEED_OF_SOUND = 340
-_TABLES = (".csv", ".json")
+_OUTPUTS = (".csv", ".json", ".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp")
 
 
 def add_flags(parser: argparse.ArgumentParser, table: str) -> None:
@@ -48,12 +48,8 @@ def add_flags(parser: argparse.ArgumentParser, table: str) -> None:
 def building_from(args: argparse.Namespace, is_placing: bool = False) -> tuple[Scene, Sounds, Survey]:
     levels.expect_plan(args.level)
     for output in args.output:
-        if not Path(output).suffix:
-            raise UsageError(f"{output}: the name of an output must end in .csv, .json or the suffix of a picture")
-        if Path(output).suffix.lower() not in _TABLES:
-            from ...plot import files
-
-            files.picture_format(output)
+        if Path(output).suffix.lower() not in _OUTPUTS:
+            raise UsageError(f"{output}: the name of an output must end in one of {', '.join(_OUTPUTS)}")
         flags.refuse_overwrite(output, *flags.inputs(args))
     sense, scene = flags.sounds_from(args, **USUAL), levels.scene_from(args, is_placing=is_placing)
     corners.check_height(args, scene)
@@ -65,8 +61,8 @@ def building_from(args: argparse.Namespace, is_placing: bool = False) -> tuple[S
         warn("--memory changes nothing here")
     levels.warn_if_walls_are_ignored(sense, scene)
     scene, sense, survey = prepared(scene, sense, args.above_ambient_db, args.spacing)
-    if survey.unjudged >= 1:
-        warn(f"about {survey.unjudged:,.0f} m2 of the floor lies in none of the plan's rooms, and is not judged")
+    for line in survey.warnings:
+        warn(line)
     return scene, sense, survey
 
 
@@ -87,8 +83,11 @@ def assumptions(args: argparse.Namespace, cover: Cover) -> list[str]:
         lines.append(f"{counted(scene.emitters.count, 'sounder')} of {level} at 1 m (--source-db); the loudest counts")
     loss = _span(metres.to_db(1) - metres.to_db(sense.occlusion)) if sense.occlusion else "all of the sound"
     lines.append(f"Each wall takes {loss} (--wall-loss-db), up to {float(sense.occlusion_walls):g} (--occlusion-walls)")
-    if isinstance(plan, Building) and plan.solids.with_loss:
-        lines[-1] += f", but those with a loss of their own take {_span(list(plan.solids.with_loss))}"
+    if isinstance(plan, Building):
+        if own_losses := [loss for loss, area in plan.solids.with_loss.items() if not area.is_empty]:
+            lines[-1] += f", but those with a loss of their own take {_span(own_losses)}"
+        if area := plan.solids.furniture.area:
+            lines.append(f"Sound passes {area:,.1f} m2 of furniture (--furniture)")
     if shut := [loss_of(door) for door in plan.doors if not door.is_open]:
         doors = f"{len(shut):,} of {counted(len(plan.doors), 'door')}"
         lines.append(f"Shut: {doors} (--all-doors), at {_span(shut)} each (--door-loss-db)")
@@ -102,6 +101,7 @@ def assumptions(args: argparse.Namespace, cover: Cover) -> list[str]:
         lines.append("Sound goes only in straight lines (--wavelength 0)")
     found = "the plan's own" if any(room.shape.area for room in plan.rooms) else "found from walls, doors and doorways"
     lines.append(f"The rooms are {found}, and are judged every {survey.spacing:g} m (--spacing)")
+    lines += [f"The reader {note}" for note in plan.notes if note.startswith(("ignored", "closed"))]
     return [*lines, "There are no echoes, so this proves no alarm code"]
 
 
@@ -116,7 +116,8 @@ def summary(cover: Cover) -> str:
 
 def report_of(args: argparse.Namespace, cover: Cover) -> dict[str, Any]:
     """The fields of `--json`."""
-    whole = {"coverage": cover.coverage, "passes": bool(cover.passes.all())}
+    whole: dict[str, Any] = {"coverage": cover.coverage, "passes": bool(cover.passes.all()) and not cover._survey.lost}
+    whole |= {"warnings": [*cover._scene.warnings, *cover._survey.warnings]}
     return {"rooms": records(cover._columns()), **whole, "assumed": assumptions(args, cover)}
 
 

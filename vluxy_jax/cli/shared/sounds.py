@@ -19,8 +19,9 @@ from .flags import given, refuse
 from .terminal import warn
 
 SHAPE = ("volume", "min_distance", "max_distance", "mode")
-_IN_DB = ("db", "dba", "level_db", "source_db")
-_LIKE_A_LEVEL = ("db", "level", "vol", "spl", "loud")
+_IN_DB = ("db", "dba", "level_db", "source_db", "db_at_1_m", "db_at_1m")
+_HARMLESS = ("x", "y", "z", "name", "room", "status", "id", "note", "notes", "")
+_LOUDEST = 20  # 120 dB
 
 
 class Added(NamedTuple):
@@ -50,11 +51,14 @@ def with_sounds(args: argparse.Namespace, scene: Scene, points: Floats, is_placi
             0, own._replace(names=[each.name for each in sounders], db=np.array([each.db for each in sounders], float))
         )
         scene = replace(scene, emitters=Emitters.create(np.zeros((0, 2))), sound_names=())
-    # The table that `vluxy place` writes lists the plan's own sounders too.
-    known = {(name, *point.round(3)) for name, point in zip(*groups[0][:2], strict=True)} if sounders else set()
+    # The table that `vluxy place` writes lists the plan's own sounders too. Any level that it gives them counts.
+    known = {(each.name, *np.round(each.position, 3)): row for row, each in enumerate(sounders)}
     for table in (_read(path, frame) for path in args.sounds):
-        rows = [row for row, name in enumerate(table.names) if (name, *table.points[row].round(3)) not in known]
-        groups.append(Added([table.names[row] for row in rows], *(column[rows] for column in table[1:])))  # type: ignore[arg-type]
+        same = np.array([known.get((name, *point.round(3)), -1) for name, point in zip(*table[:2], strict=True)])
+        has_level = (same >= 0) & ~(np.isnan(table.db) & np.isnan(table.volume))
+        groups[0].db[same[has_level]], groups[0].volume[same[has_level]] = table.db[has_level], table.volume[has_level]
+        rows = np.flatnonzero(same < 0)
+        groups.append(Added([table.names[row] for row in rows], table.points[rows], table.db[rows], table.volume[rows]))
     names, points, db, volume = (np.concatenate(column) for column in zip(*groups, strict=True))
     if not len(points):
         if not is_placing:
@@ -80,6 +84,8 @@ def _read(path: str, frame: Frame) -> Added:
     if in_db and not frame.has_decibels:
         raise FileError(path, f"column {in_db[0]} is for floor plans, since a Roblox volume has no level in dB")
     for name in in_db:
+        if re.search(r"\d", re.sub(r"(?<![\d.,])1\s?m", "", table.units[name])):
+            raise FileError(path, f"column {name} is in {table.units[name]!r:.40}; give each level at 1 m")
         added.db[:] = table.numbers(name, gaps=True)
         _refuse(table, np.abs(added.db) > MOST_DB, f"{name} must be from -{MOST_DB} to {MOST_DB}")
     if table.has("volume"):
@@ -88,8 +94,10 @@ def _read(path: str, frame: Frame) -> Added:
         added.volume[:] = table.numbers("volume", gaps=True)
         _refuse(table, added.volume < 0, "volume must be zero or more")
         _refuse(table, ~np.isnan(added.volume + added.db), "db and volume set the same thing; give one")
+        if frame.has_decibels and (added.volume > _LOUDEST).any():
+            warn(f"{path}: a volume over {_LOUDEST} is over 120 dB; if these are levels in dB, call the column db")
     for name in table.header.names:
-        if not in_db and not table.has("volume") and any(word in name for word in _LIKE_A_LEVEL):
+        if not in_db and not table.has("volume") and name not in _HARMLESS:
             warn(f"{path}: column {name} is ignored; the level of a sound goes in one that is called db or volume")
         if name == "z" and not frame.has_heights:
             warn(f"{path}: column z is ignored, as a floor plan has no heights")
