@@ -14,7 +14,10 @@ from functools import partial
 from typing import Any
 
 from ..timing import use_cores
-from . import gradients, labels, placing, spreading
+
+use_cores(1)  # before NumPy starts threads, whose idling would be charged to the baselines
+
+from . import gradients, labels, placing, spreading  # noqa: E402
 
 ROWS: dict[str, Any] = {
     "options": gradients.by_options,
@@ -42,7 +45,6 @@ def main() -> int:
     if len(names) > 1:
         # A process each, so that no row's peak memory or compiled code is another's.
         return max(subprocess.run([sys.executable, "-m", "benchmarks.tuning", name]).returncode for name in names)
-    use_cores(1)
     row = ROWS[names[0]]
     print(f"{names[0]}: {getattr(row, 'func', row).__doc__}", flush=True)
     return 0 if row() else 1

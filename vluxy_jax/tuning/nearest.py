@@ -18,6 +18,7 @@ _KEPT = 0.9  # of a label's margin, where it has less than that
 _STIFFNESS = (1e1, 1e2, 1e3, 1e4, 1e5, 1e6)
 _UNMOVED = 1e-3
 _ROUNDS = 3
+_FEW_NUMBERS = 32  # With more, a thorough approach would take longer than the rest of the fit.
 
 
 def distance(problem: Problem, params: Params) -> float:
@@ -45,7 +46,8 @@ def nearest(problem: Problem, best: Params, rows: np.ndarray) -> Params:
         return start
     each[rows], found = wanted, [best]
     # Either of two sources may serve a label, so what will do is not convex. It is approached from both sides.
-    for params, stiffness in (start, _STIFFNESS), (best, _STIFFNESS[2:]):
+    approaches = [(start, _STIFFNESS), (best, _STIFFNESS[2:])]
+    for params, stiffness in approaches if len(_flat(start)) <= _FEW_NUMBERS else [(best, _STIFFNESS[3:4])]:
         least = margin - wanted
         for _ in range(_ROUNDS):  # Of many labels, those that have had the least to spare stand for all.
             tightest = np.argsort(least, kind="stable")[: labels_in_a_step(problem)]
