@@ -64,7 +64,7 @@ def test_scene(case, recipe):
 
 @pytest.mark.parametrize("change", ["loud_doors", "wide_margin"])
 def test_sound_round_corners(change):
-    scene = floor_plans.make_scene("rectangles", change, 17, 5)
+    scene = floor_plans.make_scene(floor_plans.make_floor("rectangles"), change, 17, 5)
     agents, emitters = vx.Agents.create(**vars(scene.agents)), vx.Emitters.create(**vars(scene.emitters))
     sense = vx.Sounds(**vars(scene.sounds), backend="native:neon")
     operands = {"agents": agents, "emitters": emitters, "walls": scene.walls, "mask": scene.mask}
