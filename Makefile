@@ -36,7 +36,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=loadfile -m "not slow"
 
 test-slow: .venv/installed-dev
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=loadfile -m slow
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

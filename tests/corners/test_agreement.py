@@ -82,6 +82,7 @@ def test_seeded_plan(backend, call):
     assert_agrees_in_every_scene(backend, *call)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("call", NATIVE_CALLS, ids="-".join)
 def test_more_seeded_plans(native_backend, call):
     assert_agrees_in_every_scene(native_backend, *call)
@@ -92,6 +93,7 @@ def test_a_plan_with_losses(backend):
     assert_agrees_in_every_scene(backend, "lossy_grid", "sounds", "loudest", "one margin")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not SHARED_FILES, reason="../shared/plans is absent")
 def test_shared_plans(backend):
     """They stand side by side, so that one compilation serves them all."""

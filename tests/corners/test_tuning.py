@@ -141,6 +141,7 @@ def test_traps_leave_gradients_finite(case):
 TRUTH = vx.Sounds(threshold=0.012, occlusion=0.01, wavelength=3, damping=0.93)
 
 
+@pytest.mark.slow
 def test_fit_finds_the_wavelength_and_damping_of_a_sense_that_has_none():
     # Each label has its own threshold, so that both short detours and long ones are near the limit of hearing.
     truth = TRUTH.configure(threshold=np.geomspace(0.002, 0.1, A))
@@ -195,6 +196,7 @@ def test_fit_refuses_by_name(change, message):
         fit(**{"sense": TRUTH, "agents": AGENTS, "sources": SOUNDS, "walls": WALLS, "heard": np.ones(A)} | change)
 
 
+@pytest.mark.slow
 def test_place_descends_along_ways_round_corners(monkeypatch):
     # With no spot but the one where the sound is, only the descent can help.
     monkeypatch.setattr(placing, "_open_spots", lambda *_: (np.float32([[-3, 3]]), np.ones(1, bool)))

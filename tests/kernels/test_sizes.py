@@ -56,6 +56,7 @@ def test_sizes_at_the_ends_of_batches(backend, sizes):
     assert_right(backend, sizes, seeds=range(2))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sizes", TILES_AND_TREES + RANDOM[2:], ids=str)
 def test_sizes_at_the_ends_of_tiles_and_trees(native_backend, sizes):
     assert_right(native_backend, sizes, seeds=[0])

@@ -48,7 +48,11 @@ def test_one_of_two_hears(vluxy, arguments, seconds):
         ("crowd hall.wkt frame_first.txt --sound 2,5 --unit m --fps 25", 1, "--columns frame,id,x,y"),
         ("crowd hall.wkt frame_first.txt --sound 2,5 --columns frame,x,y", 2, "columns must name id"),
         ("crowd walk.h5 hall.wkt --sound 2,5", 2, "walk.h5 is an HDF5 file, not a floor plan"),
-        ("inspect ../worlds/version-1.json", 1, "this is a saved world, not a Roblox level"),
+        (
+            "inspect ../worlds/version-1.json",
+            1,
+            "this is a saved world, not a floor plan; open it with vx.World.restore",
+        ),
     ],
 )
 def test_refusals(vluxy, line, status, message):

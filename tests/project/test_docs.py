@@ -16,6 +16,7 @@ def examples(page):
 DISTINCT = {tuple(examples(page)): page for page in RELEASED_PAGES + PAGES if examples(page)}
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("quick_descents")
 @pytest.mark.parametrize("page", DISTINCT.values(), ids=lambda page: str(page.relative_to(ROOT)))
 def test_examples_run(page, tmp_path, monkeypatch):

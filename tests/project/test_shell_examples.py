@@ -90,6 +90,7 @@ FILES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("quick_descents")
 @pytest.mark.parametrize("words", OURS, ids=" ".join)
 def test_our_commands_run(words, tmp_path, monkeypatch):

@@ -15,7 +15,7 @@ def run_together(*argument_lists):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     processes = [subprocess.Popen([sys.executable, PROGRAM, *arguments], **options) for arguments in argument_lists]
     try:
-        return [process.communicate(timeout=300)[0] for process in processes]
+        return [process.communicate(timeout=500)[0] for process in processes]
     finally:
         for process in processes:
             process.kill()

@@ -13,7 +13,7 @@ from vluxy_jax.cli.shared import decibels
 from vluxy_jax.tuning import Problem, fit, goals, pairing, place
 from vluxy_jax.tuning.cautions import cautions
 
-pytestmark = pytest.mark.usefixtures("quick_descents")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("quick_descents")]
 
 RNG = np.random.default_rng(0)
 AGENTS = vx.Agents.create(RNG.uniform(-60, 60, (1500, 2)))

@@ -28,6 +28,7 @@ def run(tmp_path, capsys):
     return run
 
 
+@pytest.mark.slow
 def test_every_trace_passes(backend):
     cases = [case for name in ("directed", "random") for case in replay(TRACES / f"{name}.jsonl", backend)]
     assert [str(difference) for case in cases for difference in case.differences] == []

@@ -58,7 +58,10 @@ def test_fields_keep_their_order_and_reach_the_arrays_with_the_scenes_defaults_a
     created = vx.Agents.create([ORIGIN]), vx.Emitters.create([ORIGIN]), *boxes
     for packed, made in zip(world.arrays(), created, strict=True):
         for name in inspect.signature(made.create).parameters:
-            np.testing.assert_array_equal(getattr(packed, name)[:1], getattr(made, name), name, strict=True)
+            if getattr(made, name) is None:
+                assert getattr(packed, name) is None
+            else:
+                np.testing.assert_array_equal(getattr(packed, name)[:1], getattr(made, name), name, strict=True)
 
 
 def test_bulk_fields_have_a_row_per_id_or_one_value_for_all(world):
