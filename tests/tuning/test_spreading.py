@@ -58,6 +58,22 @@ def test_fit_recovers_each_zone_s_range_from_noisy_steps():
     assert result.warnings == ("No observed step depends on the volume of 1 of 2 rows: 1.",)
 
 
+def test_fit_keeps_a_start_that_it_cannot_better():
+    free = ["range", "occlusion", "volume"]
+    result = fit_spread(spread(), spread().run(), free=free, groups={"range": ZONE}, steps=3)
+    assert result.agreement == 1
+    np.testing.assert_allclose(result.values["range"], RANGES, rtol=1e-5)
+
+
+def test_fit_refuses_the_wrong_kind_of_thing():
+    with pytest.raises(TypeError, match="not a mask of who was"):
+        fit_spread(spread(), ZONE > 0)
+    with pytest.raises(TypeError, match="groups must be a dict"):
+        fit_spread(spread(), np.zeros(PEOPLE), groups=ZONE)
+    with pytest.raises(TypeError, match="bounds must be a dict"):
+        fit_spread(spread(), np.zeros(PEOPLE), bounds=(1, 20))
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -120,7 +120,7 @@ def fit_spread(
         raise TypeError(f"spread must come from vx.tuning.Spread.create, not be {type(spread).__name__}")
     whole_number("steps", steps)
     names, observed = [free] if isinstance(free, str) else list(free), _observed(spread, first)
-    _check_names(spread, names, {"groups": groups or {}, "bounds": bounds or {}})
+    _check_names(spread, names, {"groups": groups, "bounds": bounds})
     starts, limits, numbered = {}, {}, {}
     for name in names:
         tuned = _tuned(spread, _holders(spread, name)[0])
@@ -135,9 +135,14 @@ def fit_spread(
     with progress_bar("fit", steps, progress) as bar:
         params = descend(problem, start, Schedule(steps, (0.1, 0.01), (0.1, 0.002)), 0, bar)
 
-    def agreement(spread: Spread) -> float:
-        return float(np.mean((np.asarray(spread.run()) == observed)[observed >= 0]))
+    def errors(spread: Spread) -> np.ndarray:
+        return np.abs(np.asarray(spread.run()) - observed)[observed >= 0]
 
+    def agreement(spread: Spread) -> float:
+        return float(np.mean(errors(spread) == 0))
+
+    # One lost link delays all who come after it, so a descent can end worse than a good start.
+    params = min(start, params, key=lambda each: errors(problem.apply(each)).sum())
     tuned_spread = problem.apply(params)
     values = {name: _values(tuned_spread, name, params[name], limits, name in numbered) for name in names}
     warnings = tuple(_cautions(problem, params))
@@ -148,6 +153,8 @@ def _observed(spread: Spread, first: Values) -> np.ndarray:
     (steps, people, _), known = spread.positions.shape, np.asarray(numbers("first", first, jnp.float32))
     if known.shape != (people,):
         raise ValueError(f"first must have shape [{people}], a step per person, not {list(known.shape)}")
+    if np.asarray(first).dtype == bool:
+        raise TypeError("first must be the step at which each person was alerted, not a mask of who was")
     for odd in known[~np.isin(known, np.arange(-1, steps + 1))][:1]:
         raise ValueError(
             f"first must be a step from 0 to {steps - 1}, {steps} for never or -1 for unknown, not {odd:g}"
@@ -159,14 +166,16 @@ def _observed(spread: Spread, first: Values) -> np.ndarray:
     return known.astype(np.int32)
 
 
-def _check_names(spread: Spread, names: list[str], settings: Mapping[str, Iterable[str]]) -> None:
+def _check_names(spread: Spread, names: list[str], settings: Mapping[str, Iterable[str] | None]) -> None:
     known = [name for name in PARAMETERS if name not in _FIXED and _holders(spread, name)]
     for name in [name for name in names if name not in known]:
         raise ValueError(f"free: cannot fit {name!r} here; choose from {', '.join(known)}")
     if not names:
         raise ValueError(f"free: nothing is free; choose from {', '.join(known)}")
     for argument, given in settings.items():
-        for name in set(given) - set(names):
+        if not isinstance(given, Mapping | None):
+            raise TypeError(f"{argument} must be a dict with a free parameter as each key, not {type(given).__name__}")
+        for name in set(given or ()) - set(names):
             raise ValueError(f"{argument}: {name!r} is not free; the free parameters are {', '.join(names)}")
     for name in {"wavelength", "damping"}.intersection(names):
         if not all(getattr(spread, sense)._has_wavelength for sense, _ in _holders(spread, name)):
