@@ -85,7 +85,7 @@ def _firing_order(inputs: Inputs) -> Array | None:
     return getattr(inputs.sources, "serial", None) if inputs.sources.count else None
 
 
-def _in_firing_order(query: Query, serial: Array, has_ranges: bool) -> tuple[Query, Array]:
+def in_firing_order(query: Query, serial: Array, has_ranges: bool) -> tuple[Query, Array]:
     """The kernels know rows, not serial numbers, so sort the rows. Also returns each new row's old one."""
     order = jnp.argsort(serial).astype(jnp.int32)
     listeners = query.listeners
@@ -103,7 +103,7 @@ def judge(sense: Sense, k: int | None, inputs: Inputs) -> Heard:
     if serial is None:
         found = judge_ways(sense.backend, k, query)
     else:
-        in_order, order = _in_firing_order(query, serial, inputs.serials is not None)
+        in_order, order = in_firing_order(query, serial, inputs.serials is not None)
         hits, routes = judge_ways(sense.backend, k, in_order)
         found = Found(hits._replace(row=jnp.where(hits.row >= 0, order[hits.row], NOBODY)), routes)
         if k is None:

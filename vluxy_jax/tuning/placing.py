@@ -25,7 +25,7 @@ from .space import Space
 
 _PAIRS = 2**25  # of a spot and a listener, in all the tables
 _FEWEST_SPOTS = 512
-_FEWEST_IN_A_SAMPLE = 100
+_FEWEST_IN_A_SAMPLE = 50
 
 _query_of = jax.jit(query_of)
 
@@ -73,7 +73,7 @@ def place(
         seed: Chooses the points between the agents, and those that each step looks at.
         progress: Whether to show a bar on standard error.
         is_sample: Whether the agents stand for the floor round them, which must then be covered too. If not, only
-            they count. By default 100 or more are a sample.
+            they count. By default 50 or more are a sample.
         filters: As for the sense's `perceive`: `mask`, `safe_areas` and `serials`.
     """
     expect_sense(sense)

@@ -44,7 +44,7 @@ def _straight(backend: str, k: int | None, query: Query) -> Found:
 @partial(jax.custom_jvp, nondiff_argnums=(0, 1, 2))
 def _search(backend: str, k: int, wants_detours: bool, query: Query) -> Found:
     operands = _straight(backend, k, query), replace(query, walls=())
-    return targets.at_lowering(_search_on, *operands, backend=backend, wants_detours=wants_detours)
+    return targets.at_lowering(search_round_on, *operands, backend=backend, wants_detours=wants_detours)
 
 
 @_search.defjvp
@@ -71,7 +71,7 @@ def _routes_on(platform: str, _like: Routes, query: Query, *, backend: str) -> R
     return corner_calls.routes(build, query) if build else xla.routes(platform, query)
 
 
-def _search_on(platform: str, straight: Found, query: Query, *, backend: str, wants_detours: bool) -> Found:
+def search_round_on(platform: str, straight: Found, query: Query, *, backend: str, wants_detours: bool) -> Found:
     build = build_for(backend, platform, round_corners=True)
     return (
         corner_calls.search(build, query, straight.hits, wants_detours)

@@ -13,7 +13,7 @@ from jax import Array
 
 from ..._geometry import VAST, clamp
 from ...kernels import backends, laws
-from ...kernels.backends.corners import _search_on
+from ...kernels.backends.corners import search_round_on
 from ...kernels.bends import Found, no_routes
 from ...kernels.columns import Listeners, Sources, silence
 from ...kernels.formulas import CERTAIN, INVERSE, LOUDEST, fades_out, log
@@ -73,7 +73,7 @@ def _straight(backend: str, query: Query, k: int) -> Found:
 def _round_corners(backend: str, query: Query, k: int, to_beat: Found | None = None) -> Found:
     shape = len(query.listeners.position), k
     to_beat = to_beat or Found(silence(shape), no_routes(shape, query.bends))
-    return at_lowering(_search_on, to_beat, replace(query, walls=()), backend=backend, wants_detours=True)
+    return at_lowering(search_round_on, to_beat, replace(query, walls=()), backend=backend, wants_detours=True)
 
 
 def _by_any_way(backend: str, query: Query, k: int) -> Found:

@@ -15,7 +15,7 @@ from ...kernels.columns import take_all
 from ...kernels.query import Query
 from ...scene import AnyWalls
 from ...senses.arguments import Inputs
-from ...senses.perception import _in_firing_order, query_of
+from ...senses.perception import in_firing_order, query_of
 from ...senses.sense import Sense
 from .candidates import candidates, candidates_by_presence
 from .corners import trace_and_weigh
@@ -49,7 +49,7 @@ def searchable(sense: Sense, inputs: Inputs) -> tuple[Query, Array]:
     query, serial = query_of(sense, inputs), getattr(inputs.sources, "serial", None)
     if serial is None or inputs.serials is None:
         return query, jnp.arange(inputs.sources.count)
-    return _in_firing_order(query, serial, True)
+    return in_firing_order(query, serial, True)
 
 
 def of_listeners(query: Query, rows: Array) -> Query:
