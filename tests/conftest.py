@@ -18,13 +18,19 @@ if jax.default_backend() == "gpu":
     BACKENDS = ["xla", "native"]
 
 
-@pytest.fixture(params=BACKENDS)
+def _params(names):
+    """The builds for older processors than this one are left to `make test-slow`."""
+    older = [f"native:{name}" for name in native.instruction_sets()[1:]]
+    return [pytest.param(name, marks=[pytest.mark.slow] * (name in older)) for name in names]
+
+
+@pytest.fixture(params=_params(BACKENDS))
 def backend(request):
     """The XLA back end, and each build of the native one that this machine can run."""
     return request.param
 
 
-@pytest.fixture(params=[name for name in BACKENDS if name != "xla"])
+@pytest.fixture(params=_params(name for name in BACKENDS if name != "xla"))
 def native_backend(request):
     return request.param
 

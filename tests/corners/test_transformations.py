@@ -59,6 +59,7 @@ def by_hand(wavelength, damping, occlusion, ear, place):
     return occlusion * damping**detour / jnp.sqrt(1 + 40 * detour / wavelength) / path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("backend", "call"), [("xla", "loudest"), ("auto", "perceive"), ("auto", "pairwise")])
 def test_gradients_are_those_of_the_law(backend, call):
     def loudness(wavelength, damping, occlusion, ear, place):

@@ -68,6 +68,7 @@ def with_agents(*places):
     return AGENTS.update(position=np.resize(np.float32(places), (A, 2)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_cold_is_exact_by_every_way(case):
     sense, sources, blur = CASES[case]

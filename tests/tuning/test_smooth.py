@@ -90,6 +90,7 @@ def answer_and_slopes(soft, agents, sources, walls, filters):
     return chance, slopes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "shape", "blur"), [(*KINDS[0], None), *((*pair, 1.0) for pair in KINDS)])
 def test_gradients_match_finite_differences(kind, shape, blur):
     *scene, filters = world(kind, shape, 1)

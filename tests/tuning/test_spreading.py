@@ -7,7 +7,7 @@ import vluxy_jax as vx
 from benchmarks.workloads import spread_task
 from vluxy_jax.tuning import Spread, fit_spread
 
-pytestmark = pytest.mark.usefixtures("quick_descents")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("quick_descents")]
 
 RNG = np.random.default_rng(0)
 STEPS, PEOPLE = spread_task.STEPS, 600
