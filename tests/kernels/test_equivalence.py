@@ -123,6 +123,7 @@ def test_no_agents_or_no_sources(backend, sense, layout):
     assert_agrees(backend, sense, ["perceive", "loudest", "pairwise"], "town-unchanged", layout, 0)
 
 
+@pytest.mark.slow
 def test_sizes_at_the_ends_of_registers(backend):
     sizes = [
         ("sounds", "loudest", Layout(1, 1, 1)),
@@ -161,6 +162,7 @@ def crowd(sense):
 
 
 @pytest.mark.parametrize("sense", SENSES)
+@pytest.mark.slow
 def test_sample_of_a_crowd_with_scalar_options(backend, sense):
     configured, operands, oracle = crowd(sense)
     oracle.check(ask(configured.configure(backend=backend), "perceive", operands))

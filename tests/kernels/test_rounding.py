@@ -104,6 +104,7 @@ TIES = ["ties", "equally_loud", "one_spot", "threshold_zero", "per_agent_options
 @pytest.mark.parametrize(
     ("name", "layout"), [("sounds", Layout(12, 40, 24)), ("hearing", Layout(12, 24, 80))], ids=["sounds", "hearing"]
 )
+@pytest.mark.slow
 def test_ties_on_a_card(name, layout):
     """The bounds of the tree of sounds, and of the tree of walls, use the inexact division."""
     loudest = as_on_a_card(lambda sense, scene, extras: sense.loudest(*scene, **extras))

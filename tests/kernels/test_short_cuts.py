@@ -39,6 +39,7 @@ def assert_crowd_agrees(backend, sense, call, recipe, layout):
 
 @pytest.mark.parametrize("recipe", ["town-unchanged", "town-equally_loud", "town-outliers", *CROWD_RECIPES])
 @pytest.mark.parametrize("sense", SENSES)
+@pytest.mark.slow
 def test_a_crowd_in_open_air(backend, sense, recipe):
     assert_crowd_agrees(backend, sense, "perceive", recipe, IN_THE_OPEN)
 
@@ -69,6 +70,7 @@ def stacked(trees):
         pytest.param("auto", "sounds", "perceive", True, marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_a_batch_of_tiny_worlds(backend, sense, call, losses):
     keys = [(recipe, TINY._replace(losses=losses), seed) for recipe in TINY_RECIPES for seed in range(8)]
     senses = stacked([sense_of(sense, *key).configure(backend=backend) for key in keys])

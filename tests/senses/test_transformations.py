@@ -49,6 +49,7 @@ def test_vmap_with_any_operand_shared(batched):
 
 
 @both_backends
+@pytest.mark.slow
 def test_nested_vmap_over_trees_of_walls_and_sounds(backend):
     worlds = [on(backend, world(seed, 20, 70, 90)) for seed in range(3)]
     sense, agents, emitters, walls = map(stack, zip(*worlds, strict=True))
@@ -239,6 +240,7 @@ def test_traced_options_are_clamped(backend):
     assert hear(0.0, 0.5, 0.9) == 0.25
 
 
+@pytest.mark.slow
 def test_it_runs_with_jit_disabled():
     expected = vx.Sounds.perceive(*world(0, walls=90))
     with jax.disable_jit():
