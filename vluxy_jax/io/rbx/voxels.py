@@ -45,7 +45,7 @@ def read_voxels(data: bytes) -> Voxels | None:
 
 
 def _runs_at_every_byte(raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """If a run started at each byte: how many bytes it would take, and how many voxels it would have after its first."""
+    """If a run started at each byte: its size in bytes, and how many voxels it would have after its first."""
     has_occupancy, has_length = (raw[:-2] & flag != 0 for flag in (_HAS_OCCUPANCY, _HAS_LENGTH))
     extras = np.where(has_occupancy, raw[2:], raw[1:-1]) * has_length
     has_water_byte = has_length & (extras == 0)
