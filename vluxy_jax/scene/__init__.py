@@ -5,6 +5,7 @@ from .index import WallIndex
 from .outline import Outline
 from .safe_areas import SafeAreas
 from .sources import MODES, Emitters, Noises
+from .terrain import Terrain
 from .wall_rows import AnyWalls, WallRows
 from .walls import Walls
 
@@ -16,6 +17,7 @@ __all__ = [
     "Noises",
     "Outline",
     "SafeAreas",
+    "Terrain",
     "WallIndex",
     "WallRows",
     "Walls",

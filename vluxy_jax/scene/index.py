@@ -47,10 +47,11 @@ class WallIndex:
     kind: int = field(metadata={"static": True})  # a place in SHAPES
     count: int = field(metadata={"static": True})  # of walls
     first: int = field(default=0, metadata={"static": True})  # the row of the first of them
+    shared: Any = None  # The table's own arrays, which it lends for a search. See `Shape.shared`.
 
     @property
     def shape_of_walls(self) -> Shape:
-        return SHAPES[self.kind]
+        return SHAPES[self.kind].using(self.shared)
 
     @property
     def loose(self) -> int:
@@ -83,6 +84,10 @@ class WallIndex:
             levels.insert(0, self.bounds[start : start + blocks])
             start += blocks
         return levels
+
+
+def kind_of(shape: Shape) -> int:
+    return [*map(type, SHAPES)].index(type(shape))
 
 
 def build_index(shape: Shape, pieces: Pieces, previous: WallIndex | None) -> WallIndex:
@@ -126,7 +131,7 @@ def _index(shape: Shape, pieces: Pieces, sort: Callable[[Array, Array], Sorting]
         tags=in_leaves(owner, jnp.arange(len(owner), dtype=jnp.int32)),
         bounds=_levels(in_leaves(*corners), 0 if order is None else leaves - 1),
         sorted_bounds=sorted_bounds,
-        kind=SHAPES.index(shape),
+        kind=kind_of(shape),
         count=count,
     )
 

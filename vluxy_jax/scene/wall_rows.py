@@ -34,6 +34,7 @@ class WallRows(Rows):
     """A table of walls of one shape. Making one, even by `dataclasses.replace`, checks its fields and indexes them."""
 
     _checked: ClassVar[Callable[..., tuple[Array, ...]]]  # the arguments of `create` but the last, with a row per wall
+    _ATTACHED: ClassVar[tuple[str, ...]] = ()  # the fields that have no row for each wall
 
     weight: Array
     loss_db: Array | None
@@ -50,14 +51,20 @@ class WallRows(Rows):
         if self.corners is not None:
             # Which fields were replaced is not known, so under `jit` any of them may have been.
             self.corners.check_update(type(self).__name__, fields, fields)
-        vars(self).update(fields, index=_index(type(self), jax.lax.stop_gradient(fields), self.index))
+        vars(self).update(fields, index=self._indexed(fields))
 
     def _merged(self, changes: dict[str, Any]) -> dict[str, Any]:
-        """Walls that have no losses have no such field."""
-        fields = super()._merged(changes)
+        """The fields that have a row for each wall. Walls that have no losses have no such field."""
+        fields = {name: each for name, each in super()._merged(changes).items() if name not in self._ATTACHED}
         if fields["loss_db"] is None:
             del fields["loss_db"]
         return fields
+
+    def _attached(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._ATTACHED}
+
+    def _indexed(self, fields: dict[str, Any]) -> WallIndex:
+        return _index(type(self), jax.lax.stop_gradient(self._attached() | fields), self.index)
 
     def _fields_from(self, changes: dict[str, Any]) -> dict[str, Array]:
         given = self._merged(changes)
@@ -71,6 +78,7 @@ class WallRows(Rows):
     def update(self, **changes: Values | None) -> Self:
         """Returns a copy with the named fields replaced, and its index brought up to date."""
         fields = self._fields_from(changes)
+        attached = {name: changes.get(name, each) for name, each in self._attached().items()}
         if self.corners is not None:
             self.corners.check_update(f"{type(self).__name__}.update", fields, changes)
         if changes and changes.keys() <= {"weight", "loss_db"}:
@@ -78,8 +86,8 @@ class WallRows(Rows):
             weights = weights_in(self.index, *jax.lax.stop_gradient((fields["weight"], fields.get("loss_db"))))
             index = dataclasses.replace(self.index, weights=weights)
         else:
-            index = _index(type(self), jax.lax.stop_gradient(fields), self.index)
-        return _unchecked(type(self), fields | {"index": index, "corners": self.corners})
+            index = self._indexed(fields | attached)
+        return _unchecked(type(self), fields | attached | {"index": index, "corners": self.corners})
 
     def with_corners(
         self, doors: Values | None = None, height: float | None = None, storey: Sequence[float] = STOREY
@@ -97,7 +105,8 @@ class WallRows(Rows):
 
     def _with_fields(self, **changes: Any) -> Self:
         """A copy that is neither checked nor indexed."""
-        return _unchecked(type(self), self._merged({}) | {"index": self.index, "corners": self.corners} | changes)
+        kept = self._merged({}) | self._attached() | {"index": self.index, "corners": self.corners}
+        return _unchecked(type(self), kept | changes)
 
     def _fits_its_index(self) -> bool:
         """Whether the shapes and types are still those of walls."""
@@ -108,6 +117,16 @@ class WallRows(Rows):
             and self.active.shape == rows
             and self.index.tags.shape[-3:] == (-(-rows[-1] // WIDTH), 2, WIDTH)
         )
+
+    @property
+    def _shared(self) -> Any:
+        """See `Shape.shared`."""
+        return None
+
+    @property
+    def _carried(self) -> WallRows | None:
+        """Another table, which goes wherever this one does."""
+        return None
 
     @property
     def _shape(self) -> Shape:
@@ -172,7 +191,7 @@ def _may_be_stale(walls: WallRows, origin: Origin) -> bool:
 
 
 def _arrays(walls: WallRows) -> list[Any]:
-    return [*walls._merged({}).values(), *jax.tree.leaves(walls.index)]
+    return [*walls._merged({}).values(), *jax.tree.leaves((walls.index, walls._shared))]
 
 
 def _is_array(value: object) -> bool:
@@ -195,7 +214,7 @@ def _refitted(walls: WallRows) -> WallRows:
     if isinstance(walls.corners, Baked) and walls.corners.is_outdated_by(fields):
         walls = walls._with_fields(corners=None)  # A sense that needs them will say so.
     with jax.ensure_compile_time_eval() if not is_traced(_arrays(walls)) else nullcontext():
-        new, is_same = refit(jax.lax.stop_gradient(fields), index)
+        new, is_same = refit(jax.lax.stop_gradient(fields | walls._attached()), index)
         # Arrays that were only moved keep the place that they were given.
         if is_readable(is_same) and np.all(is_same):
             return walls

@@ -13,6 +13,7 @@ from .baked import Baked
 from .boxes import box_fields, shape_of
 from .index import Pieces, WallIndex
 from .rows import NOBODY
+from .terrain import Terrain
 from .wall_rows import WallRows, register
 
 
@@ -20,6 +21,8 @@ from .wall_rows import WallRows, register
 @dataclass(frozen=True)
 class Walls(WallRows):
     """Boxes that muffle what passes through them. Make them with `create`, and change them with `update`."""
+
+    _ATTACHED = ("terrain",)
 
     position: Array
     size: Array
@@ -30,6 +33,7 @@ class Walls(WallRows):
     index: WallIndex
     corners: Baked | None = field(default=None, kw_only=True)
     loss_db: Array | None = field(default=None, kw_only=True)
+    terrain: Terrain | None = field(default=None, kw_only=True)
 
     @classmethod
     def create(
@@ -41,6 +45,7 @@ class Walls(WallRows):
         owner: Values = NOBODY,
         active: Values = True,
         loss_db: Values | None = None,
+        terrain: Terrain | None = None,
     ) -> Walls:
         """Every argument after the first has a row per wall, or one value for all.
 
@@ -52,8 +57,9 @@ class Walls(WallRows):
             owner: The id of the agent whose body this is, and whom it never blocks, or -1.
             active: An inactive wall is not there.
             loss_db: What the wall takes off, in decibels, besides its weight and whatever the sense's options are.
+            terrain: The ground, which goes wherever these walls do, and is not one of their rows.
         """
-        return cls(position, size, rotation, weight, owner, active, None, loss_db=loss_db)  # type: ignore[arg-type]
+        return cls(position, size, rotation, weight, owner, active, None, loss_db=loss_db, terrain=terrain)  # type: ignore[arg-type]
 
     @staticmethod
     def _checked(
@@ -64,6 +70,10 @@ class Walls(WallRows):
         refuse_negative("Walls: weight", weight)
         owner = column("Walls: owner", owner, len(position), jnp.int32)
         return position, size, rotation, weights, owner, column("Walls: active", active, len(position), bool)
+
+    @property
+    def _carried(self) -> Terrain | None:
+        return self.terrain
 
     @property
     def _shape(self) -> Box:

@@ -1,7 +1,7 @@
 """The two senses: pure functions over pytrees, for one world."""
 
 from ..corners import Graph
-from ..scene import Agents, Emitters, Noises, Outline, SafeAreas, WallIndex, Walls
+from ..scene import Agents, Emitters, Noises, Outline, SafeAreas, Terrain, WallIndex, Walls
 from ..scene.baked import Baked
 from .explain import Verdict
 from .functions import attenuate, count_walls, strength
@@ -18,6 +18,7 @@ make_saveable(
     Noises,
     Outline,
     SafeAreas,
+    Terrain,
     WallIndex,
     Walls,
     Heard,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import accumulate
 from typing import NamedTuple, TypedDict
 
@@ -52,24 +53,37 @@ def tables_of(walls: AnyWalls | None) -> tuple[WallRows, ...]:
         if not isinstance(table, WallRows):
             remedy = "make them with vx.Walls.create, or pass a vx.Outline or a tuple of both"
             raise TypeError(f"walls must be vx.Walls, not {type(table).__name__}; {remedy}")
+    every = with_carried(tables)  # type: ignore[arg-type]
+    for table in every:
+        if not isinstance(table, WallRows):
+            raise TypeError(f"Walls: terrain must be vx.Terrain, not {type(table).__name__}")
         expect("walls", table, WallRows)
         if not table._fits_its_index():
             raise ValueError("walls no longer match their index; change them with update(), or make new ones")
-    if len(tables) > MOST_TABLES:
-        raise ValueError(f"walls may be up to {MOST_TABLES} tables, not {len(tables)}; join some into one")
+    if len(every) > MOST_TABLES:
+        counted = " with their Terrain" if len(every) > len(tables) else ""
+        raise ValueError(f"walls may be up to {MOST_TABLES} tables, not {len(every)}{counted}; join some into one")
     return tables  # type: ignore[return-value]
+
+
+def with_carried(tables: tuple[WallRows, ...]) -> tuple[WallRows, ...]:
+    """Tables, and then the Terrain that they carry. It comes last so as to change no other wall's row."""
+    return *tables, *(table._carried for table in tables if table._carried is not None)
 
 
 def numbered(walls: AnyWalls | None) -> list[tuple[int, WallRows]]:
     """Each table that has walls, with the row of its first. Rows run on from one table to the next."""
-    tables = [table for table in tables_of(walls) if table.count]
+    tables = [table for table in with_carried(tables_of(walls)) if table.count]
     return list(zip(accumulate((table.count for table in tables), initial=0), tables, strict=False))
 
 
 def blockers_of(walls: AnyWalls | None) -> tuple[Blockers, ...]:
     """Walls as the kernels take them. Call it under `jit`."""
     return tuple(
-        Blockers(table.index.numbered_from(first), table._pieces() if table.count <= FEW_WALLS else None)
+        Blockers(
+            replace(table.index.numbered_from(first), shared=table._shared),
+            table._pieces() if table.count <= FEW_WALLS else None,
+        )
         for first, table in numbered(walls)
     )
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +15,8 @@ from ..kernels.columns import Segments, take_all
 from ..kernels.paths import rays_along, segments_between
 from ..kernels.query import Query
 from ..scene import AnyWalls
-from ..shapes import Rays, Shape
+from ..scene.index import kind_of
+from ..shapes import SHAPES, Rays, Shape
 from .arguments import numbered
 
 
@@ -29,7 +31,15 @@ class Wall:
     owner: Array
     row: Array
     loss_db: Array | None
-    shape: Shape = field(metadata={"static": True})
+    kind: int = field(metadata={"static": True})  # a place in SHAPES
+    shared: Any = None  # It has no rows, so map or scan over `sharing(None)`.
+
+    @property
+    def shape(self) -> Shape:
+        return SHAPES[self.kind].using(self.shared)
+
+    def sharing(self, shared: Any) -> Wall:
+        return replace(self, shared=shared)
 
     def can_block(self, segments: Segments, rays: Rays) -> Array:
         """Whether it would count for each segment, if it were in the way."""
@@ -47,7 +57,7 @@ def wall_columns(walls: AnyWalls | None) -> list[Wall]:
         fields, real, weight, owner, loss_db = table._pieces()
         fields = [clamp(values, -REMOTEST, REMOTEST) for values in fields]
         row = first + jnp.arange(table.count, dtype=jnp.int32)
-        columns.append(Wall(fields, real, weight, owner, row, loss_db, table._shape))
+        columns.append(Wall(fields, real, weight, owner, row, loss_db, kind_of(table._shape), table._shared))
     return columns
 
 
@@ -57,12 +67,14 @@ def _crossings(query: Query, agent: Array, walls: AnyWalls | None) -> list[tuple
     listener = take_all(query.listeners, agent[None])
     segments = segments_between(listener, query.sources, jnp.ones(len(query.sources.position), bool))
 
-    def is_crossed(wall: Wall) -> Array:
+    def is_crossed(wall: Wall, shared: Any) -> Array:
+        wall = wall.sharing(shared)
         rays = rays_along(segments, wall.shape)
         muffles = wall.weight > 0 if wall.loss_db is None else (wall.weight > 0) | (wall.loss_db > 0)
         return wall.is_crossed(segments, rays) & muffles & jnp.isfinite(rays.length)
 
-    return [(jax.vmap(is_crossed, out_axes=1)(table), table) for table in wall_columns(walls)]
+    each_wall = jax.vmap(is_crossed, (0, None), 1)
+    return [(each_wall(table.sharing(None), table.shared), table) for table in wall_columns(walls)]
 
 
 def crossed_walls(query: Query, agent: int, walls: AnyWalls | None) -> list[tuple[int, ...]]:

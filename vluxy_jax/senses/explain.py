@@ -259,6 +259,7 @@ def verdicts(
     names = _names("names", names, [query.law.noun] * count, query.law.noun)
     nouns = [table._shape.noun for table in tables_of(walls) for _ in range(table.count)]
     wall_names = _names("wall_names", wall_names, nouns, nouns[0] if len(set(nouns)) == 1 else "wall")
+    wall_names = [*wall_names, *("Terrain" for table in tables_of(walls) if table._carried is not None)]
     if not count or not len(heard.index):
         return [[] for _ in range(len(heard.index))]
     table, facts = jax.device_get((_measure(backend, query, facts), facts))

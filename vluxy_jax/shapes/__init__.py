@@ -4,7 +4,13 @@ from .box import BOX
 from .edge import EDGE
 from .rectangle import RECTANGLE
 from .shape import Rays, Shape
+from .terrain import TERRAIN
 
-SHAPES: tuple[Shape, ...] = (BOX, EDGE, RECTANGLE)  # in the order of `Shapes` in the C++
+SHAPES: tuple[Shape, ...] = (
+    BOX,
+    EDGE,
+    RECTANGLE,
+    TERRAIN,
+)  # in the order of `Shapes` in the C++, which keeps Terrain last
 
-__all__ = ["BOX", "EDGE", "RECTANGLE", "SHAPES", "Rays", "Shape"]
+__all__ = ["BOX", "EDGE", "RECTANGLE", "SHAPES", "TERRAIN", "Rays", "Shape"]

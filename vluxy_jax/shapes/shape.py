@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from jax import Array
@@ -26,6 +27,19 @@ class Shape(ABC):
     is_flat = False  # whether it has no top or bottom
     skin = 0.0  # by how much `on_plan` grows it
     margin: Literal["margin", "outline_margin"] = "margin"  # the option that applies to it
+    shared: Any = None  # a pytree of the arrays that the walls of one table share
+
+    def using(self, shared: Any) -> Self:
+        """This shape, for the walls of a table that share these arrays."""
+        if shared is None:
+            return self
+        shape = copy.copy(self)
+        shape.shared = shared
+        return shape
+
+    def operands(self) -> list[Array]:
+        """What is `shared`, as the native kernels take it: none or two flat arrays of four-byte words, not empty."""
+        return []
 
     @abstractmethod
     def bounds(self, fields: Sequence[Array]) -> tuple[list[Array], list[Array]]:
@@ -57,9 +71,10 @@ class Shape(ABC):
 
     @abstractmethod
     def section(self, walls: np.ndarray, height: float | None) -> tuple[np.ndarray, np.ndarray]:
-        """The `[N, points, 2]` polygons where a level plane cuts `[W, fields]` walls, and a mask of those that it cuts.
+        """The `[N, points, 2]` polygons where a level plane cuts `[W, fields]` walls, and which walls they are from.
 
-        Points may repeat. With no height, each wall is cut through its middle.
+        The second is a mask, or rows that may repeat. Polygons are convex, and their points may repeat.
+        With no height, each wall is cut through its middle.
         """
 
     @abstractmethod

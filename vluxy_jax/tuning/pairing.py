@@ -16,7 +16,7 @@ from ..kernels.paths import rays_along, without_limit
 from ..kernels.query import Query
 from ..scene import AnyWalls, WallRows
 from ..senses.arguments import numbered
-from ..senses.crossed import wall_columns
+from ..senses.crossed import Wall, wall_columns
 from .descent import equal_parts
 from .smoothing import corners
 from .smoothing import walls as smooth_walls
@@ -90,7 +90,11 @@ def _list_crossed(deepest: int, walls: WallRows, found: Pairing, query: Query, r
     segments = pairs.segments()
     (table,) = wall_columns(walls)
     rays = rays_along(segments, table.shape)
-    return _listed(pairs, deepest, walls.count, lambda wall: (wall.is_crossed(segments, rays), wall.row), table)
+
+    def judge(wall: Wall) -> tuple[Array, Array]:
+        return wall.sharing(table.shared).is_crossed(segments, rays), wall.row
+
+    return _listed(pairs, deepest, walls.count, judge, table.sharing(None))
 
 
 @partial(jax.jit, static_argnums=0)

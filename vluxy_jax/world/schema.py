@@ -37,7 +37,7 @@ def make_tables(dimensions: int) -> Tables:
     # A record is a tuple, in which a world's own fields come before `owner`.
     leading = {name: sound[name] for name in takewhile(lambda name: name != "owner", sound)}
     sound = {**leading, "playing": SWITCH, "tags": TAGS, "attributes": ATTRIBUTES, **sound}
-    wall = _fields_of(Walls.create, dimensions, computed={"loss_db"})
+    wall = _fields_of(Walls.create, dimensions, computed={"loss_db", "shape", "terrain"})
     wall |= {"door": replace(SWITCH, default=False), "loss_db": Numbers(0, check=refuse_negative)}
     return Tables(
         agents=Table("Agent", "agent", agent, capacity=32),

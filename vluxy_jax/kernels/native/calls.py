@@ -46,7 +46,10 @@ def call(handler: str, build: str, results: Any, *operands: Array, aliases: Any 
 def _wall_operands(walls: tuple[Blockers, ...]) -> tuple[list[Array], np.uint32]:
     """The arrays of each index, and a byte for each: one more than its shape's place in the table."""
     shapes = np.uint32(sum(index.kind + 1 << 8 * place for place, (index, _) in enumerate(walls)))
-    return [array for index, _ in walls for array in (index.leaves, index.weights, index.tags, index.bounds)], shapes
+    each = [
+        [index.leaves, index.weights, index.tags, index.bounds, *index.shape_of_walls.operands()] for index, _ in walls
+    ]
+    return [array for arrays in each for array in arrays], shapes
 
 
 def _stacked(columns: list[Array], rows: int) -> Array:

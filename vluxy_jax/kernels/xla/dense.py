@@ -44,7 +44,9 @@ def in_a_batch_or(otherwise: Callable[[Query], Hits], query: Query, k: int) -> H
 
     @each_world.def_vmap
     def all_worlds(worlds: int, batched: list[Any], query: Query) -> tuple[Hits, Hits]:
-        if not isinstance(worlds, int) or worlds < _MANY_WORLDS:  # An export may leave the number open.
+        shares_shapes = not any(jax.tree.leaves([index.shared for index, _ in batched[0].walls]))
+        # An export may leave the number of worlds open.
+        if not isinstance(worlds, int) or worlds < _MANY_WORLDS or not shares_shapes:
             hits = jax.vmap(otherwise, jax.tree.map(lambda is_so: 0 if is_so else None, batched), axis_size=worlds)(
                 query
             )

@@ -22,8 +22,8 @@ _LINES_AT_ONCE = 256
 _LOOSE = -1  # the cursor of a line that has yet to meet the leaf outside the tree
 
 Total = TypeVar("Total")
-# From `[B, 1]` lines, `[B, 16]` walls and what all share, the `[B, 16]` terms of each sum.
-Terms = Callable[[Any, Any, Any], Any]
+# From the index's `shared`, `[B, 1]` lines, `[B, 16]` walls and what all share, the `[B, 16]` terms of each sum.
+Terms = Callable[[Any, Any, Any, Any], Any]
 
 
 class Walk(NamedTuple):
@@ -50,7 +50,9 @@ def _gathered(lines: Any, leaves: Any, line: Array, leaf: Array) -> tuple[Any, A
 @partial(jax.custom_vjp, nondiff_argnums=(0,))
 def _summed(terms: Terms, walk: Walk, lines: Any, leaves: Any, shared: Any) -> Any:
     def sums(line: Array, leaf: Array) -> Any:
-        return jax.tree.map(lambda each: each.sum(1), terms(*_gathered(lines, leaves, line, leaf), shared))
+        return jax.tree.map(
+            lambda each: each.sum(1), terms(walk.index.shared, *_gathered(lines, leaves, line, leaf), shared)
+        )
 
     def add(totals: Any, line: Array, leaf: Array, is_real: Array) -> Any:
         return jax.tree.map(
@@ -65,7 +67,7 @@ def _pull_back(terms: Terms, arguments: tuple[Any, ...], pulls: Any) -> tuple[An
     walk, lines, leaves, shared = arguments
 
     def add(slopes: Any, line: Array, leaf: Array, is_real: Array) -> Any:
-        values, pull_back = jax.vjp(terms, *_gathered(lines, leaves, line, leaf), shared)
+        values, pull_back = jax.vjp(partial(terms, walk.index.shared), *_gathered(lines, leaves, line, leaf), shared)
         pulled = jax.tree.map(lambda pull: jnp.where(is_real, pull[line], 0)[:, None], pulls)
         more = _floats(pull_back(jax.tree.map(lambda pull, like: jnp.broadcast_to(pull, like.shape), pulled, values)))
         return (

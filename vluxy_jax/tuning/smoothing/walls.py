@@ -141,8 +141,8 @@ class _Lines(NamedTuple):
     spared: Array | None
 
 
-def _shares(lines: _Lines, wall: Wall, blur: Array | None) -> InTheWay:
-    segments, rays, direction, spared = lines
+def _shares(shared: Any, lines: _Lines, wall: Wall, blur: Array | None) -> InTheWay:
+    (segments, rays, direction, spared), wall = lines, wall.sharing(shared)
     whole = InTheWay(wall.weight, wall.loss_db)
     if blur is None:
         is_crossed = wall.is_crossed(segments, rays)
@@ -161,11 +161,12 @@ def _add_table(
     lines = _Lines(
         jax.tree.map(lambda each: each if each.dtype == jnp.int32 else None, segments), rays, direction, spared
     )
+    shared, table = jax.lax.stop_gradient(table.shared), table.sharing(None)
     if walk is not None:
         return jax.tree.map(jnp.add, total, sum_nearby(_shares, walk, lines, table, blur))
 
     # Recomputing on the way back keeps memory to one wall's worth.
-    share = jax.checkpoint(lambda wall: _shares(lines, wall, blur), prevent_cse=False)
+    share = jax.checkpoint(lambda wall: _shares(shared, lines, wall, blur), prevent_cse=False)
     if len(table.row) == 1:
         # XLA unrolls a loop of one turn and fuses it with its gradient, which is many times slower. Add an absent wall.
         table = jax.tree.map(lambda values: jnp.pad(values, (0, 1)), table)

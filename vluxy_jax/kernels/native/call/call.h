@@ -11,7 +11,7 @@ namespace vluxy {
 constexpr int kMostAxes = 8;
 // A search has four results, the listeners, the mask, the sources or their tree, and the walls. One round corners has
 // no walls, but seven results and sixteen other operands.
-constexpr int kOperandsPerIndex = 4;
+constexpr int kOperandsPerIndex = 4 + kMostSharedArrays;
 constexpr int kMostOperands =
     (1 + Listeners::kColumns) + 1 + (1 + Sources::kColumns) + std::max(4 + kOperandsPerIndex * kMostTables, 7 + 16);
 static_assert(Listeners::kColumns + Sources::kColumns <= 32, "the attribute `shared` has a bit for each column");
@@ -23,7 +23,6 @@ struct Sizes {
   int64_t k = 1;
   int64_t sources = 0;
   int operand_count = 0;
-  int first_of_walls = 0;  // Their operands come last.
   int indexes = 0;
   WallLayout layouts[kMostIndexes];
 };
@@ -64,9 +63,12 @@ class Reader {
   VLUXY_FN WallIndex walls(int number) const {
     Reader reader = *this;
     const WallLayout& layout = call_.layouts[number];
-    reader.next_ = call_.operands + call_.first_of_walls + kOperandsPerIndex * layout.table;
+    reader.next_ = call_.operands + layout.first_operand;
     WallIndex index = {&layout};
     reader(index.leaves, index.weights, index.tags, index.bounds);
+    if (layout.shared_arrays > 0) {
+      reader(index.shared[0], index.shared[1]);
+    }
     index.weights = index.weights_of(layout.sum == kOfLosses ? layout.leaves : 0);
     return index;
   }
@@ -86,6 +88,11 @@ class Reader {
   VLUXY_FN void read(Column<Value>& column) {
     column.size = next_->rows;
     read(column.data);
+  }
+
+  VLUXY_FN void read(SharedArray& array) {
+    array.size = next_->rows;
+    read(array.data);
   }
 
   VLUXY_FN void read(Positions& positions) {

@@ -100,11 +100,9 @@ class Operands {
 
   // `shapes` has a byte for each table of walls, which is one more than its shape's place in `Shapes`.
   void take_walls(uint32_t shapes, bool with_losses = true) {
-    call_.first_of_walls = call_.operand_count;
     int losses = 0;
-    for (int table = 0; shapes != 0; shapes >>= 8, ++table) {
+    for (; shapes != 0; shapes >>= 8) {
       auto [layout, has_losses] = take_index(static_cast<int>(shapes & 0xFF) - 1);
-      layout.table = table;
       call_.layouts[call_.indexes++] = layout;
       if (with_losses && has_losses) {
         std::copy_backward(call_.layouts + losses, call_.layouts + call_.indexes, call_.layouts + call_.indexes + 1);
@@ -191,13 +189,15 @@ class Operands {
 
   // Also returns whether losses follow its weights.
   std::pair<WallLayout, bool> take_index(int shape) {
+    const int first_operand = call_.operand_count;
     const Dimensions leaves = take(3);
     const Dimensions weights = take(3);
     const Dimensions tags = take(3);
     const Dimensions bounds = take(3);
     const char* problem = "the wall index is damaged: change walls only with update()";
     require(shape >= 0 && shape < Shapes::kSize && leaves[0] > 0 && leaves[0] < INT32_MAX / (2 * kWidth), problem);
-    const WallLayout layout(shape, static_cast<int>(leaves[0]));
+    WallLayout layout(shape, static_cast<int>(leaves[0]));
+    layout.first_operand = first_operand;
     require(leaves[1] == layout.fields && leaves[2] == kWidth, problem);
     const bool has_losses = weights[0] == 2 * leaves[0];
     require(tags[0] == leaves[0] && (has_losses || weights[0] == leaves[0]), problem);
@@ -205,6 +205,9 @@ class Operands {
       require(pairs[1] == 2 && pairs[2] == kWidth, problem);
     }
     require(bounds[0] == layout.total_blocks && bounds[1] == 6 && bounds[2] == kWidth, problem);
+    for (int i = 0; i < layout.shared_arrays; ++i) {
+      require(take(1)[0] > 0, problem);
+    }
     return {layout, has_losses};
   }
 

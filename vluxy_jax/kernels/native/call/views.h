@@ -79,10 +79,12 @@ struct WallLayout {
   static constexpr int kMostLevels = 9;
   static constexpr int kMostLoose = 4;
 
-  int table = 0;
+  int first_operand = 0;
   Sum sum = kOfWeights;
   int shape = 0;  // a place in `Shapes`
   int fields = 0;
+  int shared_arrays = 0;
+  bool is_terrain = false;
   Margin margin = kWallMargin;
   int leaves = 0;
   int loose = 0;  // the last leaves, which are outside the tree
@@ -96,6 +98,8 @@ struct WallLayout {
   WallLayout(int shape, int leaves)
       : shape(shape), leaves(leaves), loose(leaves <= kMostLoose ? leaves : 1), total_blocks(leaves) {
     fields = Shapes::kFields[shape];
+    shared_arrays = Shapes::kSharedArrays[shape];
+    is_terrain = shape == Shapes::place_of<TerrainShape>();
     margin = Shapes::kMargins[shape];
     blocks[0] = leaves - loose;
     for (levels = blocks[0] > 0; levels > 0 && blocks[levels - 1] > 1; ++levels) {
@@ -112,6 +116,7 @@ struct WallIndex {
   const float* weights = nullptr;
   const int32_t* tags = nullptr;
   const float* bounds = nullptr;
+  SharedArray shared[kMostSharedArrays] = {};
 
   VLUXY_FN const float* leaf(int64_t number) const { return leaves + number * layout->fields * kWidth; }
   VLUXY_FN const float* weights_of(int64_t leaf) const { return weights + leaf * 2 * kWidth; }

@@ -10,9 +10,12 @@ class BatchTracer {
  public:
   static constexpr int kMostPackets = 16;
 
-  // Returns a bit for each packet that meets too many leaves. Those are left untouched.
+  // Returns a bit for each packet that meets too many leaves, or has no tree to walk. Those are left untouched.
   uint32_t trace(const WallIndex& index, Packet* const* packets, int count) {
     const WallLayout& layout = *index.layout;
+    if (layout.is_terrain) {
+      return first_lanes(count).bits();
+    }
     const Shafts shafts = aim(packets, count);
     const Mask all = first_lanes(count);
     const Hulls hulls = {shafts.hulls(), Boxes::all(shafts.hulls().merged(all))};

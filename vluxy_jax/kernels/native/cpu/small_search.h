@@ -10,7 +10,9 @@ namespace vluxy {
 class SmallSearch {
  public:
   static bool suits(const World& world, const Sources& sources, const WallIndex& first) {
-    const bool has_few_walls = world.indexes <= 1 + (first.layout->sum == kOfLosses) && first.layout->levels == 0;
+    const WallLayout& layout = *first.layout;
+    const bool has_few_walls =
+        world.indexes <= 1 + (layout.sum == kOfLosses) && layout.levels == 0 && !layout.is_terrain;
     return world.listeners.position.size <= 4 * kLanes && sources.position.size <= kMostSources && has_few_walls;
   }
 

@@ -5,6 +5,7 @@
 
 #include "cpu/scratch.h"
 #include "cpu/wall_tests.h"
+#include "search/ground.h"
 
 namespace vluxy {
 
@@ -12,6 +13,9 @@ class Tracer {
  public:
   // It may stop once it has met the ray's limit.
   Weight count(const WallIndex& index, const Ray& ray, const Target& target) {
+    if (index.layout->is_terrain) {
+      return count_ground(index, ray, target);
+    }
     use(index);
     return Shapes::with(index.layout->shape, [&](auto shape) { return count_one<decltype(shape)>(ray, target); });
   }
@@ -19,6 +23,10 @@ class Tracer {
   // Now and then it asks `could_win()` which lanes still could, and it may stop once none can.
   template <class CouldWin>
   void trace(const WallIndex& index, Packet& packet, const CouldWin& could_win) {
+    if (index.layout->is_terrain) {
+      trace_ground(index, packet, could_win());
+      return;
+    }
     use(index);
     Shapes::with(index.layout->shape, [&](auto shape) { trace_packet<decltype(shape)>(packet, could_win); });
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/wall_walk.h"
+#include "search/ground.h"
 #include "search/packet.h"
 
 namespace vluxy {
@@ -26,12 +27,19 @@ class Tracer {
   VLUXY_FN Tracer(const WallIndex& index, WallWalk::Memory& memory) : index_(index), memory_(memory) {}
 
   VLUXY_FN Weight count(const Ray& ray, const Target& target) const {
+    if (index_.layout->is_terrain) {
+      return count_ground(index_, ray, target);
+    }
     return Shapes::with(index_.layout->shape, [&](auto shape) { return count_one<decltype(shape)>(ray, target); });
   }
 
   // Now and then it asks `could_win()` which lanes still could, and it may stop once none can.
   template <class CouldWin>
   VLUXY_FN void trace(Packet& packet, PacketMemory& memory, const CouldWin& could_win) const {
+    if (index_.layout->is_terrain) {
+      trace_ground(index_, packet, could_win());
+      return;
+    }
     const int rays = count_of(packet.lanes);
     const auto together = [&](auto shape) {
       return trace_together<decltype(shape)>(packet, memory, kMostWorkPerRay * rays, could_win);

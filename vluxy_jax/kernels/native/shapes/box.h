@@ -35,6 +35,7 @@ VLUXY_HOT Mask enters_upright(Floats half_x, Floats half_z, const Rays& rays, co
 
 struct BoxShape {
   static constexpr int kCenter = 0, kAxes = kCenter + 3, kHalf = kAxes + 9, kFields = kHalf + 3;
+  static constexpr int kSharedArrays = 0;
   static constexpr Margin kMargin = kWallMargin;
 
   // Points in the frame of the walls.

@@ -7,6 +7,7 @@ namespace vluxy {
 
 struct EdgeShape {
   static constexpr int kStart = 0, kEnd = kStart + 2, kFields = kEnd + 2;
+  static constexpr int kSharedArrays = 0;
   static constexpr Margin kMargin = kOutlineMargin;
 
   template <class Walls>

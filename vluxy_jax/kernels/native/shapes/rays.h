@@ -35,6 +35,19 @@ struct OneWall {
   VLUXY_FN Floats operator[](int field) const { return fields[field * kWidth]; }
 };
 
+// An array of four-byte words that the walls of a table share. Whatever is read from it may be out of range.
+struct SharedArray {
+  const void* data = nullptr;
+  int64_t size = 0;
+
+  template <class Word>
+  VLUXY_FN const Word* as() const {
+    return static_cast<const Word*>(data);
+  }
+};
+
+constexpr int kMostSharedArrays = 2;
+
 struct Target {
   float position[3];
   int32_t part;

@@ -7,6 +7,7 @@ namespace vluxy {
 
 struct RectangleShape {
   static constexpr int kCenter = 0, kCos = kCenter + 2, kSin = kCos + 1, kHalf = kSin + 1, kFields = kHalf + 2;
+  static constexpr int kSharedArrays = 0;
   static constexpr Margin kMargin = kWallMargin;
 
   template <class Walls>

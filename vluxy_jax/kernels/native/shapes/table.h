@@ -1,11 +1,14 @@
-// The shapes that a wall index can hold. Each has `kFields`, `kMargin`, `localize` and `is_entered`.
+// The shapes that a wall index can hold. Each has `kFields`, `kSharedArrays` and `kMargin`. All but Terrain, which is
+// one wall and needs no tree, have `localize` and `is_entered`.
 #pragma once
 
 #include <algorithm>
+#include <type_traits>
 
 #include "shapes/box.h"
 #include "shapes/edge.h"
 #include "shapes/rectangle.h"
+#include "shapes/terrain.h"
 
 namespace vluxy {
 
@@ -14,12 +17,22 @@ struct TableOfShapes {
   static constexpr int kSize = 1 + sizeof...(Rest);
   static constexpr int kMostFields = std::max({First::kFields, Rest::kFields...});
   static constexpr int kFields[] = {First::kFields, Rest::kFields...};
+  static constexpr int kSharedArrays[] = {First::kSharedArrays, Rest::kSharedArrays...};
   static constexpr Margin kMargins[] = {First::kMargin, Rest::kMargin...};
 
-  // Calls `work` with the shape that has this place in the table.
+  template <class Shape>
+  static constexpr int place_of() {
+    if constexpr (std::is_same_v<Shape, First>) {
+      return 0;
+    } else {
+      return 1 + TableOfShapes<Rest...>::template place_of<Shape>();
+    }
+  }
+
+  // Calls `work` with the shape that has this place in the table. It must not be Terrain, which is the last.
   template <class Work>
   static VLUXY_FN auto with(int place, const Work& work) {
-    if constexpr (sizeof...(Rest) > 0) {
+    if constexpr (sizeof...(Rest) > 1) {
       if (place > 0) {
         return TableOfShapes<Rest...>::with(place - 1, work);
       }
@@ -28,6 +41,7 @@ struct TableOfShapes {
   }
 };
 
-using Shapes = TableOfShapes<BoxShape, EdgeShape, RectangleShape>;  // in the order of Python's `SHAPES`
+using Shapes = TableOfShapes<BoxShape, EdgeShape, RectangleShape, TerrainShape>;  // as Python's `SHAPES`
+static_assert(Shapes::place_of<TerrainShape>() == Shapes::kSize - 1);
 
 }  // namespace vluxy
