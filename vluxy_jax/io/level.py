@@ -33,6 +33,8 @@ def load_level(
     cell_size: float = 1,
     unit: str | None = None,
     layers: Mapping[str, str] | None = None,
+    boxes: bool = False,
+    include: str | Iterable[str] = (),
 ) -> Scene:
     """Reads a Roblox place or model, or a floor plan, into arrays. Raises `FileError` if it cannot.
 
@@ -48,17 +50,21 @@ def load_level(
         cell_size: The width of a grid's cells or a picture's pixels, in metres.
         unit: That of a plan in DXF, GeoJSON or WKT, whatever it declares: m, cm, mm, in or ft.
         layers: The roles of a DXF file's layers, by name: floor, wall, furniture, door, room, sounder or ignore.
+        boxes: Takes every part as the box round it, and leaves out Terrain and collision groups.
+        include: Paths of parts and sounds outside Workspace that are to count as if they were in it.
     """
     if not tag:
         raise ValueError("Tag must not be empty")
     if Path(path).suffix.lower() in PLAN_SUFFIXES:
-        if only_sounds or ignore_parts:
+        if only_sounds or ignore_parts or include:
             raise ValueError(f"{path} is a floor plan, which has no named sounds or parts to pick")
+        if boxes:
+            raise ValueError(f"{path} is a floor plan, which has no parts to take as boxes")
         plan = read_plan(path, open_boundary=open_boundary, cell_size=cell_size, unit=unit, layers=layers)
         return with_sounders(Scene(plan.outline, Emitters.create(np.zeros((0, 2))), plan=plan), plan.sounders)
 
     try:
-        level = read_roblox(path)
+        level = read_roblox(path, boxes=boxes, include=include)
     except FileError as error:
         kind = kind_of(head_of(Path(path))) if os.path.isfile(path) and os.access(path, os.R_OK) else None
         if kind in CONVERSIONS:

@@ -1,7 +1,7 @@
 """Reads a Roblox place or model into a Level."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from .kinds import Kind
 from .opening import reading
 from .rbx import limits, parse, schema
 from .rbx.attributes import read_attributes
+from .rbx.members import Members
 from .rbx.tree import Instance, decode, walk
 from .text import counted
 
@@ -35,40 +36,43 @@ _VOLUMETRIC_SHAPES = ("Block", "Ball", "Cylinder")
 class _Context(NamedTuple):
     """What an instance hands down to its children."""
 
-    path: str
     class_name: str | None
     in_workspace: bool
-    carrier: int
+    carrier: Instance | None
     part: int
     cframe: NDArray[np.float64] | None  # in the world; parts and attachments have one
     anchor: NDArray[np.float64] | None = None  # that of the nearest ancestor with a place, which attachments follow
     is_by_model: bool = False  # whether a model's pivot gave the anchor, or would have if it had been saved
 
 
-def read_roblox(path: AnyPath) -> Level:
+def read_roblox(path: AnyPath, *, boxes: bool = False, include: str | Iterable[str] = ()) -> Level:
     """Reads a place or a model (.rbxl, .rbxm, .rbxlx or .rbxmx). All of a model counts as Workspace.
 
-    Raises FileError, naming the cause, for a file that cannot be read.
+    `boxes` and `include` are as for `load_level`. Raises FileError, naming the cause, for a file that cannot be read.
     """
     opened = reading(path, limits.FILE_BYTES, wanted="a Roblox level", kinds=(Kind.ROBLOX, Kind.WIDE_TEXT))
-    with opened as file, np.errstate(all="ignore"):  # NaN and infinity are valid in a file
-        return _to_level(parse(file.read_bytes()))
+    with np.errstate(all="ignore"):  # NaN and infinity are valid in a file
+        with opened as file:
+            roots = parse(file.read_bytes())
+        return _to_level(roots, boxes, Members(roots, include))
 
 
-def _to_level(roots: list[Instance]) -> Level:
-    is_model = not any(root.class_name in schema.SERVICES for root in roots)
-    builder = _Builder()
-    ancestors = [_Context("", None, is_model, -1, -1, None)]
+def _to_level(roots: list[Instance], boxes: bool, members: Members) -> Level:
+    builder = _Builder(members)
+    ancestors = [_Context(None, False, None, -1, None)]
     for depth, instance in walk(roots):
         ancestors[depth + 1 :] = [builder.add(instance, ancestors[depth])]
-    return Level(tuple(builder.parts), tuple(builder.sounds), tuple(builder.carriers), tuple(builder.warnings()))
+    carriers = tuple(members.paths[model] for model in builder.carriers)
+    warnings = tuple(builder.warnings())
+    return Level(tuple(builder.parts), tuple(builder.sounds), carriers, warnings, included=members.included)
 
 
 class _Builder:
-    def __init__(self) -> None:
+    def __init__(self, members: Members) -> None:
         self.parts: list[Part] = []
         self.sounds: list[Sound] = []
-        self.carriers: list[str] = []
+        self.carriers: dict[Any, int] = {}
+        self._members = members
         self._voxel_bytes: list[int] = []
         self._audio_emitters = 0
         self._attribute_faults: list[str] = []
@@ -77,16 +81,13 @@ class _Builder:
         self._other_worlds = self._by_model = 0
 
     def add(self, instance: Instance, parent: _Context) -> _Context:
-        class_name = instance.class_name
-        at_top = parent.class_name is None
-        path = instance.name if at_top else f"{parent.path}.{instance.name}"
-        in_workspace = parent.in_workspace or (at_top and class_name == "Workspace")
-        if class_name == "WorldModel" and in_workspace and not at_top:
-            in_workspace = False
-            self._other_worlds += bool(instance.children)
+        class_name, path = instance.class_name, self._members.paths[instance]
+        in_workspace = instance in self._members.counted
+        if class_name == "WorldModel" and parent.in_workspace and not in_workspace:
+            self._other_worlds += bool(instance.children) and self._members.counted.isdisjoint(instance.children)
         carrier, part = parent.carrier, -1
         if class_name == "Sound":
-            self.sounds.append(self._sound(instance, path, parent))
+            self.sounds.append(self._sound(instance, path, parent, in_workspace))
             self._by_model += in_workspace and parent.cframe is not None and parent.is_by_model
         elif class_name == "SoundGroup" and instance.get(schema.VOLUME) != 1:
             self._sound_groups.append(f"{path!r:.200}, {instance.get(schema.VOLUME):g}")
@@ -97,15 +98,21 @@ class _Builder:
         elif in_workspace and class_name in schema.PARTS:
             part = len(self.parts)
             self.parts.append(self._part(instance, path, carrier))
-        elif in_workspace and class_name in schema.MODELS and _has_humanoid(instance):
-            carrier = len(self.carriers)
-            self.carriers.append(path)
+        elif class_name in schema.MODELS and _has_humanoid(instance):
+            is_other_world = class_name == "WorldModel" and not in_workspace
+            carrier = carrier if is_other_world else instance
+            if in_workspace:
+                self._carrier_row(instance)
         elif in_workspace and class_name == "Terrain" and _voxel_bytes(instance) > _EMPTY_VOXEL_BYTES:
             self._voxel_bytes.append(_voxel_bytes(instance))
         cframe = _world_cframe(instance, parent.anchor)
-        return _Context(path, class_name, in_workspace, carrier, part, cframe, *_anchor(instance, cframe, parent))
+        return _Context(class_name, in_workspace, carrier, part, cframe, *_anchor(instance, cframe, parent))
 
-    def _part(self, instance: Instance, path: str, carrier: int) -> Part:
+    def _carrier_row(self, model: Instance | None) -> int:
+        """A character outside Workspace gets its row when something in it is first included."""
+        return -1 if model is None else self.carriers.setdefault(model, len(self.carriers))
+
+    def _part(self, instance: Instance, path: str, carrier: Instance | None) -> Part:
         cframe = instance.get(schema.CFRAME)
         return Part(
             path=path,
@@ -115,14 +122,16 @@ class _Builder:
             size=instance.get(schema.CUBE_SIZE if instance.class_name in _CUBES else schema.SIZE),
             rotation=cframe[1:],
             blocks=instance.get(schema.CAN_QUERY) or instance.get(schema.CAN_COLLIDE),
-            carrier=carrier,
+            carrier=self._carrier_row(carrier),
             tags=instance.tags,
             attributes=self._attributes(instance, path),
             transparency=instance.get(schema.TRANSPARENCY),
             collision_group=decode(instance.get(schema.GROUP_NAME)) or str(instance.get(schema.GROUP_ID) or "Default"),
+            id=self._members.ids[instance],
         )
 
-    def _sound(self, instance: Instance, path: str, parent: _Context) -> Sound:
+    def _sound(self, instance: Instance, path: str, parent: _Context, in_workspace: bool) -> Sound:
+        carrier = self._carrier_row(parent.carrier) if in_workspace else self.carriers.get(parent.carrier, -1)
         mode = instance.get(schema.MODE)
         return Sound(
             path=path,
@@ -133,12 +142,13 @@ class _Builder:
             mode=mode if mode in _MODES else schema.MODE.default,
             playing=instance.get(schema.PLAYING),
             looped=instance.get(schema.LOOPED),
-            in_workspace=parent.in_workspace,
+            in_workspace=in_workspace,
             tags=instance.tags,
             attributes=self._attributes(instance, path),
             part=parent.part,
-            carrier=parent.carrier,
+            carrier=carrier,
             parent_class=parent.class_name,
+            id=self._members.ids[instance],
         )
 
     def _attributes(self, instance: Instance, path: str) -> dict[str, Any]:

@@ -30,8 +30,18 @@ def scene_of(level: Level, ignored: Set[int], picked: Set[int], tag: str | None,
         multiplier=[multiplier_of(sound.attributes, attribute) for sound in sounds],
         part=[wall_of_part.get(sound.part, NOBODY) for sound in sounds],
     )
-    names = tuple(part.path for part in parts), tuple(sound.path for sound in sounds)
-    return Scene(walls_of(parts), emitters, *names, silenced, level, safe_areas=safe_areas_of(level.parts))
+    return Scene(
+        walls_of(parts),
+        emitters,
+        tuple(part.path for part in parts),
+        tuple(sound.path for sound in sounds),
+        silenced,
+        level,
+        safe_areas=safe_areas_of(level.parts),
+        wall_ids=tuple(part.id for part in parts),
+        sound_ids=tuple(sound.id for sound in sounds),
+        part_rows=tuple(blocking),
+    )
 
 
 def safe_areas_of(parts: Sequence[Part]) -> SafeAreas | None:

@@ -1,15 +1,31 @@
 """A level as plain data on the host. Lengths are in studs, in world coordinates, with y up."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Container, Hashable, Iterable
+from dataclasses import KW_ONLY, dataclass
+from enum import StrEnum
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 
+class WhyBox(StrEnum):
+    """Why a part counts as the box round it, and not as its true shape."""
+
+    ASKED = "boxes were asked for"
+    NO_DATA = "the file holds no collision data for it"
+    UNKNOWN_SHAPE = "its shape is unknown"
+    UNKNOWN_VERSION = "its collision data is in an unknown version"
+    DAMAGED = "its collision data is damaged"
+    TOO_LARGE = "its collision data is past a limit"
+
+    __repr__ = str.__repr__  # It prints as the plain string that it stands for.
+
+
 @dataclass(frozen=True, eq=False)
 class Part:
-    """A part, as the oriented box around it."""
+    """A part: the oriented box around it, and the solid in that box."""
 
     path: str  # names from the top of the tree, joined by dots; not unique
     class_name: str
@@ -23,6 +39,12 @@ class Part:
     attributes: dict[str, Any]
     transparency: float = 0.0
     collision_group: str = "Default"
+    _: KW_ONLY
+    id: str = ""  # the path, with #2, #3 and so on for later namesakes
+    solid: str = "box"  # what it counts as: box, ball, cylinder, wedge, corner_wedge or hulls
+    hulls: Any = None  # if it counts as hulls
+    why_box: WhyBox | None = None  # None if it counts as its true shape
+    rays_pass: bool = False  # whether its collision group lets rays through, which makes its wall inactive
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,19 +59,37 @@ class Sound:
     mode: int  # 0 Inverse, 1 Linear, 2 LinearSquare, 3 InverseTapered
     playing: bool
     looped: bool
-    in_workspace: bool
+    in_workspace: bool  # or included, as if it were
     tags: tuple[str, ...]
     attributes: dict[str, Any]
     part: int  # row in Level.parts of its direct parent, or -1 (as for a sound on an attachment)
     carrier: int  # as for a Part
     parent_class: str | None  # None at the top of the tree
+    _: KW_ONLY
+    id: str = ""  # as for a Part
 
 
 @dataclass(frozen=True, eq=False)
 class Level:
     """What the senses need from a place or a model. Rows are in the order of the tree."""
 
-    parts: tuple[Part, ...]  # every part in Workspace, but not Terrain
+    parts: tuple[Part, ...]  # every part that is in Workspace or is included, but not Terrain
     sounds: tuple[Sound, ...]  # every Sound in the file
     carriers: tuple[str, ...]  # paths of the models in Workspace that have a Humanoid
     warnings: tuple[str, ...]  # what was approximated or left out, with counts
+    _: KW_ONLY
+    terrain: Any = None  # None if there is no solid ground
+    included: tuple[str, ...] = ()  # ids of the parts and sounds outside Workspace that count as if they were in it
+
+
+def unique_ids(paths: Iterable[str], taken: Container[Hashable] = ()) -> list[str]:
+    """Siblings may share a name, so the second `Wall` becomes `Wall#2`."""
+    ids: dict[str, None] = {}
+    copies: Counter[str] = Counter()
+    for path in paths:
+        id = path
+        while id in ids or id in taken:
+            copies[path] += 1
+            id = f"{path}#{copies[path] + 1}"
+        ids[id] = None
+    return list(ids)

@@ -44,6 +44,9 @@ class Scene:
         plan: What was read from a floor plan, or None.
         safe_areas: The parts tagged `AI_SAFE`, for `Hearing`, or None if there are none.
         in_db: Whether pictures of a plan speak in dB. They do once a sounder has a level in dB.
+        wall_ids: `wall_names`, with `#2`, `#3` and so on after later namesakes in the level.
+        sound_ids: Likewise for the sounds of a Roblox level. Added sounds have none.
+        part_rows: For each row of `walls`, its row in `level.parts`.
     """
 
     walls: AnyWalls
@@ -55,6 +58,9 @@ class Scene:
     plan: Plan | None = None
     safe_areas: SafeAreas | None = field(default=None, kw_only=True)
     in_db: bool = field(default=False, kw_only=True)
+    wall_ids: tuple[str, ...] = field(default=(), kw_only=True)
+    sound_ids: tuple[str, ...] = field(default=(), kw_only=True)
+    part_rows: tuple[int, ...] = field(default=(), kw_only=True)
 
     def __repr__(self) -> str:
         return f"Scene(walls={wall_count(self)}, sounds={self.emitters.count})"

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections import Counter
-from collections.abc import Container, Hashable, Iterable
 
 import numpy as np
 
 from ..io.roblox import read_roblox
 from ..levels.arrays import safe_areas_of, walls_of
-from ..levels.level import Level, Sound
+from ..levels.level import Level, Sound, unique_ids
 from ..levels.tagging import SAFE_TAG, TAG
 from .schema import Tables
 
@@ -25,8 +23,8 @@ def load_into(tables: Tables, source: str | os.PathLike[str] | Level, all_sounds
         warnings.warn(reason, stacklevel=3)
 
     # Each list ends in None, which is what row -1 means.
-    carriers = [*_unique(level.carriers, ()), None]
-    parts = [*_unique((part.path for part in level.parts), {*tables.walls, *tables.safe_areas}), None]
+    carriers = [*unique_ids(level.carriers), None]
+    parts = [*unique_ids((part.path for part in level.parts), {*tables.walls, *tables.safe_areas}), None]
     boxes = walls_of(list(level.parts))
     shape = {name: np.asarray(getattr(boxes, name)) for name in ("position", "size", "rotation", "active")}
 
@@ -39,7 +37,7 @@ def load_into(tables: Tables, source: str | os.PathLike[str] | Level, all_sounds
         tables.safe_areas.add_many(ids, **{name: np.asarray(getattr(areas, name)) for name in shape})
 
     tables.sounds.add_many(
-        _unique((sound.path for sound in sounds), tables.sounds),
+        unique_ids((sound.path for sound in sounds), tables.sounds),
         [sound.position for sound in sounds],
         playing=[sound.playing or all_sounds for sound in sounds],
         tags=[(*sound.tags, TAG) if all_sounds else sound.tags for sound in sounds],
@@ -63,16 +61,3 @@ def _why_silent(sounds: list[Sound], all_sounds: bool) -> str | None:
             "pass all_sounds=True, or change some with world.sounds.update"
         )
     return None
-
-
-def _unique(paths: Iterable[str], taken: Container[Hashable]) -> list[str]:
-    """Siblings may share a name, so the second `Wall` becomes `Wall#2`."""
-    ids: dict[str, None] = {}
-    copies: Counter[str] = Counter()
-    for path in paths:
-        id = path
-        while id in ids or id in taken:
-            copies[path] += 1
-            id = f"{path}#{copies[path] + 1}"
-        ids[id] = None
-    return list(ids)
