@@ -6,7 +6,7 @@ from types import ModuleType
 
 from . import io
 from .kernels.backends import available_backends
-from .scene import Agents, Emitters, Noises, Outline, SafeAreas, Walls
+from .scene import Agents, Emitters, Hulls, Noises, Outline, SafeAreas, Walls
 from .senses import Heard, HeardNoise, Hearing, Memory, NoiseMemory, Sounds, Verdict, attenuate, count_walls, strength
 from .senses.corners import with_corners
 from .senses.sharded import sharded
@@ -24,6 +24,7 @@ __all__ = [
     "Heard",
     "HeardNoise",
     "Hearing",
+    "Hulls",
     "Memory",
     "NoiseMemory",
     "Noises",

@@ -1,6 +1,7 @@
 """What there is to hear and who hears it, as fixed-size pytrees with a row per object."""
 
 from .agents import Agents
+from .hulls import Hulls
 from .index import WallIndex
 from .outline import Outline
 from .safe_areas import SafeAreas
@@ -14,6 +15,7 @@ __all__ = [
     "Agents",
     "AnyWalls",
     "Emitters",
+    "Hulls",
     "Noises",
     "Outline",
     "SafeAreas",
