@@ -42,7 +42,8 @@ def load_level(
         path: A floor plan is known by its suffix. Anything else is read as a Roblox file.
         all_sounds: Treats every 3D sound in Workspace as tagged and playing.
         only_sounds: Paths of the only sounds to keep, tagged and playing or not. A path may be cut at its dots,
-            so `Radio` names all that is or is inside something of that name; `*` stands for any text.
+            so `Radio` names all that is or is inside something of that name; `*` stands for any text;
+            `Radio#2` names the second of its namesakes.
         ignore_parts: Paths of parts that are not to block sound.
         tag: The tag that a sound must have.
         multiplier_attribute: The attribute that scales a sound's loudness.
@@ -80,6 +81,6 @@ def load_level(
         raise ValueError(f"{path} is a Roblox level, and only a floor plan takes a unit (--plan-unit)")
     if layers:
         raise ValueError(f"{path} is a Roblox level, and only a DXF drawing has layers (--layer)")
-    ignored = pick(ignore_parts, [part.path for part in level.parts], "part")
-    picked = pick(only_sounds, [sound.path for sound in level.sounds], "sound")
+    ignored = pick(ignore_parts, level.parts, "part")
+    picked = pick(only_sounds, level.sounds, "sound")
     return scene_of(level, ignored, picked, None if all_sounds else tag, multiplier_attribute)

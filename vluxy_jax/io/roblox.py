@@ -128,6 +128,8 @@ class _Builder:
             transparency=instance.get(schema.TRANSPARENCY),
             collision_group=decode(instance.get(schema.GROUP_NAME)) or str(instance.get(schema.GROUP_ID) or "Default"),
             id=self._members.ids[instance],
+            collides=instance.get(schema.CAN_COLLIDE),
+            ranks=self._members.ranks[instance],
         )
 
     def _sound(self, instance: Instance, path: str, parent: _Context, in_workspace: bool) -> Sound:
@@ -149,6 +151,7 @@ class _Builder:
             carrier=carrier,
             parent_class=parent.class_name,
             id=self._members.ids[instance],
+            ranks=self._members.ranks[instance],
         )
 
     def _attributes(self, instance: Instance, path: str) -> dict[str, Any]:

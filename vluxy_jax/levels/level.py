@@ -9,6 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+# For each ancestor that is a later namesake: where its name ends in the path, and its number, as in `Door#2`.
+Ranks = tuple[tuple[int, int], ...]
+
 
 class WhyBox(StrEnum):
     """Why a part counts as the box round it, and not as its true shape."""
@@ -45,6 +48,8 @@ class Part:
     hulls: Any = None  # if it counts as hulls
     why_box: WhyBox | None = None  # None if it counts as its true shape
     rays_pass: bool = False  # whether its collision group lets rays through, which makes its wall inactive
+    collides: bool = True  # CanCollide
+    ranks: Ranks = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +72,7 @@ class Sound:
     parent_class: str | None  # None at the top of the tree
     _: KW_ONLY
     id: str = ""  # as for a Part
+    ranks: Ranks = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,26 +3,94 @@
 import difflib
 import re
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Protocol
+
+from .level import Ranks, unique_ids
+
+_NUMBER = re.compile(r"#([1-9][0-9]{0,8})(?=\.|\Z)")
 
 
-def _matches(pattern: str, path: str) -> bool:
+class Thing(Protocol):
+    """A part or a sound."""
+
+    @property
+    def path(self) -> str: ...
+    @property
+    def id(self) -> str: ...
+    @property
+    def ranks(self) -> Ranks: ...
+
+
+class Named(NamedTuple):
+    path: str
+    id: str
+    ranks: Ranks = ()
+
+
+def named(paths: Sequence[str]) -> list[Named]:
+    """Things that have only names. Namesakes are numbered in order."""
+    return [Named(*names) for names in zip(paths, unique_ids(paths), strict=True)]
+
+
+def rank_of(path: str, id: str) -> int:
+    return int(id[len(path) + 1 :] or 1)
+
+
+def alone(thing: Thing, among: Iterable[Thing]) -> str:
+    """What to pass in a flag to pick this thing and none of its namesakes."""
+    is_first = thing.id == thing.path and sum(other.path == thing.path for other in among) > 1
+    return thing.id + "#1" * is_first
+
+
+def _matches(pattern: str, path: str, to_the_end: bool) -> bool:
     """Whether the pattern is a run of whole names in the path. Only `*` is special, as names may hold anything."""
     rest = f".{path}."
-    for piece in re.split(r"\*+", f".{pattern}."):
+    *pieces, last = re.split(r"\*+", f".{pattern}.")
+    for piece in pieces:
         _, found, rest = rest.partition(piece)
         if not found:
             return False
-    return True
+    return rest.endswith(last) if to_the_end else last in rest
 
 
-def pick(patterns: str | Iterable[str], paths: Sequence[str], noun: str) -> set[int]:
-    """The rows of `paths` that any pattern names. One that names none is refused, since it is likely a slip."""
+def _is_ranked(thing: Thing, stem: str, rank: int, is_itself: bool) -> bool:
+    """Whether the thing, or something that it is in, is named by `stem` and has this rank among its namesakes."""
+    path = thing.path
+    ranks = dict(thing.ranks) | {len(path): rank_of(path, thing.id)}
+    ends = [len(path), *(() if is_itself else (dot.start() for dot in re.finditer(r"\.", path)))]
+    return any(ranks.get(end, 1) == rank and _matches(stem, path[:end], True) for end in ends)
+
+
+def matching(pattern: str, things: Sequence[Thing], with_contents: bool = True) -> list[int]:
+    """The rows that a pattern names, and by default those of all that is inside them."""
+    numbers = list(_NUMBER.finditer(pattern))
+    # A name may itself end in `#2`, so a number that picks nothing is tried as text.
+    for marks in dict.fromkeys(map(tuple, (numbers, numbers[-1:], ()))):
+        plain, start, stems = "", 0, []
+        for mark in marks:
+            plain, start = plain + pattern[start : mark.start()], mark.end()
+            stems.append((plain, int(mark[1]), not with_contents and start == len(pattern)))
+        plain += pattern[start:]
+        rows = [row for row, thing in enumerate(things) if _matches(plain, thing.path, not with_contents)]
+        if rows := [row for row in rows if all(_is_ranked(things[row], *stem) for stem in stems)]:
+            return rows
+    return []
+
+
+def no_match(pattern: str, things: Sequence[Thing], noun: str) -> str:
+    stem = _NUMBER.sub("", pattern)
+    if stem != pattern and (rows := matching(stem, things, with_contents=False)):
+        return f"no {noun} matches {pattern!r}; the last of that name is {things[rows[-1]].id}"
+    closest = difflib.get_close_matches(pattern, {thing.path for thing in things[:10_000]}, n=3, cutoff=0)
+    hint = f"the closest: {', '.join(closest)}" if closest else f"the level has no {noun}{'s' * (' ' not in noun)}"
+    return f"no {noun} matches {pattern!r}; {hint}"
+
+
+def pick(patterns: str | Iterable[str], things: Sequence[Thing], noun: str) -> set[int]:
+    """The rows that any pattern names. One that names none is refused, since it is likely a slip."""
     picked: set[int] = set()
     for pattern in [patterns] if isinstance(patterns, str) else patterns:
-        rows = {row for row, path in enumerate(paths) if _matches(pattern, path)}
-        if not rows:
-            closest = difflib.get_close_matches(pattern, set(paths[:10_000]), n=3, cutoff=0)
-            hint = f"the closest: {', '.join(closest)}" if closest else f"the level has no {noun}s"
-            raise ValueError(f"no {noun} matches {pattern!r}; {hint}")
-        picked |= rows
+        if not (rows := matching(pattern, things)):
+            raise ValueError(no_match(pattern, things, noun))
+        picked.update(rows)
     return picked

@@ -21,7 +21,7 @@ from ..senses.corners import with_corners
 from .features import Feature, Sounder
 from .frame import FLAT, WITH_HEIGHTS, Frame, Unit
 from .level import Level
-from .paths import pick
+from .paths import Thing, named, pick
 from .plan import Plan
 from .sections import height_for
 
@@ -116,7 +116,7 @@ class Scene:
         from .building import with_doors_as
 
         plan = plan_of(self)
-        opened, closed = (pick(each, [door.name for door in plan.doors], "door") for each in (open, shut))
+        opened, closed = (pick(each, named([door.name for door in plan.doors]), "door") for each in (open, shut))
         if not plan.doors:
             return self
         plan = with_doors_as(
@@ -167,12 +167,18 @@ class Scene:
         if isinstance(doors, str) or (isinstance(doors, Sequence) and doors and all(isinstance(x, str) for x in doors)):
             if not self.wall_names:
                 raise ValueError("with_corners: these walls have no names, so doors must be rows or a mask")
-            doors = sorted(pick(doors, self.wall_names, "wall"))  # type: ignore[arg-type]
+            doors = sorted(pick(doors, _named_walls(self), "wall"))  # type: ignore[arg-type]
         if doors is None and self.plan is not None and self.plan.doors and wall_count(self) == len(self.plan.edges):
             doors = self.plan.door_of_edge >= 0  # type: ignore[attr-defined]
         if height is None and not has_flat_walls(self):
             height = height_for(self.walls, self.emitters)
         return replace(self, walls=with_corners(self.walls, doors, height, storey))  # type: ignore[arg-type]
+
+
+def _named_walls(scene: Scene) -> Sequence[Thing]:
+    if scene.level is None or len(scene.part_rows) != len(scene.wall_names):
+        return named(scene.wall_names)
+    return [scene.level.parts[row] for row in scene.part_rows]
 
 
 def with_sounders(scene: Scene, sounders: Sequence[Sounder]) -> Scene:
@@ -220,3 +226,8 @@ def plan_of(scene: Scene) -> Plan:
 def sound_names_of(scene: Scene) -> tuple[str, ...]:
     """Sounds that have no names are numbered."""
     return scene.sound_names or tuple(f"Sound {row + 1}" for row in range(scene.emitters.count))
+
+
+def sound_ids_of(scene: Scene) -> tuple[str, ...]:
+    """Added sounds go by their names."""
+    return (*scene.sound_ids, *sound_names_of(scene)[len(scene.sound_ids) :])

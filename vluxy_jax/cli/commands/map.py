@@ -49,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", required=True, metavar="PNG", help="the picture to write; also .svg, .pdf, .jpg or .webp")
     add("--height", type=float, metavar="Y", help="where to listen and cut walls (4.5 above the sounds' floor)")
+    add("--storey", type=int, metavar="N", help="follow the floor of this storey, as `vluxy inspect` numbers them")
     add("--extent", type=extent, metavar="X0,X1,Z0,Z1", help="the area to draw (fitted to what is heard)")
     add("--by", choices=("loudness", "winner"), default="loudness", help="what the colours show (loudness)")
     add("--sweep", type=_sweep, metavar="OPTION=A,B,C", help="a panel for each value of a sense's option, or of height")

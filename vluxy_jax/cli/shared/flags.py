@@ -91,6 +91,8 @@ def add_level_flags(parser: argparse.ArgumentParser, metavar: str = "LEVEL") -> 
     add("--all-sounds", action="store_true", help="treat every 3D sound in Workspace as tagged and playing")
     add("--only-sound", **paths, help="judge only the sounds at or under this path, tagged and playing or not")
     add("--ignore-part", **paths, help="let sound through the parts at or under this path")
+    add("--include", **paths, help="count the parts and sounds at or under this path, though outside Workspace")
+    add("--boxes", action="store_true", help="take every part as the box round it, and leave out Terrain")
     add("--tag", default=TAG, help=f"the tag that a sound must have ({TAG})")
     add("--multiplier-attribute", default=MULTIPLIER_ATTRIBUTE, metavar="NAME", help="scales a sound (%(default)s)")
     add("--open-boundary", action="store_true", help="a plan's outer boundary is not a wall")

@@ -48,7 +48,7 @@ def expect_plan(path: str) -> None:
 def scene_from(args: argparse.Namespace, quiet: bool = False, is_placing: bool = False) -> Scene:
     """The level with its added sounds. Unless `quiet`, warns of what was approximated or left out."""
     sounds.shape_from(args)  # A slip in these is told before a large file is read.
-    options = given(args, "all_sounds", "tag", "multiplier_attribute", "open_boundary", "cell_size")
+    options = given(args, "all_sounds", "tag", "multiplier_attribute", "open_boundary", "cell_size", "boxes", "include")
     options |= buildings.reading_options(args)
     scene = load_level(args.level, only_sounds=args.only_sound, ignore_parts=args.ignore_part, **options)
     frame = frame_of(scene)

@@ -1,9 +1,10 @@
 """Which instances count as being in Workspace, and what each is called."""
 
+from collections import Counter
 from collections.abc import Iterable
 
-from ...levels.level import unique_ids
-from ...levels.paths import pick
+from ...levels.level import Ranks, unique_ids
+from ...levels.paths import Named, pick, rank_of
 from . import schema
 from .tree import Instance, walk
 
@@ -22,10 +23,22 @@ class Members:
             kin.sort(key=lambda instance: instance not in self.counted)
             self.ids.update(zip(kin, unique_ids(self.paths[instance] for instance in kin), strict=True))
         outside = [instance for instance in self.ids if instance not in self.counted]
-        rows = pick(include, [self.ids[instance] for instance in outside], "part or sound outside Workspace")
+        self.ranks = self._ranks(roots)
+        things = [Named(self.paths[instance], self.ids[instance], self.ranks[instance]) for instance in outside]
+        rows = pick(include, things, "part or sound outside Workspace")
         added = _with_descendants(outside[row] for row in rows)
         self.included = tuple(self.ids[instance] for instance in outside if instance in added)
         self.counted |= added
+
+    def _ranks(self, roots: list[Instance]) -> dict[Instance, Ranks]:
+        """Models and folders are numbered as parts are, so that `Door#2` may name one."""
+        ranks: dict[Instance, Ranks] = dict.fromkeys(roots, ())
+        seen: Counter[str] = Counter()
+        for instance, path in self.paths.items():
+            seen[path] += instance not in self.ids
+            rank = rank_of(path, self.ids[instance]) if instance in self.ids else seen[path]
+            ranks |= dict.fromkeys(instance.children, ranks[instance] + ((len(path), rank),) * (rank > 1))
+        return ranks
 
 
 def _paths(roots: list[Instance]) -> dict[Instance, str]:
