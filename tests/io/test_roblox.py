@@ -17,16 +17,16 @@ ROLL_90 = (0, -1, 0, 1, 0, 0, 0, 0, 1)
 
 @pytest.fixture
 def read_bytes(tmp_path):
-    def read(data):
+    def read(data, **options):
         (tmp_path / "level").write_bytes(data)  # no suffix: the content decides
-        return read_roblox(tmp_path / "level")
+        return read_roblox(tmp_path / "level", **options)
 
     return read
 
 
 @pytest.fixture(params=FORMATS)
 def read(request, read_bytes):
-    return lambda *roots: read_bytes(FORMATS[request.param](*roots))
+    return lambda *roots, **options: read_bytes(FORMATS[request.param](*roots), **options)
 
 
 def test_part(read):
@@ -168,8 +168,11 @@ def test_a_truss_with_no_saved_size_is_a_cube(read):
 
 @pytest.mark.parametrize("grid", ["ClusterGridV2", "ClusterGridV3"])
 def test_old_terrain_is_reported(read, grid):
-    (warning,) = read(item("Terrain", "Terrain", SmoothGrid=bytes(2), **{grid: bytes(90)})).warnings
+    terrain = item("Terrain", "Terrain", SmoothGrid=bytes(2), **{grid: bytes(90)})
+    (warning,) = read(terrain, boxes=True).warnings
     assert warning.startswith("1 Terrain left out (90 bytes")
+    (warning,) = read(terrain).warnings
+    assert warning.startswith("1 Terrain left out (its voxels are of the old, blocky kind)")
 
 
 def test_what_changes_only_what_players_hear_is_reported(read):
@@ -260,7 +263,7 @@ def test_attributes_before_an_unreadable_one_are_kept(read, type_id, data, cause
 
 
 def test_what_is_approximated_or_left_out_is_counted(read):
-    level = read(
+    roots = (
         *(item("Part", "P", shape=("token", shape)) for shape in range(5)),
         *(item(name, name) for name in ("WedgePart", "CornerWedgePart", "MeshPart", "UnionOperation")),
         *(item("AudioEmitter", "E") for _ in range(2)),
@@ -270,6 +273,7 @@ def test_what_is_approximated_or_left_out_is_counted(read):
         item("Part", "P", Size=vector(1, float("inf"), 1)),
         item("Part", "P", item("Attachment", "A"), CFrame=cframe(0, 0, 0, [float("inf")] * 9)),
     )
+    level = read(*roots, boxes=True)
     assert [part.shape for part in level.parts[:5]] == ["Ball", "Block", "Cylinder", "Wedge", "CornerWedge"]
     assert level.warnings == (
         "8 parts approximated by the bounding box (wedges: 4, balls: 1, cylinders: 1, meshes: 1, unions: 1)",
@@ -277,6 +281,14 @@ def test_what_is_approximated_or_left_out_is_counted(read):
         "2 AudioEmitters left out: only Sound instances are heard",
         "2 parts in a collision group other than Default: groups are ignored",
         "2 parts with a position, size or rotation that is not finite",
+    )
+    assert read(*roots).warnings == (
+        "2 parts approximated by the bounding box, as no collision data is saved (first 'MeshPart')",
+        "1 Terrain left out (Terrain's voxels start with the bytes [0, 0], and only [1, 5] is known): "
+        "hills and caves block no sound",
+        level.warnings[2],
+        "2 parts in a collision group that the file does not define: Default is assumed",
+        level.warnings[4],
     )
 
 

@@ -5,9 +5,11 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from scipy.spatial import ConvexHull
 
 from tests.support.folders import SHARED
 from vluxy_jax.io.rbx import parse
+from vluxy_jax.io.rbx.hulls import HullReader
 from vluxy_jax.io.rbx.tree import walk
 from vluxy_jax.io.roblox import read_roblox, schema
 
@@ -43,7 +45,7 @@ def with_joined_paths(entries):
 
 @pytest.mark.parametrize("name", FACTS)
 def test_every_fact_of_the_manifest(name):
-    level, facts = read_roblox(LEVELS / name), dict(FACTS[name])
+    level, facts = read_roblox(LEVELS / name, boxes=True), dict(FACTS[name])
     parts, sounds, warnings = level.parts, level.sounds, " ".join(level.warnings)
     assert ("Terrain" in warnings) == (facts["terrain_smoothgrid_bytes"] > 2)
     assert "attributes" not in warnings
@@ -89,3 +91,12 @@ def test_one_place_saved_in_both_formats_reads_alike():
     assert [describe_part(part) for part in binary.parts] == [describe_part(part) for part in xml.parts]
     assert [(part.tags, part.attributes) for part in binary.parts] == [(p.tags, p.attributes) for p in xml.parts]
     assert binary.warnings == xml.warnings
+    assert [(part.solid, part.hulls) for part in binary.parts] == [(part.solid, part.hulls) for part in xml.parts]
+    assert binary.terrain == xml.terrain is not None
+
+
+@pytest.mark.parametrize("saved", json.loads((LEVELS / "hulls" / "manifest.json").read_text("utf-8")))
+def test_collision_data_in_the_versions_that_no_level_uses(saved):
+    hulls = HullReader().read((LEVELS / "hulls" / saved["file"]).read_bytes())
+    volume = sum(ConvexHull(points, qhull_options="QJ").volume for points in hulls)
+    assert (len(hulls), volume) == (saved["hulls"], pytest.approx(saved["summed_hull_volume"], abs=0.01))

@@ -1,6 +1,5 @@
 """Reads a Roblox place or model into a Level."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -14,21 +13,12 @@ from .opening import reading
 from .rbx import limits, parse, schema
 from .rbx.attributes import read_attributes
 from .rbx.members import Members
-from .rbx.tree import Instance, decode, walk
+from .rbx.solids import Boxes, TrueShapes, shape_of
+from .rbx.tree import Instance, walk
 from .text import counted
 
-_SHAPE_BY_NUMBER = {0: "Ball", 1: "Block", 2: "Cylinder", 3: "Wedge", 4: "CornerWedge"}
-_SHAPE_BY_CLASS = {"WedgePart": "Wedge", "CornerWedgePart": "CornerWedge"}
-_BOXED_SHAPES = {
-    "wedges": {"Wedge", "CornerWedge"},
-    "balls": {"Ball"},
-    "cylinders": {"Cylinder"},
-    "meshes": {"MeshPart"},
-    "unions": schema.UNIONS,
-}
 _CUBES = ("TrussPart", "CornerWedgePart")
 _MODES = range(4)
-_EMPTY_VOXEL_BYTES = 2  # every place has a Terrain, and an unused one saves only a header
 _ENABLED = 2  # of VolumetricAudio, whose Automatic is the same as Disabled
 _VOLUMETRIC_SHAPES = ("Block", "Ball", "Cylinder")
 
@@ -58,22 +48,23 @@ def read_roblox(path: AnyPath, *, boxes: bool = False, include: str | Iterable[s
 
 
 def _to_level(roots: list[Instance], boxes: bool, members: Members) -> Level:
-    builder = _Builder(members)
+    workspace = next((root for root in roots if root.class_name == "Workspace"), None)
+    solids = Boxes() if boxes else TrueShapes(workspace)
+    builder = _Builder(members, solids)
     ancestors = [_Context(None, False, None, -1, None)]
     for depth, instance in walk(roots):
         ancestors[depth + 1 :] = [builder.add(instance, ancestors[depth])]
     carriers = tuple(members.paths[model] for model in builder.carriers)
-    warnings = tuple(builder.warnings())
-    return Level(tuple(builder.parts), tuple(builder.sounds), carriers, warnings, included=members.included)
+    found = tuple(builder.parts), tuple(builder.sounds), carriers, tuple(builder.warnings())
+    return Level(*found, terrain=solids.terrain, included=members.included, boxes=boxes)
 
 
 class _Builder:
-    def __init__(self, members: Members) -> None:
+    def __init__(self, members: Members, solids: Boxes | TrueShapes) -> None:
         self.parts: list[Part] = []
         self.sounds: list[Sound] = []
         self.carriers: dict[Any, int] = {}
-        self._members = members
-        self._voxel_bytes: list[int] = []
+        self._members, self._solids = members, solids
         self._audio_emitters = 0
         self._attribute_faults: list[str] = []
         self._sound_groups: list[str] = []  # those whose volume is not 1
@@ -103,8 +94,8 @@ class _Builder:
             carrier = carrier if is_other_world else instance
             if in_workspace:
                 self._carrier_row(instance)
-        elif in_workspace and class_name == "Terrain" and _voxel_bytes(instance) > _EMPTY_VOXEL_BYTES:
-            self._voxel_bytes.append(_voxel_bytes(instance))
+        elif in_workspace and class_name == "Terrain":
+            self._solids.add_terrain(instance)
         cframe = _world_cframe(instance, parent.anchor)
         return _Context(class_name, in_workspace, carrier, part, cframe, *_anchor(instance, cframe, parent))
 
@@ -114,22 +105,29 @@ class _Builder:
 
     def _part(self, instance: Instance, path: str, carrier: Instance | None) -> Part:
         cframe = instance.get(schema.CFRAME)
+        size = instance.get(schema.CUBE_SIZE if instance.class_name in _CUBES else schema.SIZE)
+        blocks = instance.get(schema.CAN_QUERY) or instance.get(schema.CAN_COLLIDE)
+        solid = self._solids.solid_of(instance, self._members.ids[instance], size)
         return Part(
             path=path,
             class_name=instance.class_name,
-            shape=_shape(instance),
+            shape=shape_of(instance),
             position=cframe[0],
-            size=instance.get(schema.CUBE_SIZE if instance.class_name in _CUBES else schema.SIZE),
+            size=size,
             rotation=cframe[1:],
-            blocks=instance.get(schema.CAN_QUERY) or instance.get(schema.CAN_COLLIDE),
+            blocks=blocks,
             carrier=self._carrier_row(carrier),
             tags=instance.tags,
             attributes=self._attributes(instance, path),
             transparency=instance.get(schema.TRANSPARENCY),
-            collision_group=decode(instance.get(schema.GROUP_NAME)) or str(instance.get(schema.GROUP_ID) or "Default"),
+            collision_group=instance.collision_group,
             id=self._members.ids[instance],
             collides=instance.get(schema.CAN_COLLIDE),
             ranks=self._members.ranks[instance],
+            solid=solid.solid,
+            hulls=solid.hulls,
+            why_box=solid.why_box,
+            rays_pass=blocks and self._solids.rays_pass(instance),
         )
 
     def _sound(self, instance: Instance, path: str, parent: _Context, in_workspace: bool) -> Sound:
@@ -164,16 +162,7 @@ class _Builder:
         return attributes
 
     def warnings(self) -> Iterator[str]:
-        shapes = Counter(part.shape for part in self.parts)
-        boxed = {label: sum(shapes[shape] for shape in group) for label, group in _BOXED_SHAPES.items()}
-        if total := sum(boxed.values()):
-            counts = ", ".join(f"{label}: {count:,}" for label, count in boxed.items() if count)
-            yield f"{counted(total, 'part')} approximated by the bounding box ({counts})"
-        if self._voxel_bytes:
-            yield (
-                f"{counted(len(self._voxel_bytes), 'Terrain')} left out ({sum(self._voxel_bytes):,} bytes of voxels): "
-                "hills and caves block no sound"
-            )
+        yield from self._solids.shape_warnings()
         if self._audio_emitters:
             yield f"{counted(self._audio_emitters, 'AudioEmitter')} left out: only Sound instances are heard"
         if groups := self._sound_groups:
@@ -188,8 +177,7 @@ class _Builder:
             yield f"{counted(self._other_worlds, 'WorldModel')} left out: each is a world of its own"
         if self._by_model:
             yield f"{counted(self._by_model, 'sound')} on an attachment under a model: only its saved pivot is followed"
-        if grouped := sum(part.blocks and part.collision_group != "Default" for part in self.parts):
-            yield f"{counted(grouped, 'part')} in a collision group other than Default: groups are ignored"
+        yield from self._solids.group_warnings()
         if broken := sum(not _is_finite(part) for part in self.parts):
             yield f"{counted(broken, 'part')} with a position, size or rotation that is not finite"
         if faults := self._attribute_faults:
@@ -198,11 +186,6 @@ class _Builder:
 
 def _has_humanoid(model: Instance) -> bool:
     return any(child.class_name == "Humanoid" for child in model.children)
-
-
-def _voxel_bytes(terrain: Instance) -> int:
-    """An old place may save an empty grid of the new kind beside its own."""
-    return max(len(terrain.properties.get(name, b"")) for name in schema.VOXELS.saved_as)
 
 
 def _anchor(
@@ -214,12 +197,6 @@ def _anchor(
         pivot = instance.get(schema.PIVOT)
         return parent.anchor if pivot is None else pivot, True
     return parent.anchor, parent.is_by_model
-
-
-def _shape(part: Instance) -> str:
-    if part.class_name in schema.SHAPED_PARTS:
-        return _SHAPE_BY_NUMBER.get(part.get(schema.SHAPE), part.class_name)
-    return _SHAPE_BY_CLASS.get(part.class_name, part.class_name)
 
 
 def _world_cframe(instance: Instance, parent: NDArray[np.float64] | None) -> NDArray[np.float64] | None:

@@ -9,6 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..scene.hulls import Hulls
+from ..scene.voxels import Voxels
+
+LEAST_SIZE = 0.05  # to which Roblox's physics raises any length of a part
+
 # For each ancestor that is a later namesake: where its name ends in the path, and its number, as in `Door#2`.
 Ranks = tuple[tuple[int, int], ...]
 
@@ -17,11 +22,11 @@ class WhyBox(StrEnum):
     """Why a part counts as the box round it, and not as its true shape."""
 
     ASKED = "boxes were asked for"
-    NO_DATA = "the file holds no collision data for it"
-    UNKNOWN_SHAPE = "its shape is unknown"
-    UNKNOWN_VERSION = "its collision data is in an unknown version"
-    DAMAGED = "its collision data is damaged"
-    TOO_LARGE = "its collision data is past a limit"
+    NO_DATA = "no collision data is saved"
+    UNKNOWN_SHAPE = "the shape is unknown"
+    UNKNOWN_VERSION = "the collision data is in an unknown version"
+    DAMAGED = "the collision data is damaged"
+    TOO_LARGE = "the collision data is past a limit"
 
     __repr__ = str.__repr__  # It prints as the plain string that it stands for.
 
@@ -45,7 +50,7 @@ class Part:
     _: KW_ONLY
     id: str = ""  # the path, with #2, #3 and so on for later namesakes
     solid: str = "box"  # what it counts as: box, ball, cylinder, wedge, corner_wedge or hulls
-    hulls: Any = None  # if it counts as hulls
+    hulls: Hulls | None = None  # if it counts as hulls
     why_box: WhyBox | None = None  # None if it counts as its true shape
     rays_pass: bool = False  # whether its collision group lets rays through, which makes its wall inactive
     collides: bool = True  # CanCollide
@@ -84,8 +89,9 @@ class Level:
     carriers: tuple[str, ...]  # paths of the models in Workspace that have a Humanoid
     warnings: tuple[str, ...]  # what was approximated or left out, with counts
     _: KW_ONLY
-    terrain: Any = None  # None if there is no solid ground
+    terrain: Voxels | None = None  # None if there is no solid ground
     included: tuple[str, ...] = ()  # ids of the parts and sounds outside Workspace that count as if they were in it
+    boxes: bool = False  # whether it was read with `boxes=True`
 
 
 def unique_ids(paths: Iterable[str], taken: Container[Hashable] = ()) -> list[str]:

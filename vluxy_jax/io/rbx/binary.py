@@ -91,22 +91,30 @@ def _read_property(cursor: Cursor, classes: dict[int, list[Instance]], shared: l
     cursor.what = f"the property {name} of {members[0].class_name!r:.60}"
     if name in members[0].properties:
         raise ValueError(f"{cursor.what} is saved twice")
-    values = _column(cursor, kind, len(members), shared)
-    cursor.expect_end()
+    is_dispensable = name in schema.DISPENSABLE
+    missing = schema.Unreadable(f"{cursor.what} names a shared string that is not in the file".encode())
+    try:
+        values = _column(cursor, kind, len(members), shared, missing if is_dispensable else None)
+        cursor.expect_end()
+    except ValueError as error:
+        if not is_dispensable:
+            raise
+        values = [schema.Unreadable(str(error).encode())] * len(members)
     for instance, value in zip(members, values, strict=True):
         instance.properties[name] = value
 
 
-def _column(cursor: Cursor, kind: Kind, count: int, shared: list[bytes]) -> Any:
+def _column(cursor: Cursor, kind: Kind, count: int, shared: list[bytes], missing: bytes | None = None) -> Any:
+    """`missing`, if given, stands for any shared string that is not in the file."""
     type_id = cursor.byte()
     match kind, type_id:
         case Kind.STRING, 0x01:
             return [cursor.string() for _ in range(count)]
         case Kind.STRING, 0x1C:
             rows = _words(cursor, count)
-            if rows.max() >= len(shared):
+            if missing is None and rows.max() >= len(shared):
                 raise ValueError(f"{cursor.what} names a shared string that is not in the file")
-            return [shared[row] for row in rows.tolist()]
+            return [shared[row] if row < len(shared) else missing for row in rows.tolist()]
         case Kind.BOOL, 0x02:
             return [byte != 0 for byte in cursor.take(count)]
         case Kind.INTEGER, 0x03:

@@ -9,6 +9,13 @@ ONE_PATH_BYTES = 64 << 10  # a path is printed and drawn
 PATH_BYTES = 256 << 20
 TAG_AND_ATTRIBUTE_BYTES = 32 << 20
 
+# A mesh that is past one of these counts as its box. Meshes with the same collision data count once.
+MESH_BYTES = 8 << 20  # packed, and unpacked
+MESH_WINDOW_BYTES = 128 << 20  # what zstd may set aside
+COLLISION_BYTES = 512 << 20
+HULLS = 2_000_000
+HULL_POINTS = 32_000_000
+
 CHUNKS = 100_000
 CHUNK_BYTES = 256 << 20
 UNPACKED_BYTES = 1 << 30

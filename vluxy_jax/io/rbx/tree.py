@@ -20,9 +20,12 @@ class Instance:
     children: list["Instance"] = field(default_factory=list)
 
     def get(self, wanted: schema.Property) -> Any:
+        """Raises ValueError for a dispensable property that could not be read."""
         for name in wanted.saved_as:
             if name in self.properties:
-                return self.properties[name]
+                if type(value := self.properties[name]) is schema.Unreadable:
+                    raise ValueError(decode(value))
+                return value
         return wanted.default
 
     @property
@@ -33,6 +36,10 @@ class Instance:
     @property
     def tags(self) -> tuple[str, ...]:
         return tuple(tag for tag in decode(self.get(schema.TAGS)).split("\0") if tag)
+
+    @property
+    def collision_group(self) -> str:
+        return decode(self.get(schema.GROUP_NAME)) or str(self.get(schema.GROUP_ID) or "Default")
 
 
 def walk(roots: list[Instance]) -> Iterator[tuple[int, Instance]]:

@@ -172,17 +172,31 @@ class _Reader:
         if kind is Kind.STRING and saved.tag == "SharedString":
             self._shared_uses.append((instance, saved))  # they are defined at the end of the file
         else:
-            instance.properties[saved.name] = _value(saved, kind)
+            instance.properties[saved.name] = _stored(saved, _value_or_error(saved, kind))
 
     def _resolve_shared_strings(self) -> None:
-        decoded: dict[str, bytes] = {}
+        decoded: dict[str, bytes | ValueError] = {}
         for instance, use in self._shared_uses:
             key = "".join(use.text).strip()
-            if key not in self._shared:
-                raise ValueError(f"line {use.line}: {use.name} names a shared string that is not in the file")
-            if key not in decoded:
-                decoded[key] = _value(self._shared[key], Kind.STRING)
-            instance.properties[use.name] = decoded[key]
+            if key in self._shared and key not in decoded:
+                decoded[key] = _value_or_error(self._shared[key], Kind.STRING)
+            missing = ValueError(f"line {use.line}: {use.name} names a shared string that is not in the file")
+            instance.properties[use.name] = _stored(use, decoded.get(key, missing))
+
+
+def _stored(saved: _Saved, value: Any) -> Any:
+    if not isinstance(value, ValueError):
+        return value
+    if saved.name not in schema.DISPENSABLE:
+        raise value
+    return schema.Unreadable(str(value).encode())
+
+
+def _value_or_error(saved: _Saved, kind: Kind) -> Any:
+    try:
+        return _value(saved, kind)
+    except ValueError as error:
+        return error
 
 
 def _value(saved: _Saved, kind: Kind) -> Any:
