@@ -175,8 +175,8 @@ class TrueShapes:
             points = np.concatenate(pieces)
             if not (np.abs(points) <= initial + 1).all():  # Real hulls overstep their box by 1%.
                 raise ValueError("a hull has a point that is far outside the part, or is not a number")
-            points = points * (2 * filled / initial)
-            return Solid("hulls", Hulls(np.split(points, np.cumsum([len(piece) for piece in pieces[:-1]], dtype=int))))
+            scaled = points * (2 * filled / initial)
+            return Solid("hulls", Hulls(np.split(scaled, np.cumsum([len(piece) for piece in pieces[:-1]], dtype=int))))
         except ValueError as error:
             return _box_for(error)
 
