@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import zstandard
 
 import vluxy_jax as vx
 from tests.fuzz.mutate_dxf import DRAWINGS, LAYERS, mutate_dxf
@@ -23,12 +24,17 @@ from tests.io import (
     test_trajectory_formats,
 )
 from tests.levels import test_plans
+from tests.support import roblox_shapes as shapes
 from tests.support.roblox_writer import CODECS, attributes, binary, cframe, item, string, xml
 from vluxy_jax.io import FileError, ros_maps  # noqa: F401  (only what is loaded is instrumented)
 from vluxy_jax.io.drawings import dxf, geojson  # noqa: F401
 from vluxy_jax.io.opening import reading
 from vluxy_jax.io.plans import read_plan
 from vluxy_jax.io.rbx.attributes import read_attributes
+from vluxy_jax.io.rbx.groups import read_groups
+from vluxy_jax.io.rbx.hulls import HullReader
+from vluxy_jax.io.rbx.tree import Instance
+from vluxy_jax.io.rbx.voxels import read_voxels
 from vluxy_jax.io.roblox import read_roblox
 from vluxy_jax.io.tables import read_table
 from vluxy_jax.io.trajectories import read_trajectories
@@ -67,6 +73,29 @@ def is_deliberate(error):
 def attribute_list(path):
     with reading(path):
         dict(read_attributes(path.read_bytes()))
+
+
+def hulls(path):
+    """A frame is compressed after it is mutated, since zstd would refuse nearly any change to its own bytes."""
+    data = path.read_bytes()
+    if not data.startswith(b"CSG"):
+        data = shapes.collision_data(shapes.ARCH, 8)[:12] + zstandard.compress(data)
+    with reading(path):
+        assert all(points.shape[1:] == (3,) and len(points) for points in HullReader().read(data) or ())
+
+
+def voxels(path):
+    with reading(path):
+        found = read_voxels(path.read_bytes())
+    if found is not None:
+        assert found.count == sum(np.count_nonzero(found._chunk(row)) for row in range(len(found.places))) > 0
+
+
+def groups(path):
+    data = path.read_bytes()
+    with reading(path):
+        found = read_groups(Instance("Workspace", {"CollisionGroups" if b"^" in data else "CollisionGroupData": data}))
+    assert all(0 <= id < 32 for id in found.ids.values())
 
 
 def table(path):
@@ -149,10 +178,19 @@ ATTRIBUTES = attributes(
     ("sequence", 0x17, b"\1\0\0\0" + bytes(12)),
     ("font", 0x21, bytes(3) + string(b"family") + string(b"")),
 )
+GROUPS = ("Default", 0, ~4), ("Ghosts", 2, ~1)
+HULLS = [
+    *(shapes.collision_data(shapes.ARCH[:2], version) for version in shapes.VERSIONS),
+    *(shapes.frame(shapes.ARCH, raw) for raw in (0, 2)),
+    b"CSGPHS\0\0\0\0BLOCK",
+]
+# The second chunk starts with a voxel that is half full, and one that also holds water.
+VOXELS = shapes.ground(2) + bytes(9) + b"\1\0\0" + b"\x42\x7f\xc2\x7f\0\x10\x81\xfd" + b"\x80\xff" * 127
 PLACE = item(
     "Workspace",
     "Workspace",
-    item("Terrain", "Terrain", SmoothGrid=bytes(4)),
+    item("Terrain", "Terrain", SmoothGrid=shapes.ground(1)),
+    shapes.mesh("Post", shapes.collision_data(shapes.ARCH[:1], 3)),
     item(
         "Model",
         "Guard",
@@ -166,6 +204,7 @@ PLACE = item(
             Transparency=("double", 0.5),
         ),
     ),
+    CollisionGroupData=shapes.group_data(*GROUPS),
 )
 TREES = (test_roblox_damaged.SAMPLE, PLACE)
 GRIDS = (test_plans.GRID.astype(kind) for kind in (bool, "i2", "f4"))
@@ -212,6 +251,9 @@ TARGETS = {
     "binary": Target(read_roblox, ".rbxl", 3000, [binary(tree, codec=codec) for tree in TREES for codec in CODECS]),
     "xml": Target(read_roblox, ".rbxlx", 3000, [xml(tree) for tree in TREES]),
     "attributes": Target(attribute_list, "", 1000, [ATTRIBUTES]),
+    "hulls": Target(hulls, "", 2000, HULLS),
+    "voxels": Target(voxels, "", 1000, [VOXELS]),
+    "groups": Target(groups, "", 500, [shapes.group_data(*GROUPS), shapes.group_text(*GROUPS)[1]]),
     "table": Target(table, ".csv", 2000, encoded(test_tables.SAVED.values())),
     "map": Target(plan, ".map", 2000, encoded([test_plans.MAP])),
     "npy": Target(plan, ".npy", 2000, [test_plans.npy(grid) for grid in GRIDS]),
