@@ -3,6 +3,7 @@
 from ..corners import Graph
 from ..scene import Agents, Emitters, Noises, Outline, SafeAreas, Terrain, WallIndex, Walls
 from ..scene.baked import Baked
+from ..shapes.terrain_grid import TerrainGrid
 from .explain import Verdict
 from .functions import attenuate, count_walls, strength
 from .hearing import Hearing
@@ -19,6 +20,7 @@ make_saveable(
     Outline,
     SafeAreas,
     Terrain,
+    TerrainGrid,
     WallIndex,
     Walls,
     Heard,

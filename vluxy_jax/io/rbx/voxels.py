@@ -5,12 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from ..._checks import check_limit
-from ...scene.voxels import FULL, SIDE, Voxels
+from ...scene.voxels import FULL, SIDE, Voxels, blocks_of
 
 MOST_BYTES = 32 << 20
 MOST_CHUNKS = 32_768  # which hold 2**30 voxels
 FARTHEST_CHUNK = 8_192  # about a million studs from the origin
-MOST_SPANNED = 1 << 22  # chunks in the box round all that is solid
 
 _HEADER = bytes([1, 5])  # the version, and the power of two that is a chunk's side
 _PLACE_BYTES = 12
@@ -39,7 +38,7 @@ def read_voxels(data: bytes) -> Voxels | None:
     if not is_solid.any():
         return None
     places, kept = places[is_solid], is_solid.repeat(counts)
-    check_limit(int((np.ptp(places, axis=0) + 1).prod()), MOST_SPANNED, "chunks in the box round Terrain's voxels")
+    blocks_of(places)  # It refuses too many, or too far apart.
     lengths = extras[starts][kept].astype(np.int16) + 1
     return Voxels(places, np.cumsum([0, *counts[is_solid]]), occupancies[kept], lengths)
 
