@@ -6,7 +6,7 @@ from types import ModuleType
 
 from . import io
 from .kernels.backends import available_backends
-from .scene import Agents, Emitters, Hulls, Noises, Outline, SafeAreas, Walls
+from .scene import Agents, Emitters, Hulls, Noises, Outline, SafeAreas, Terrain, Walls
 from .senses import Heard, HeardNoise, Hearing, Memory, NoiseMemory, Sounds, Verdict, attenuate, count_walls, strength
 from .senses.corners import with_corners
 from .senses.sharded import sharded
@@ -32,6 +32,7 @@ __all__ = [
     "SafeAreas",
     "Signal",
     "Sounds",
+    "Terrain",
     "Verdict",
     "Walls",
     "World",

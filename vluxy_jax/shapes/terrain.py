@@ -105,7 +105,9 @@ class Ground(Shape):
         import shapely
 
         tolerance = self._tolerance(walls)
-        cuts = shapely.buffer(shapely.simplify(self._cuts(walls, height), tolerance), tolerance, join_style="mitre", mitre_limit=2)
+        cuts = shapely.buffer(
+            shapely.simplify(self._cuts(walls, height), tolerance), tolerance, join_style="mitre", mitre_limit=2
+        )
         polygons, wall = shapely.get_parts(shapely.orient_polygons(cuts), return_index=True)
         rings, polygon = shapely.get_rings(polygons, return_index=True)
         points, ring = shapely.get_coordinates(rings, return_index=True)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -50,18 +50,20 @@ class Field(NamedTuple):
             elif values.max() > air:
                 bricks = sliding_window_view(values.astype(np.int16), corners)[::BRICK, ::BRICK, ::BRICK]
                 rows = bricks.reshape(across**3, -1)
-                part.flat = [numbers.setdefault(row.tobytes(), len(numbers)) for row in rows]  # type: ignore[misc]
+                part.flat[:] = [numbers.setdefault(row.tobytes(), len(numbers)) for row in rows]
                 check_limit(len(numbers), MOST_BRICKS, "different bricks of 8 x 8 x 8 cells at Terrain's surface")
         bricks = np.frombuffer(b"".join(numbers), np.int16).reshape(-1, *corners)
         return cls(cells, directory[tuple(map(slice, -(-cells // BRICK)))], bricks, slope)
 
-    def at_corners(self, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
+    def at_corners(self, x: Any, y: Any, z: Any) -> np.ndarray:
         """The values at corners of the grid, whose coordinates broadcast."""
-        brick = [np.minimum(each // BRICK, size - 1) for each, size in zip((x, y, z), self.directory.shape, strict=True)]
+        brick = [
+            np.minimum(each // BRICK, size - 1) for each, size in zip((x, y, z), self.directory.shape, strict=True)
+        ]
         inner = [each - BRICK * first for each, first in zip((x, y, z), brick, strict=True)]
         return self.bricks[self.directory[*brick], *inner]
 
-    def at(self, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
+    def at(self, x: Any, y: Any, z: Any) -> np.ndarray:
         """The values at any places in the grid, whose coordinates broadcast."""
         places = [np.clip(each, 0, size) for each, size in zip((x, y, z), self.cells, strict=True)]
         cell = [np.minimum(each.astype(int), size - 1) for each, size in zip(places, self.cells, strict=True)]

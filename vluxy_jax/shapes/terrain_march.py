@@ -57,8 +57,8 @@ def clipped(grid: TerrainGrid, whole: Stretch, end: Array) -> tuple[Stretch, Arr
         first = jnp.maximum(first, jnp.where(moves, jnp.minimum(low, high), jnp.where(is_within, 0, jnp.inf)))
         last = jnp.minimum(last, jnp.where(moves, jnp.maximum(low, high), last))
     first, last = (jnp.where(first < last, each, 0) for each in (first, last))
-    start, stop = (_in_grid(grid, whole.at(share)) for share in (first, last))
-    return Stretch(start, list(map(jnp.subtract, stop, start))), first, last
+    near, far = (_in_grid(grid, whole.at(share)) for share in (first, last))
+    return Stretch(near, list(map(jnp.subtract, far, near))), first, last
 
 
 @jax.jit
@@ -199,7 +199,10 @@ def _march(
         pivot = -(c2 + jnp.copysign(jnp.sqrt(jnp.maximum(c2 * c2 - 3 * c3 * c1, 0)), c2))
         turns = [jnp.where((s > 0) & (s < 1), s, 0) for s in (pivot / (3 * c3), c1 / pivot)]
         shares = [first, *(first + (last - first) * s for s in turns), last]
-        values = [jnp.where(is_real, c0 + s * (c1 + s * (c2 + s * c3)), jnp.nan) for s in (0, *turns, 1)]
+        values = [
+            jnp.where(is_real, c0 + s * (c1 + s * (c2 + s * c3)), jnp.nan)
+            for s in [jnp.float32(0), *turns, jnp.float32(1)]
+        ]
         return add(state, rows, jnp.concatenate(shares, 1), jnp.concatenate(values, 1))
 
     return _in_runs(jnp.where(wanted, 1 + sum(planes), 0).astype(jnp.int32), visit, state)

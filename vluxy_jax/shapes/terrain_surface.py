@@ -1,4 +1,4 @@
-"""The surface of Terrain, on the host: where a segment enters it, its heights, its contours and a mesh. All in cells."""
+"""The surface of Terrain, on the host: where a segment enters it, its heights, contours and mesh. All in cells."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ def contour(field: Field, height: float) -> Any:
     for tile in np.unique(np.argwhere(field.directory[:, level // BRICK] != AIR) // _TILE, axis=0):
         low = tile * _TILE * BRICK
         x, z = map(np.arange, low, np.minimum(low + _TILE * BRICK, field.cells[::2]) + 1)
-        below, above = (1.0 * field.at_corners(x, np.array(y), z[:, None]) for y in (level, level + 1))
+        below, above = (1.0 * field.at_corners(x, y, z[:, None]) for y in (level, level + 1))
         tracer = contourpy.contour_generator(x, z, below + (above - below) * (height - level), fill_type="OuterOffset")
         for points, offsets in zip(*tracer.filled(1e-6, np.inf), strict=True):
             shell, *holes = np.split(points, offsets[1:-1])

@@ -68,8 +68,9 @@ class March {
     if (last_unsure < 0) {
       return false;
     }
-    const Stretch rest = ray.between(static_cast<float>(first_unsure) * each, static_cast<float>(last_unsure + 1) * each);
-    return enters_a_cell(grid, rest, first_air < first_unsure, last_solid > last_unsure);
+    const Stretch rest =
+        ray.between(static_cast<float>(first_unsure) * each, static_cast<float>(last_unsure + 1) * each);
+    return enters_a_cell(grid, rest, first_air<first_unsure, last_solid> last_unsure);
   }
 
  private:
