@@ -13,7 +13,8 @@ from jax.experimental import topologies
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 import vluxy_jax as vx
-from vluxy_jax.kernels import native, rounding
+from vluxy_jax import _rounding as rounding
+from vluxy_jax.kernels import native
 from vluxy_jax.kernels.native import files, nvcc
 
 # A GpuTargetConfigProto. XLA keeps fuller ones in xla/backends/gpu/target_config/specs.

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from vluxy_jax.kernels.rounding import CORRECTION
+from vluxy_jax._rounding import CORRECTION
 
 APPROXIMATE = re.compile(r"\b\w+\.(?:approx|full)\b[.\w]*")  # in PTX
 # The operations of HLO that become such instructions.

@@ -11,7 +11,8 @@ import pytest
 
 import vluxy_jax as vx
 from tests.conftest import BACKENDS
-from vluxy_jax.kernels import backends, laws, native, targets
+from vluxy_jax import _targets as targets
+from vluxy_jax.kernels import backends, laws, native
 from vluxy_jax.kernels.backends import known_answers, known_ways
 from vluxy_jax.kernels.native import card, corner_calls
 

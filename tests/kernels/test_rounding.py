@@ -10,7 +10,8 @@ from tests.support.card_rounding import as_on_a_card
 from tests.support.optimiser import optimised
 from tests.support.oracle import Oracle
 from tests.support.recipes import Layout, make_scene, oracle_arguments
-from vluxy_jax.kernels import laws, rounding
+from vluxy_jax import _rounding as rounding
+from vluxy_jax.kernels import laws
 
 COUNT = 200_000
 TINY, HUGE = np.finfo(np.float32).tiny, np.finfo(np.float32).max

@@ -16,7 +16,8 @@ from tests.support.folders import ROOT
 
 PACKAGE = Path(vluxy_jax.__file__).parent
 LAYERS = [
-    *["_checks", "_geometry", "shapes", "corners", "scene", "kernels", "senses", "metres", "levels", "io", "world"],
+    *["_checks", "_geometry", "_targets", "_rounding"],
+    *["shapes", "corners", "scene", "kernels", "senses", "metres", "levels", "io", "world"],
     *["tuning", "envs", "crowd", "building", "plot", "demo", "cli"],
 ]
 

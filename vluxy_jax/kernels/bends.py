@@ -10,13 +10,13 @@ import jax.numpy as jnp
 from jax import Array
 
 from .._geometry import EMPTY, clamp
+from .._rounding import divide, sqrt
 from ..corners import Graph
 from ..corners.graph import NONE, Corner, Layout, unpack
 from .columns import Hits, Listeners, Sources, take
 from .formulas import length, less_by, muffle
 from .law import Law
 from .paths import Arrival, distance_between
-from .rounding import divide, sqrt
 
 FARTHEST_ON_PLAN = 1e8  # so that a product of four lengths fits in float32
 _BARRIER = 40  # from Maekawa's law

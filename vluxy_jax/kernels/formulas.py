@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from .._geometry import VAST, clamp
-from .rounding import divide, power, sqrt, two_to
+from .._rounding import divide, power, sqrt, two_to
 
 INVERSE, LINEAR, LINEAR_SQUARE, INVERSE_TAPERED = range(4)
 LOUDEST = float(jnp.finfo(jnp.float32).max)

@@ -8,10 +8,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from .._geometry import VAST, clamp
+from .._rounding import divide
 from .columns import Listeners, Sources
 from .formulas import CERTAIN, SHORTEST, log, reach, strength
 from .law import Law
-from .rounding import divide
 
 
 class NoiseLaw(Law):

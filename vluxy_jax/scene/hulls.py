@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._checks import check_limit
+from .._geometry import FARTHEST, IN_REACH
 
 MOST_PIECES = 4096  # of one wall
 MOST_POINTS = 1024  # of one piece
@@ -26,7 +27,7 @@ class Hulls:
     __slots__ = ("_ends", "_planes", "_points")
 
     def __init__(self, pieces: Iterable[ArrayLike]) -> None:
-        arrays = checked_pieces("Hulls", pieces)
+        arrays = _checked_pieces("Hulls", pieces)
         points = np.concatenate(arrays)
         if (farthest := np.abs(points).max()) > MOST_OVERSTEP:
             raise ValueError(
@@ -60,7 +61,32 @@ class Hulls:
         return f"Hulls(pieces={len(self._ends) - 1}, points={self._ends[-1]})"
 
 
-def checked_pieces(name: str, pieces: Iterable[ArrayLike]) -> list[NDArray[np.float64]]:
+def boxed(name: str, solids: Iterable[Any]) -> tuple[NDArray[Any], NDArray[Any], list[Hulls]]:
+    """The centre and size of the box round each solid that is given as points in the world, and its shape there."""
+    if not isinstance(solids, Iterable):
+        raise TypeError(f"{name}: points must be a sequence with an array for each wall, not {solids!r:.60}")
+    centers: list[NDArray[np.float64]] = []
+    sizes, shapes = [], []
+    for row, solid in enumerate(solids):
+        pieces = _checked_pieces(f"{name}: wall {row}", solid if _depth(solid) > 2 else [solid])
+        points = np.concatenate(pieces)
+        if centers and points.shape[1:] != centers[0].shape:
+            raise ValueError(f"{name}: wall {row} is in {points.shape[1]}D, but wall 0 is not")
+        low, high = points.min(0), points.max(0)
+        if max(-low.min(), high.max()) > FARTHEST:
+            raise ValueError(f"{name}: the points of wall {row} must be {IN_REACH}")
+        centers.append((low + high) / 2)
+        sizes.append(high - low)
+        shapes.append(Hulls([2 * (piece - centers[-1]) / np.where(high > low, high - low, 1) for piece in pieces]))
+    return np.array(centers), np.array(sizes), shapes
+
+
+def _depth(value: Any) -> int:
+    """How deeply the first number is nested."""
+    return 1 + _depth(value[0]) if isinstance(value, list | tuple) and value else getattr(value, "ndim", 0)
+
+
+def _checked_pieces(name: str, pieces: Iterable[ArrayLike]) -> list[NDArray[np.float64]]:
     """One or more arrays of finite points, which all have two coordinates or all have three."""
     if not isinstance(pieces, Iterable) or isinstance(pieces, str | bytes):
         raise TypeError(f"{name}: pieces must be a sequence of arrays of points, not {pieces!r:.60}")
@@ -74,7 +100,7 @@ def checked_pieces(name: str, pieces: Iterable[ArrayLike]) -> list[NDArray[np.fl
             raise ValueError(f"{name}: piece {number} must be an array of numbers, known outside jit") from None
         widths = [arrays[0].shape[1]] if arrays else [3, 2]
         if points.ndim != 2 or points.shape[1] not in widths or not len(points):
-            remedy = "; put a single piece in a list" if points.ndim == 1 and points.size else ""
+            remedy = "; even a single one goes in a list" if points.ndim == 1 and points.size else ""
             wanted = " or ".join(f"[P, {width}]" for width in widths)
             raise ValueError(f"{name}: piece {number} must have shape {wanted}, not {list(points.shape)}{remedy}")
         check_limit(len(points), MOST_POINTS, "points in one convex piece")

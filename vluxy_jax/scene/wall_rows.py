@@ -20,14 +20,14 @@ from .._checks import Values, column, is_readable, is_traced, refuse_negative
 from ..shapes import Shape
 from .baked import STOREY, Baked
 from .baking import baked
-from .index import Pieces, WallIndex, build_index, refit_index, weights_in
+from .index import Pieces, WallIndex, build_index, kind_of, refit_index, weights_in
 from .order import WIDTH
 from .rows import Rows
 
 Kind = TypeVar("Kind", bound="type[WallRows]")
 
 _trace_now = getattr(jax.extend.core, "get_opaque_trace_state", None) or jax.core.get_opaque_trace_state  # older JAX
-_KINDS = {"active": "b", "owner": "i"}  # of the fields that are not floats
+_KINDS = {"active": "b", "owner": "i", "_forms": "i"}  # of the fields that are not floats
 
 
 class WallRows(Rows):
@@ -47,11 +47,11 @@ class WallRows(Rows):
         if self.index is not None and self.index.tags.ndim > 3 and _are_walls(self):
             vars(self).update(vars(_refitted(self)))  # a batch of worlds
             return
-        fields = self._fields_from({})
+        vars(self).update(self._fields_from({}))
         if self.corners is not None:
             # Which fields were replaced is not known, so under `jit` any of them may have been.
-            self.corners.check_update(type(self).__name__, fields, fields)
-        vars(self).update(fields, index=self._indexed(fields))
+            self.corners.check_update(type(self).__name__, self._merged({}), self._merged({}))
+        vars(self).update(index=self._indexed(self._merged({})))
 
     def _merged(self, changes: dict[str, Any]) -> dict[str, Any]:
         """The fields that have a row for each wall. Walls that have no losses have no such field."""
@@ -66,28 +66,29 @@ class WallRows(Rows):
     def _indexed(self, fields: dict[str, Any]) -> WallIndex:
         return _index(type(self), jax.lax.stop_gradient(self._attached() | fields), self.index)
 
-    def _fields_from(self, changes: dict[str, Any]) -> dict[str, Array]:
-        given = self._merged(changes)
+    def _fields_from(self, changes: dict[str, Any]) -> dict[str, Any]:
+        """The fields, checked, once some are changed. Those that are attached are among them."""
+        given = WallRows._merged(self, changes)
         loss_db, name = given.pop("loss_db", None), f"{type(self).__name__}: loss_db"
         fields = dict(zip(given, type(self)._checked(**given), strict=True))
         if loss_db is not None:
             fields["loss_db"] = column(name, loss_db, len(fields["active"]), jnp.float32)
             refuse_negative(name, loss_db)
-        return fields
+        return fields | {name: changes.get(name, each) for name, each in self._attached().items()}
 
     def update(self, **changes: Values | None) -> Self:
         """Returns a copy with the named fields replaced, and its index brought up to date."""
         fields = self._fields_from(changes)
-        attached = {name: changes.get(name, each) for name, each in self._attached().items()}
         if self.corners is not None:
-            self.corners.check_update(f"{type(self).__name__}.update", fields, changes)
+            rows = _unchecked(type(self), fields)._merged({})
+            self.corners.check_update(f"{type(self).__name__}.update", rows, changes)
         if changes and changes.keys() <= {"weight", "loss_db"}:
             # Doors leave the geometry as it is, so a batch of worlds goes on sharing it.
             weights = weights_in(self.index, *jax.lax.stop_gradient((fields["weight"], fields.get("loss_db"))))
             index = dataclasses.replace(self.index, weights=weights)
         else:
-            index = self._indexed(fields | attached)
-        return _unchecked(type(self), fields | attached | {"index": index, "corners": self.corners})
+            index = self._indexed(fields)
+        return _unchecked(type(self), fields | {"index": index, "corners": self.corners})
 
     def with_corners(
         self, doors: Values | None = None, height: float | None = None, storey: Sequence[float] = STOREY
@@ -115,6 +116,7 @@ class WallRows(Rows):
             all(values.shape[: len(rows)] == rows for values in fields.values())
             and all(values.dtype.kind == _KINDS.get(name, "f") for name, values in fields.items())
             and self.active.shape == rows
+            and self.index.kind == kind_of(self._shape)
             and self.index.tags.shape[-3:] == (-(-rows[-1] // WIDTH), 2, WIDTH)
         )
 

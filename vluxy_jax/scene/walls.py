@@ -1,28 +1,35 @@
-"""Walls that are oriented boxes."""
+"""Walls that are oriented boxes, or solids within them."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
+from numpy.typing import ArrayLike
 
 from .._checks import Values, column, refuse_negative
 from ..shapes.box import Box
+from ..shapes.convex import Convex
+from ..shapes.solid import FLAT_SOLID, SOLID, Solid
 from .baked import Baked
 from .boxes import box_fields, shape_of
+from .hulls import boxed
 from .index import Pieces, WallIndex
 from .rows import NOBODY
 from .terrain import Terrain
 from .wall_rows import WallRows, register
+from .wall_shapes import AnyShapes, WallShapes, wall_shapes
 
 
 @register
 @dataclass(frozen=True)
 class Walls(WallRows):
-    """Boxes that muffle what passes through them. Make them with `create`, and change them with `update`."""
+    """Solids that muffle what passes through them. Make them with `create`, and change them with `update`."""
 
-    _ATTACHED = ("terrain",)
+    _ATTACHED = ("shape", "terrain")
 
     position: Array
     size: Array
@@ -33,6 +40,7 @@ class Walls(WallRows):
     index: WallIndex
     corners: Baked | None = field(default=None, kw_only=True)
     loss_db: Array | None = field(default=None, kw_only=True)
+    shape: WallShapes | None = field(default=None, kw_only=True)
     terrain: Terrain | None = field(default=None, kw_only=True)
 
     @classmethod
@@ -45,6 +53,7 @@ class Walls(WallRows):
         owner: Values = NOBODY,
         active: Values = True,
         loss_db: Values | None = None,
+        shape: AnyShapes = None,
         terrain: Terrain | None = None,
     ) -> Walls:
         """Every argument after the first has a row per wall, or one value for all.
@@ -57,9 +66,28 @@ class Walls(WallRows):
             owner: The id of the agent whose body this is, and whom it never blocks, or -1.
             active: An inactive wall is not there.
             loss_db: What the wall takes off, in decibels, besides its weight and whatever the sense's options are.
+            shape: What is in the box: "box", "ball", "cylinder", "wedge", "corner_wedge", in 2D "disc", or a `Hulls`.
             terrain: The ground, which goes wherever these walls do, and is not one of their rows.
         """
-        return cls(position, size, rotation, weight, owner, active, None, loss_db=loss_db, terrain=terrain)  # type: ignore[arg-type]
+        rest: dict[str, Any] = {"loss_db": loss_db, "shape": shape, "terrain": terrain}
+        return cls(position, size, rotation, weight, owner, active, None, **rest)  # type: ignore[arg-type]
+
+    @classmethod
+    def from_points(
+        cls,
+        points: Iterable[ArrayLike | Iterable[ArrayLike]],
+        weight: Values = 1,
+        owner: Values = NOBODY,
+        active: Values = True,
+        loss_db: Values | None = None,
+    ) -> Walls:
+        """Walls that are the convex hulls of points in the world. The other arguments are those of `create`.
+
+        Args:
+            points: For each wall, `[P, 3]` or `[P, 2]` points, or a list of such arrays if it has several pieces.
+        """
+        position, size, hulls = boxed("Walls.from_points", points)
+        return cls.create(position, size, None, weight, owner, active, loss_db, hulls)
 
     @staticmethod
     def _checked(
@@ -71,14 +99,33 @@ class Walls(WallRows):
         owner = column("Walls: owner", owner, len(position), jnp.int32)
         return position, size, rotation, weights, owner, column("Walls: active", active, len(position), bool)
 
+    def _fields_from(self, changes: dict[str, Any]) -> dict[str, Any]:
+        fields = super()._fields_from(changes)
+        return fields | {"shape": wall_shapes(fields["shape"], *fields["position"].shape)}
+
+    def _merged(self, changes: dict[str, Any]) -> dict[str, Any]:
+        """The index and a bake must follow the walls' shapes as they do any other column."""
+        return super()._merged(changes) | ({} if self.shape is None else {"_forms": self._forms})
+
+    @property
+    def _forms(self) -> Array | None:
+        return getattr(self.shape, "rows", None)  # A tree of axes may have anything for a shape.
+
+    @property
+    def _shared(self) -> Convex | None:
+        return getattr(self.shape, "convex", None)
+
     @property
     def _carried(self) -> Terrain | None:
         return self.terrain
 
     @property
-    def _shape(self) -> Box:
-        return shape_of(self.position)
+    def _shape(self) -> Box | Solid:
+        box = shape_of(self.position)
+        return box if self.shape is None else (FLAT_SOLID if box.is_flat else SOLID).using(self._shared)
 
     def _pieces(self) -> Pieces:
-        fields, real = self._shape.pack(self.position, self.size, self.rotation, self.active)
+        fields, real = shape_of(self.position).pack(self.position, self.size, self.rotation, self.active)
+        if self.shape is not None and isinstance(self._shape, Solid):
+            fields = self._shape.pack(fields, *self.shape.columns(real))
         return Pieces(fields, real, self.weight, self.owner, self.loss_db)

@@ -3,6 +3,8 @@
 from ..corners import Graph
 from ..scene import Agents, Emitters, Noises, Outline, SafeAreas, Terrain, WallIndex, Walls
 from ..scene.baked import Baked
+from ..scene.wall_shapes import WallShapes
+from ..shapes.convex import Convex
 from ..shapes.terrain_grid import TerrainGrid
 from .explain import Verdict
 from .functions import attenuate, count_walls, strength
@@ -14,6 +16,7 @@ from .sounds import Sounds
 make_saveable(
     Agents,
     Baked,
+    Convex,
     Emitters,
     Graph,
     Noises,
@@ -23,6 +26,7 @@ make_saveable(
     TerrainGrid,
     WallIndex,
     Walls,
+    WallShapes,
     Heard,
     HeardNoise,
     Hearing,

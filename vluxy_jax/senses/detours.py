@@ -9,11 +9,11 @@ import jax
 import numpy as np
 from jax import Array
 
+from .._targets import CPU
 from ..corners.graph import NONE, Corner, Edge, unpack
 from ..corners.ragged import cross
 from ..kernels.bends import Bends
 from ..kernels.columns import Sources
-from ..kernels.targets import CPU
 from ..kernels.xla.corners import spread
 
 

@@ -17,7 +17,7 @@ from ..scene.wall_rows import Origin
 
 _FLAX = "flax.serialization"
 # Older checkpoints lack these, and keep those of the target.
-_ADDED = {"apparent", "corners", "damping", "loss_db", "shared", "terrain", "wavelength"}
+_ADDED = {"apparent", "corners", "damping", "loss_db", "shape", "shared", "terrain", "wavelength"}
 
 
 def make_saveable(*kinds: type) -> None:

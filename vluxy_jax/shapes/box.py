@@ -11,11 +11,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from .._geometry import REMOTEST, VAST, clamp, cross, dot, is_finite
-from .shape import HAIR, Rays, Shape
+from .._geometry import VAST, clamp, cross, dot, is_finite
+from .local import depth_in_box, share_at
+from .shape import Rays, Shape
 
 _SIGN_BIT = np.int32(-(2**31))
-_LONGEST_ON_PLAN = 1e6  # half a size. An endless wall needs corners that are still distinct.
+LONGEST_ON_PLAN = 1e6  # half a size. An endless wall needs corners that are still distinct.
 _SIGNS = np.array(list(product((-1, 1), repeat=3)))  # of each corner
 _EDGES = np.array([(a, b) for a, b in combinations(range(8), 2) if (a ^ b).bit_count() == 1])  # as pairs of corners
 
@@ -75,23 +76,11 @@ class Box(Shape):
         return enters_slabs(rays, fields[12:])
 
     def blurred(self, rays: Rays, direction: list[Array], fields: Sequence[Array], blur: Array) -> Array:
-        """A sigmoid of how far the segment must move to clear the box: the least overlap on any separating axis."""
         _, axes, half = _parts(fields)
         start, heading = self.localize(rays.origin, fields), [dot(direction, axis) for axis in axes]
-        overlaps = []
-        for k in range(3):
-            run = heading[k] * rays.counted / 2
-            overlaps.append(half[k] + jnp.abs(run) - jnp.abs(start[k] + run))
-            i, j = k - 1, k - 2
-            square = heading[i] ** 2 + heading[j] ** 2
-            width = half[i] * jnp.abs(heading[j]) + half[j] * jnp.abs(heading[i])
-            overlap = width - jnp.abs(start[i] * heading[j] - start[j] * heading[i])
-            slanted = square > HAIR**2
-            overlaps.append(jnp.where(slanted, overlap * jax.lax.rsqrt(jnp.where(slanted, square, 1)), REMOTEST))
-        enters = self.enters(rays, fields)
-        depth = reduce(jnp.minimum, overlaps) + jnp.where(enters, HAIR, -HAIR)
-        around_listener = reduce(jnp.logical_and, [jnp.abs(start[k]) <= half[k] for k in range(3)], ~enters)
-        return jnp.where(around_listener, 0, jax.nn.sigmoid(depth / blur))
+        is_around_start = reduce(jnp.logical_and, [jnp.abs(start[k]) <= half[k] for k in range(3)])
+        depth = depth_in_box(start, heading, rays.counted, half)
+        return share_at(depth, self.enters(rays, fields), is_around_start, blur)
 
     def contains(self, position: Array, fields: Sequence[Array], real: Array) -> Array:
         def add(found: Array, box: tuple[Sequence[Array], Array]) -> tuple[Array, None]:
@@ -101,13 +90,19 @@ class Box(Shape):
 
         return jax.lax.scan(add, jnp.zeros(len(position), bool), (fields, real))[0]
 
+    def as_boxes(self, walls: np.ndarray) -> np.ndarray:
+        """`[W, fields]`, with the fields of boxes in space."""
+        return walls
+
     def entry(self, walls: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+        walls = self.as_boxes(walls)
         center, axes, half = walls[:, :3], walls[:, 3:12].reshape(-1, 3, 3), walls[:, 12:]
         ahead, speed = np.einsum("wki,wi->wk", axes, center - start), axes @ (end - start)
         return np.where(speed == 0, -np.inf, ahead / speed - half / np.abs(speed)).max(1)
 
     def corners(self, walls: np.ndarray) -> np.ndarray:
         """`[W, 8, 3]`, from `[W, fields]`."""
+        walls = self.as_boxes(walls)
         return walls[:, None, :3] + np.einsum("wki,wk,ck->wci", walls[:, 3:12].reshape(-1, 3, 3), walls[:, 12:], _SIGNS)
 
     def section(self, walls: np.ndarray, height: float | None) -> tuple[np.ndarray, np.ndarray]:
@@ -127,7 +122,7 @@ class Box(Shape):
 
     def on_plan(self, walls: np.ndarray, height: float | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         walls, half = walls.copy(), np.s_[:, -2:] if self.is_flat else np.s_[:, -3:]
-        walls[half] = np.minimum(walls[half], _LONGEST_ON_PLAN)
+        walls[half] = np.minimum(walls[half], LONGEST_ON_PLAN)
         is_cut = self.section(walls, height)[1]
         walls[half] += self.skin
         points = self.section(walls[is_cut], height)[0]

@@ -51,11 +51,8 @@ class Rectangle(Box):
     def blurred(self, rays: Rays, direction: list[Array], fields: Sequence[Array], blur: Array) -> Array:
         return BOX.blurred(rays, direction, _as_box(fields), blur)
 
-    def entry(self, walls: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
-        return BOX.entry(np.stack(_as_box(list(walls.T)), 1), start, end)
-
-    def corners(self, walls: np.ndarray) -> np.ndarray:
-        return BOX.corners(np.stack(_as_box(list(walls.T)), 1))
+    def as_boxes(self, walls: np.ndarray) -> np.ndarray:
+        return np.stack(_as_box(list(walls.T)), 1)
 
 
 RECTANGLE = Rectangle()

@@ -16,8 +16,9 @@ import jax
 import jaxlib
 import numpy as np
 
+from ... import _targets as targets
 from ...io.text import printable
-from ...kernels import backends, native, targets
+from ...kernels import backends, native
 from ...kernels.native import card, files, nvcc
 
 Rows = list[tuple[str, str]]

@@ -11,7 +11,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from .. import native, targets, xla
+from ... import _targets as targets
+from .. import native, xla
 from ..columns import Hits, Segments, silence, take_all
 from ..native import card
 from ..pairs import judge_all

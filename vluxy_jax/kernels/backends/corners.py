@@ -8,7 +8,7 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 
-from .. import targets
+from ... import _targets as targets
 from ..bends import Found, Routes, arrive_round, no_routes
 from ..columns import Hits, take_all
 from ..native import corner_calls

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from ..._geometry import clamp, is_finite
-from ..targets import CPU, at_lowering
+from ..._targets import CPU, at_lowering
 
 _TOO_FEW_TO_SORT = 32
 _SAMPLE = 256

@@ -9,8 +9,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from ..._targets import CPU
 from ..columns import take
-from ..targets import CPU
 
 State = TypeVar("State")
 

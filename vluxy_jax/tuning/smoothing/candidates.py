@@ -12,13 +12,13 @@ import numpy as np
 from jax import Array
 
 from ..._geometry import VAST, clamp
+from ..._targets import at_lowering
 from ...kernels import backends, laws
 from ...kernels.backends.corners import search_round_on
 from ...kernels.bends import Found, no_routes
 from ...kernels.columns import Listeners, Sources, silence
 from ...kernels.formulas import CERTAIN, INVERSE, LOUDEST, fades_out, log
 from ...kernels.query import Query
-from ...kernels.targets import at_lowering
 
 _ALMOST_CLEAR = np.nextafter(np.float32(1), np.float32(0))  # an Occlusion at which walls are still counted
 _POINT = 1e-6  # the least `near` of a source that stands in for another

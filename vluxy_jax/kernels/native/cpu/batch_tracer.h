@@ -40,10 +40,10 @@ class BatchTracer {
           tests.add(index, leaves_.number(n), *packets[packet], shafts, packet);
         }
         if (tests.is_full()) {
-          tests.run();
+          tests.run(index);
         }
       }
-      tests.run();
+      tests.run(index);
     });
     return too_long;
   }

@@ -35,11 +35,14 @@ class FewWalls {
         leaf.solid = leaf.solid | (loss[kCoarseWeight] + loss[kFineWeight] > 0.0f);
       }
       leaf.is_upright = false;
-      if constexpr (std::is_same_v<Shape, BoxShape>) {
+      if constexpr (kMayBeUpright<Shape>) {
         const Boxes bounds = whole_block(index.block(0, number));
         const float slack = (top - bottom) * 4e-6f;
         leaf.solid = leaf.solid & (bounds.low.axis[1] <= top + slack) & (bounds.high.axis[1] >= bottom - slack);
         leaf.is_upright = !any(leaf.solid & !UprightShape::suits(leaf.walls, rays));
+        if constexpr (kHasSolids<Shape>) {
+          leaf.is_upright &= !any(leaf.solid & !(leaf.walls[Shape::kForm] == kPlainBox));
+        }
       }
     }
   }
@@ -47,7 +50,7 @@ class FewWalls {
   VLUXY_HOT void localize(const Points& point, Local& local) const {
     for (int number = 0; number < count_; ++number) {
       const Leaf& leaf = leaves_[number];
-      if (leaf.is_upright) {
+      if (kMayBeUpright<Shape> && leaf.is_upright) {
         const Points flat = UprightShape::localize(leaf.walls, point);
         local[number].axis[0] = flat.axis[0];
         local[number].axis[2] = flat.axis[2];
@@ -62,7 +65,7 @@ class FewWalls {
   // Adds the walls on each of some rays to its `met`, and any losses to its `lost`.
   void count(const LocalRay* rays, int size, Weight* met, Weight* lost) const {
     for (int number = 0; number < count_; ++number) {
-      if (leaves_[number].is_upright) {
+      if (kMayBeUpright<Shape> && leaves_[number].is_upright) {
         count_in<UprightShape>(number, rays, size, met, lost);
       } else {
         count_in<Shape>(number, rays, size, met, lost);
@@ -89,8 +92,8 @@ class FewWalls {
     for (int n = 0; n < size; ++n) {
       const LocalRay& ray = rays[n];
       const Rays local = {(*ray.origin)[number], ray.length, ray.counted};
-      const Mask entered = TestedAs::is_entered(leaf.walls, local, (*ray.target)[number]) & leaf.solid &
-                           !exempt(index_, number, ray.body, ray.part);
+      const Mask chosen = leaf.solid & !exempt(index_, number, ray.body, ray.part);
+      const Mask entered = enters_leaf<TestedAs>(leaf.walls, index_.shared, local, (*ray.target)[number], chosen);
       if (are_plain_) {
         met[n].coarse += count_of(entered);
       } else {

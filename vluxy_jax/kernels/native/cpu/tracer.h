@@ -75,8 +75,9 @@ class Tracer {
     WallSum total;
     const auto test = [&](int leaf) {
       const WholeLeaf walls = {index_.leaf(leaf)};
-      total.add(enters<Shape>(walls, rays, Shape::localize(walls, target.everywhere())) &
-                    !exempt(index_, leaf, body, target.part),
+      const Points end = Shape::localize(walls, target.everywhere());
+      const Mask chosen = !exempt(index_, leaf, body, target.part);
+      total.add(enters_leaf<Shape>(walls, index_.shared, localized<Shape>(walls, rays), end, chosen),
                 WholeLeaf{index_.weights_of(leaf)});
     };
     if (index_.layout->levels == 0) {
@@ -123,13 +124,13 @@ class Tracer {
     for (int i = 0; i < leaves; ++i) {
       tests.add(index_, frontier_[i], packet, shaft, 0);
       if (tests.is_full()) {
-        tests.run();
+        tests.run(index_);
         if (!any(packet.lanes & could_win() & (packet.total.coarse < packet.limit))) {
           return;
         }
       }
     }
-    tests.run();
+    tests.run(index_);
   }
 
   WallIndex index_;

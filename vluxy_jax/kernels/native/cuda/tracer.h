@@ -16,7 +16,8 @@ class Tracer {
     Weight weight;
     float fields[Shapes::kMostFields];
 
-    VLUXY_FN Floats operator[](int field) const { return fields[field]; }
+    VLUXY_FN float one(int field) const { return fields[field]; }
+    VLUXY_FN Floats operator[](int field) const { return one(field); }
   };
 
   struct PacketMemory {
@@ -66,6 +67,25 @@ class Tracer {
   VLUXY_FN int32_t owner_of(const WallWalk::Walls& walls) const { return index_.owners(walls.leaf)[walls.place]; }
   VLUXY_FN int32_t row_of(const WallWalk::Walls& walls) const { return index_.rows(walls.leaf)[walls.place]; }
 
+  template <class Shape, class Wall>
+  static VLUXY_FN bool is_plain(const Wall& wall) {
+    if constexpr (kHasSolids<Shape>) {
+      return (wall[Shape::kForm] == kPlainBox).own;
+    } else {
+      return true;
+    }
+  }
+
+  // For a wall that is not plain. Each thread goes its own way through it.
+  template <class Shape, class Wall>
+  VLUXY_FN Mask enters_other(const Wall& wall, const Rays& rays, const Points& end, Mask lanes) const {
+    if constexpr (kHasSolids<Shape>) {
+      return {lanes.own && enters_solid<Shape>(wall, index_.shared, localized<Shape>(wall, rays), end, lanes).own};
+    } else {
+      return {false};
+    }
+  }
+
   template <class Shape>
   VLUXY_FN Weight count_one(const Ray& ray, const Target& target) const {
     const Rays rays = ray.everywhere();
@@ -78,7 +98,9 @@ class Tracer {
       if (walls.touched.own) {
         const OneWall wall = wall_of(walls);
         const Mask exempt = (as_owner(ray.body) == owner_of(walls)) | Mask{row_of(walls) == target.part};
-        entered = enters<Shape>(wall, rays, Shape::localize(wall, target.everywhere())) & !exempt;
+        const Points end = Shape::localize(wall, target.everywhere());
+        entered = is_plain<Shape>(wall) ? enters<Shape>(wall, rays, end) & !exempt
+                                        : enters_other<Shape>(wall, rays, end, !exempt);
         const Weight weight = weight_of(walls);
         own = {weight.coarse, weight.fine};
       }
@@ -136,8 +158,8 @@ class Tracer {
         copy.end[i] = end.axis[i].own;
       }
       blocks = {row_of(walls) != packet.target.part};
-      if constexpr (std::is_same_v<Shape, BoxShape>) {
-        is_upright = UprightShape::suits(copy, heights);
+      if constexpr (kMayBeUpright<Shape>) {
+        is_upright = UprightShape::suits(copy, heights) & Mask{is_plain<Shape>(copy)};
       }
     }
     const uint32_t upright = (blocks & is_upright).bits(), others = (blocks & !is_upright).bits();
@@ -146,18 +168,22 @@ class Tracer {
       memory.walls[is_upright.own ? rank_in(upright).own : first_other + rank_in(others).own] = copy;
     }
     warp::sync();
-    if constexpr (std::is_same_v<Shape, BoxShape>) {
+    if constexpr (kMayBeUpright<Shape>) {
       test_copies<UprightShape>(memory, 0, first_other, packet);
     }
     test_copies<Shape>(memory, first_other, first_other + count_bits(others), packet);
   }
 
   template <class TestedAs>
-  static VLUXY_FN void test_copies(const PacketMemory& memory, int begin, int end, Packet& packet) {
+  VLUXY_FN void test_copies(const PacketMemory& memory, int begin, int end, Packet& packet) const {
     for (int n = begin; n < end; ++n) {
       const CopiedWall wall = memory.walls[n];
       const Points source = {{wall.end[0], wall.end[1], wall.end[2]}};
-      packet.total.add(enters<TestedAs>(wall, packet.rays, source) & !(packet.body == wall.owner), wall.weight);
+      const Mask lanes = !(packet.body == wall.owner);
+      packet.total.add(is_plain<TestedAs>(wall)
+                           ? enters<TestedAs>(wall, packet.rays, source) & lanes
+                           : enters_other<TestedAs>(wall, packet.rays, source, lanes & packet.unfinished()),
+                       wall.weight);
     }
   }
 

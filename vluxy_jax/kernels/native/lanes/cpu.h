@@ -33,6 +33,9 @@ inline int count_bits(uint32_t bits) { return __builtin_popcount(bits); }
 inline int first_bit(uint32_t bits) { return __builtin_ctz(bits); }
 inline int last_bit(uint32_t bits) { return 31 - __builtin_clz(bits); }
 
+// Whether to do work that only the chosen lanes need. A warp's threads each decide alone, and may then part ways.
+inline bool is_worth_a_look(Mask lanes) { return any(lanes); }
+
 inline Floats abs(Floats a) { return from_bits(bits_of(a) & INT32_MAX); }
 
 inline Ints lane_numbers() {

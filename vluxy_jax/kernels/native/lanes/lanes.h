@@ -23,6 +23,13 @@
 #define VLUXY_FN VLUXY_HOT
 #endif
 
+// For what is long and seldom run. It is compiled once, and keeps out of the way of the loops that call it.
+#if defined(__CUDACC__)
+#define VLUXY_APART inline __device__ __noinline__
+#else
+#define VLUXY_APART inline __attribute__((noinline))
+#endif
+
 #if defined(VLUXY_WARP)
 #include "lanes/warp.h"
 #else

@@ -58,6 +58,7 @@ VLUXY_FN Mask operator&(Mask a, Mask b) { return {static_cast<bool>(a.own & b.ow
 VLUXY_FN Mask operator|(Mask a, Mask b) { return {static_cast<bool>(a.own | b.own)}; }
 VLUXY_FN Mask operator!(Mask a) { return {!a.own}; }
 VLUXY_FN bool any(Mask a) { return a.bits() != 0; }
+VLUXY_FN bool is_worth_a_look(Mask a) { return a.own; }
 
 VLUXY_FN Floats operator+(Floats a, Floats b) { return a.own + b.own; }
 VLUXY_FN Floats operator-(Floats a, Floats b) { return a.own - b.own; }

@@ -17,6 +17,7 @@ struct Packet {
   Target target;
 
   VLUXY_FN Box origins() const { return Box::around(rays.origin, lanes); }
+  VLUXY_FN Mask unfinished() const { return lanes & (total.coarse < limit); }
   VLUXY_FN Floats walls() const { return min(total.coarse + total.fine, limit); }
 };
 

@@ -32,7 +32,8 @@ enum Margin { kWallMargin, kOutlineMargin };
 // Reads the fields of one wall into every lane.
 struct OneWall {
   const float* fields;
-  VLUXY_FN Floats operator[](int field) const { return fields[field * kWidth]; }
+  VLUXY_FN float one(int field) const { return fields[field * kWidth]; }
+  VLUXY_FN Floats operator[](int field) const { return one(field); }
 };
 
 // An array of four-byte words that the walls of a table share. Whatever is read from it may be out of range.
@@ -96,10 +97,16 @@ struct WallSum {
   }
 };
 
+// Rays whose origin is in the frame of the walls.
+template <class Shape, class Walls>
+VLUXY_FN Rays localized(Walls walls, const Rays& rays) {
+  return {Shape::localize(walls, rays.origin), rays.length, rays.counted};
+}
+
 // Whether rays from their origin in the world enter walls, given the `target` in the frame of the walls.
 template <class Shape, class Walls>
 VLUXY_FN Mask enters(Walls walls, const Rays& rays, const Points& target) {
-  return Shape::is_entered(walls, {Shape::localize(walls, rays.origin), rays.length, rays.counted}, target);
+  return Shape::is_entered(walls, localized<Shape>(walls, rays), target);
 }
 
 }  // namespace vluxy

@@ -8,6 +8,7 @@
 #include "shapes/box.h"
 #include "shapes/edge.h"
 #include "shapes/rectangle.h"
+#include "shapes/solid.h"
 #include "shapes/terrain.h"
 
 namespace vluxy {
@@ -41,7 +42,8 @@ struct TableOfShapes {
   }
 };
 
-using Shapes = TableOfShapes<BoxShape, EdgeShape, RectangleShape, TerrainShape>;  // as Python's `SHAPES`
+// As Python's `SHAPES`.
+using Shapes = TableOfShapes<BoxShape, EdgeShape, RectangleShape, SolidShape, FlatSolidShape, TerrainShape>;
 static_assert(Shapes::place_of<TerrainShape>() == Shapes::kSize - 1);
 
 }  // namespace vluxy

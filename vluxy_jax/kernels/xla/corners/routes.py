@@ -9,12 +9,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from ...._targets import CPU
 from ....corners.graph import NONE, Corner, unpack
 from ....scene.rows import NOBODY
 from ...bends import Found, Routes, from_corner, is_on_plan, no_routes
 from ...columns import take, take_all
 from ...query import Query
-from ...targets import CPU
 from ...ways import best_of_both, judge_routes, picked
 from ..dense import best
 from ..loops import in_chunks

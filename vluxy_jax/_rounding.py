@@ -15,7 +15,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from .targets import CPU, at_lowering
+from ._targets import CPU, at_lowering
 
 CORRECTION = "correction"
 
