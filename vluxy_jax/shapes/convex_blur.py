@@ -44,7 +44,9 @@ def blurred_pieces(convex: Convex, chosen: Chosen, reach: Array, local: Local, h
     """The pieces' shares are added, up to 1, so that no sound leaks through the seam between two of them."""
     line = Blurred(local.start, heading, [jnp.minimum(each, _LONGEST) for each in local.half], local.counted, blur)
     is_near = line.depth_in([-reach] * 3, [reach] * 3) > -_REACH * blur
-    return _share(convex, Chosen(chosen.first, jnp.where(is_near, chosen.records, 0)), jax.lax.stop_gradient(local), line)
+    return _share(
+        convex, Chosen(chosen.first, jnp.where(is_near, chosen.records, 0)), jax.lax.stop_gradient(local), line
+    )
 
 
 @jax.custom_jvp
