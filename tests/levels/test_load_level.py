@@ -92,3 +92,22 @@ def test_a_write_keeps_a_link_and_a_mode(tmp_path):
     assert (link.is_symlink(), real.read_text(), stat.S_IMODE(real.stat().st_mode)) == (True, "new", 0o600)
     with pytest.raises(vx.io.FileError, match="inside: cannot be written"), atomic_write(real / "inside"):
         pass
+
+
+def test_things_outside_workspace_are_included_by_path_and_keep_their_ids(tmp_path):
+    def door(x):
+        return part("Door", x, 0, 0, (1, 9, 9), sound("Creak"))
+
+    guard = item("Model", "Guard", item("Humanoid", None), part("Head", 9, 0, 0, (1, 1, 1)))
+    store = item("ServerStorage", "Store", door(1), door(2), guard, sound("Music"))
+    path = tmp_path / "a.rbxl"
+    path.write_bytes(binary(store, item("Workspace", "Workspace", door(3), door(4))))
+    plain, more = vx.io.load_level(path), vx.io.load_level(path, include=["Door#2", "Guard"])
+    assert (plain.wall_ids, plain.part_rows) == (("Workspace.Door", "Workspace.Door#2"), (0, 1))
+    assert more.wall_ids == ("Store.Door#2", "Store.Guard.Head", *plain.wall_ids)
+    assert more.sound_ids == ("Store.Door.Creak#2", *plain.sound_ids)
+    assert (more.walls.position[:, 0].tolist(), more.emitters.part.tolist()) == ([2, 9, 3, 4], [0, 2, 3])
+    assert (more.level.carriers, [each.carrier for each in more.level.parts]) == (("Store.Guard",), [-1, 0, -1, -1])
+    assert more.level.included == ("Store.Door#2", "Store.Guard.Head", "Store.Door.Creak#2")
+    with pytest.raises(ValueError, match=r"no part or sound outside Workspace matches 'Workspace\.Door'"):
+        vx.io.load_level(path, include="Workspace.Door")

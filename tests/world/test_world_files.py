@@ -93,16 +93,20 @@ def test_a_version_1_file_has_no_corners():
     assert {(sense.options["wavelength"], sense.options["damping"]) for sense in world.senses} == {(0, 1)}
 
 
+def as_version_3(path):
+    saved = json.loads(path.read_text())
+    return saved | {"version": 3, "walls": saved["walls"] | {"shape": ["box"] * 2}, "hulls": [], "terrain": None}
+
+
 def test_a_version_2_file_opens_whole(tmp_path):
     vx.World.restore(VERSION_2).save(tmp_path / "world.json")
-    assert json.loads((tmp_path / "world.json").read_text()) == json.loads(VERSION_2.read_text())
+    assert json.loads((tmp_path / "world.json").read_text()) == as_version_3(VERSION_2)
 
 
-def test_the_file_is_strict_json_and_is_still_written_as_version_2_was(tmp_path):
+def test_the_file_is_strict_json_and_keeps_all_that_version_2_had(tmp_path):
     with_corners().save(tmp_path / "world.json")
-    written, kept = (
-        json.loads(path.read_text(), parse_constant=pytest.fail) for path in (tmp_path / "world.json", VERSION_2)
-    )
+    written = json.loads((tmp_path / "world.json").read_text(), parse_constant=pytest.fail)
+    kept = as_version_3(VERSION_2)
     # The last bit of a strength may differ between back ends.
     assert written | {"blackboards": None} == kept | {"blackboards": None}
 
@@ -177,8 +181,8 @@ def test_an_object_that_was_in_many_places_comes_back_as_one(tmp_path):
         (lambda text: "[" * 100_000, "not a saved world"),
         (lambda text: "{}", "not a saved world"),
         (lambda text: "version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
-        (lambda text: text.replace('"version":1', '"version":3'), "version 3.*upgrade"),
-        (lambda text: text.replace('"version":1', '"version":"1"'), "damaged: version must be the number 2"),
+        (lambda text: text.replace('"version":1', '"version":4'), "version 4.*upgrade"),
+        (lambda text: text.replace('"version":1', '"version":"1"'), "damaged: version must be the number 3"),
         (lambda text: text.replace('"volume":[2.0,0.5],', ""), "sounds: Object missing required field `volume`"),
         (lambda text: text.replace('"volume":[2.0,0.5]', '"volume":2'), "sounds: .*`array`, got `int` - at `volume`"),
         (lambda text: text.replace('"volume":[2.0,0.5]', '"volume":[2]'), "volume must be a list of 2"),

@@ -1,12 +1,14 @@
 """Turns a Level into the arrays that the senses take."""
 
 from collections.abc import Sequence, Set
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from ..scene import Emitters, SafeAreas, Walls
+from ..scene import Emitters, SafeAreas, Terrain, Walls
 from ..scene.rows import NOBODY
-from .level import Level, Part
+from .level import LEAST_SIZE, Level, Part, terrain_left_out
 from .scene import Scene
 from .tagging import SAFE_SWITCH, SAFE_TAG, Silence, multiplier_of, why_silent
 
@@ -30,8 +32,12 @@ def scene_of(level: Level, ignored: Set[int], picked: Set[int], tag: str | None,
         multiplier=[multiplier_of(sound.attributes, attribute) for sound in sounds],
         part=[wall_of_part.get(sound.part, NOBODY) for sound in sounds],
     )
+    try:
+        terrain = None if level.terrain is None else Terrain.from_voxels(level.terrain)
+    except ValueError as error:
+        terrain, level = None, replace(level, terrain=None, warnings=(*level.warnings, terrain_left_out(1, error)))
     return Scene(
-        walls_of(parts),
+        Walls.create(**wall_fields(parts, level.boxes), terrain=terrain),
         emitters,
         tuple(part.path for part in parts),
         tuple(sound.path for sound in sounds),
@@ -49,21 +55,31 @@ def safe_areas_of(parts: Sequence[Part]) -> SafeAreas | None:
     safe = [part for part in parts if SAFE_TAG in part.tags]
     if not safe:
         return None
-    boxes, enabled = walls_of(safe), np.array([part.attributes.get(SAFE_SWITCH) is not False for part in safe])
-    return SafeAreas.create(boxes.position, boxes.size, boxes.rotation, boxes.active & enabled)
+    boxes = _boxes_of(safe)
+    boxes["active"] &= np.array([part.attributes.get(SAFE_SWITCH) is not False for part in safe])
+    return SafeAreas.create(**boxes)
 
 
-def walls_of(parts: Sequence[Part]) -> Walls:
-    """A box for each part."""
+def wall_fields(parts: Sequence[Part], boxes: bool) -> dict[str, Any]:
+    """The arguments of `Walls.create` for a wall for each part: its true shape, or with `boxes` the box round it."""
+    fields = _boxes_of(parts)
+    if not boxes:
+        fields["size"] = np.maximum(fields["size"], np.float32(LEAST_SIZE))
+        fields["active"] &= np.array([not part.rays_pass for part in parts], bool)
+        fields["shape"] = [part.hulls or part.solid for part in parts]
+    return fields
+
+
+def _boxes_of(parts: Sequence[Part]) -> dict[str, Any]:
     rotation = np.reshape([part.rotation for part in parts], (-1, 3, 3))
     # Scripts and exporters can save a CFrame that is scaled or skewed, and one such part must not sink the level.
     usable = np.isfinite(rotation).all((1, 2))
     rotation = np.where(usable[:, None, None], rotation, np.eye(3))
     left, stretch, right = np.linalg.svd(rotation)
     distorted = np.abs(stretch - 1).max(1) > 1e-3
-    return Walls.create(
-        np.reshape([part.position for part in parts], (-1, 3)),
-        np.abs(np.reshape([part.size for part in parts], (-1, 3))),
-        np.where(distorted[:, None, None], left @ right, rotation),
-        active=usable,
-    )
+    return {
+        "position": np.reshape([part.position for part in parts], (-1, 3)).astype(np.float32),
+        "size": np.abs(np.reshape([part.size for part in parts], (-1, 3))).astype(np.float32),
+        "rotation": np.where(distorted[:, None, None], left @ right, rotation).astype(np.float32),
+        "active": usable,
+    }

@@ -94,6 +94,10 @@ class Level:
     boxes: bool = False  # whether it was read with `boxes=True`
 
 
+def terrain_left_out(count: int, cause: object) -> str:
+    return f"{count:,} Terrain{'s' * (count > 1)} left out ({cause}): hills and caves block no sound"
+
+
 def unique_ids(paths: Iterable[str], taken: Container[Hashable] = ()) -> list[str]:
     """Siblings may share a name, so the second `Wall` becomes `Wall#2`."""
     ids: dict[str, None] = {}

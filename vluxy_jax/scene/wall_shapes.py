@@ -70,7 +70,7 @@ def wall_shapes(shape: AnyShapes, count: int, dimensions: int) -> WallShapes | N
             )
         return shape
     entries = [] if shape is None else _entries(shape, count)
-    solids = {entry: _solid(entry, dimensions) for entry in dict.fromkeys(entries)}
+    solids = {entry: solid_of(entry, dimensions) for entry in dict.fromkeys(entries)}
     if not count or all(solid == PLAIN for solid in solids.values()):
         return None
     convex, of_hulls = _joined([solid for solid in dict.fromkeys(solids.values()) if isinstance(solid, Hulls)])
@@ -90,7 +90,7 @@ def _entries(shape: Any, count: int) -> list[Any]:
     return list(entries)
 
 
-def _solid(entry: str | Hulls, dimensions: int) -> Any:
+def solid_of(entry: str | Hulls, dimensions: int) -> Any:
     if isinstance(entry, Hulls):
         if entry._dimensions != dimensions:
             raise ValueError(f"Walls: positions are in {dimensions}D, but a Hulls has points in {entry._dimensions}D")

@@ -134,7 +134,7 @@ def _in_runs(counts: Array, add: Callable[[State, Array, Array, Array], State], 
     def turn(carry: tuple[Array, State]) -> tuple[Array, State]:
         run = carry[0] + jnp.arange(size, dtype=jnp.int32)
         rows = jnp.minimum(jnp.searchsorted(ends, run, side="right"), len(counts) - 1).astype(jnp.int32)
-        numbers = (run - ends[rows] + runs[rows])[:, None] * _RUN + jnp.arange(_RUN, dtype=jnp.int32)
+        numbers = (run - ends[rows] + runs[rows])[:, None] * _RUN + jnp.arange(_RUN, dtype=jnp.int32)[None]
         return carry[0] + size, add(carry[1], rows, numbers.astype(jnp.float32), numbers < counts[rows, None])
 
     return jax.lax.while_loop(lambda carry: carry[0] < ends[-1], turn, (jnp.int32(0), state))[1]

@@ -32,6 +32,7 @@ class Marked(NamedTuple):
     walls: WallRows
     is_fixed: NDArray[np.bool_]
     is_door: NDArray[np.bool_]
+    shapes: Sequence[Any] = ()  # of the fixed walls
 
 
 class _Bake(NamedTuple):
@@ -54,19 +55,26 @@ class Baker:
         plan = [options.height, options.storey, *(_plan_of(table) for table in tables if table.is_fixed.any())]
         if self._bake is None or self._bake.plan != plan:
             self._bake, self._fitted = _Bake(plan, *_graph_of(tables, options)), None
-        layout = [table.is_fixed.tobytes() for table in tables]
+        layout = [table.is_fixed.tobytes() + _packed_shapes(table) for table in tables]
         if self._fitted is None or self._fitted[0] != layout:
             self._fitted = layout, _fitted(self._bake, tables, options)
         pairs = zip(tables, self._fitted[1], strict=True)
         return tuple(table.walls._with_fields(corners=bake) for table, bake in pairs)
 
 
-def _plan_of(table: Marked) -> tuple[bytes, ...]:
+def _packed_shapes(table: Marked) -> bytes:
+    """The shapes of bodies change how those of fixed walls are packed."""
+    forms = table.walls._merged({}).get("_forms")
+    return b"" if forms is None else b"shaped" + np.asarray(forms)[table.is_fixed].tobytes()
+
+
+def _plan_of(table: Marked) -> tuple[Any, ...]:
     """All that a bake reads of a table, whichever rows its fixed walls are in."""
     fields = table.walls._merged({})
-    places = [np.asarray(values) for name, values in fields.items() if name not in (*SWITCHES, "owner")]
+    places = [np.asarray(values) for name, values in fields.items() if name not in (*SWITCHES, "owner", "_forms")]
     rows = np.flatnonzero(table.is_fixed)
-    return tuple(values.take(rows, 0).tobytes() for values in (*places, table.is_door, table.is_door | blocks(fields)))
+    columns = *places, table.is_door, table.is_door | blocks(fields)
+    return table.shapes, *(values.take(rows, 0).tobytes() for values in columns)
 
 
 def _fixed_rows(tables: Sequence[Marked]) -> NDArray[np.intp]:
@@ -123,5 +131,5 @@ def _fitted(bake: _Bake, tables: Sequence[Marked], options: CornerOptions) -> li
             has_doors=bool(is_door.any()),
             is_all_bodies=not is_fixed.any(),
         )
-        for place, (walls, is_fixed, is_door) in enumerate(tables)
+        for place, (walls, is_fixed, is_door, _) in enumerate(tables)
     ]

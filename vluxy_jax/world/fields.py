@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, KeysView, Mapping, ValuesView
 from dataclasses import dataclass
+from functools import partial
 from types import MappingProxyType
 from typing import Any
 
@@ -14,6 +15,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..levels.tagging import TAG
+from ..scene import Hulls
+from ..scene.wall_shapes import solid_of
 
 REQUIRED: Any = ...  # which a copy or a pickle gives back as itself
 
@@ -145,6 +148,23 @@ def _attributes(name: str, value: Any) -> Mapping[str, Any]:
 
 def _lists_tags(value: Any) -> bool:
     return isinstance(value, list | tuple | np.ndarray) and not all(isinstance(each, str) for each in value)
+
+
+def _shape(dimensions: int, name: str, value: Any) -> str | Hulls:
+    if value is None:
+        return "box"
+    if not isinstance(value, str | Hulls):
+        raise TypeError(f"{name} must be a name or a vx.Hulls, not {value!r:.60}")
+    solid_of(value, dimensions)
+    return plain_str(value) if isinstance(value, str) else value
+
+
+def _lists_shapes(value: Any) -> bool:
+    return isinstance(value, tuple) or _is_column(value)
+
+
+def shape_field(dimensions: int) -> Objects:
+    return Objects("box", partial(_shape, dimensions), _lists_shapes)
 
 
 CHANNELS = Numbers(dtype=np.uint32)

@@ -4,40 +4,62 @@ from __future__ import annotations
 
 import os
 import warnings
+from collections.abc import Container, Hashable, Iterable, Sequence
 
 import numpy as np
 
 from ..io.roblox import read_roblox
-from ..levels.arrays import safe_areas_of, walls_of
-from ..levels.level import Level, Sound, unique_ids
+from ..levels.arrays import safe_areas_of, wall_fields
+from ..levels.level import Level, Part, Sound, unique_ids
 from ..levels.tagging import SAFE_TAG, TAG
-from .schema import Tables
+from ..scene import Terrain
+from .packing import Packer
 
 
-def load_into(tables: Tables, source: str | os.PathLike[str] | Level, all_sounds: bool) -> None:
+def level_of(source: str | os.PathLike[str] | Level, boxes: bool, include: str | Iterable[str]) -> Level:
     if not isinstance(source, str | os.PathLike | Level):
         raise TypeError(f"load: level must be a path, or the Level from read_roblox, not {source!r:.60}")
-    level = source if isinstance(source, Level) else read_roblox(source)
+    if not isinstance(source, Level):
+        return read_roblox(source, boxes=boxes, include=include)
+    if include:
+        raise ValueError("load: a Level holds no parts from outside Workspace; pass include= to read_roblox")
+    return source
+
+
+def load_into(packer: Packer, level: Level, all_sounds: bool, boxes: bool) -> None:
+    tables, boxes = packer.tables, boxes or level.boxes
     sounds = [sound for sound in level.sounds if sound.in_workspace]
     if reason := _why_silent(sounds, all_sounds):
         warnings.warn(reason, stacklevel=3)
 
+    if level.terrain is not None and not boxes:
+        try:
+            if packer.terrain is not None:
+                raise ValueError("this world has one already")
+            packer.set_terrain(Terrain.from_voxels(level.terrain))
+        except ValueError as error:
+            warnings.warn(f"this level's Terrain is left out: {error}", stacklevel=3)
+
+    def ids_of(things: Sequence[Part | Sound], taken: Container[Hashable]) -> list[str]:
+        """What is included would otherwise be numbered as if its namesakes that are not did not exist."""
+        return unique_ids((thing.id if level.included else thing.path for thing in things), taken)
+
     # Each list ends in None, which is what row -1 means.
     carriers = [*unique_ids(level.carriers), None]
-    parts = [*unique_ids((part.path for part in level.parts), {*tables.walls, *tables.safe_areas}), None]
-    boxes = walls_of(list(level.parts))
-    shape = {name: np.asarray(getattr(boxes, name)) for name in ("position", "size", "rotation", "active")}
+    parts = [*ids_of(level.parts, {*tables.walls, *tables.safe_areas}), None]
 
     rows = [row for row, part in enumerate(level.parts) if part.blocks]
+    walls = wall_fields([level.parts[row] for row in rows], boxes)
     owners = [carriers[level.parts[row].carrier] for row in rows]
-    tables.walls.add_many([parts[row] for row in rows], owner=owners, **{key: shape[key][rows] for key in shape})
+    tables.walls.add_many([parts[row] for row in rows], owner=owners, **walls)
 
     if (areas := safe_areas_of(level.parts)) is not None:
         ids = [parts[row] for row, part in enumerate(level.parts) if SAFE_TAG in part.tags]
-        tables.safe_areas.add_many(ids, **{name: np.asarray(getattr(areas, name)) for name in shape})
+        names = "position", "size", "rotation", "active"
+        tables.safe_areas.add_many(ids, **{name: np.asarray(getattr(areas, name)) for name in names})
 
     tables.sounds.add_many(
-        unique_ids((sound.path for sound in sounds), tables.sounds),
+        ids_of(sounds, tables.sounds),
         [sound.position for sound in sounds],
         playing=[sound.playing or all_sounds for sound in sounds],
         tags=[(*sound.tags, TAG) if all_sounds else sound.tags for sound in sounds],

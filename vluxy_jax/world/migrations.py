@@ -29,8 +29,15 @@ def _add_corners_and_losses(data: Saved) -> Saved:
     return data
 
 
+def _add_shapes_and_terrain(data: Saved) -> Saved:
+    walls = data.get("walls")
+    if isinstance(walls, dict) and isinstance(walls.get("id"), list):
+        data = data | {"walls": walls | {"shape": ["box"] * len(walls["id"])}}
+    return data | {"hulls": [], "terrain": None}
+
+
 # The first step takes version 1 to version 2, and so on. A change of the format adds one here.
-STEPS: tuple[Callable[[Saved], Saved], ...] = (_add_corners_and_losses,)
+STEPS: tuple[Callable[[Saved], Saved], ...] = (_add_corners_and_losses, _add_shapes_and_terrain)
 
 
 def current_version() -> int:

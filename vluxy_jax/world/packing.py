@@ -11,8 +11,9 @@ from jax import Array
 from numpy.typing import NDArray
 
 from ..levels.tagging import multiplier_of
-from ..scene import Agents, AnyWalls, Emitters, Noises, Outline, SafeAreas, WallRows, Walls
+from ..scene import Agents, AnyWalls, Emitters, Noises, Outline, SafeAreas, Terrain, WallIndex, WallRows, Walls
 from ..scene.rows import NOBODY
+from ..scene.wall_shapes import WallShapes, wall_shapes
 from .baker import Baker, Marked
 from .corner_options import CornerOptions, checked_doors
 from .fields import Numbers
@@ -23,7 +24,12 @@ from .table import Table
 Value = TypeVar("Value")
 
 _create_walls = jax.jit(Walls.create)
-_update_walls = jax.jit(Walls.update)
+
+
+@jax.jit
+def _index_after(walls: Walls, columns: dict[str, Any]) -> WallIndex:
+    """Whole walls would come back as copies, with all their hulls."""
+    return walls.update(**columns).index
 
 
 class Arrays(NamedTuple):
@@ -45,10 +51,12 @@ class Packer:
     def __init__(self, tables: Tables) -> None:
         self.tables = tables
         self.outline: Outline | None = None
+        self.terrain: Terrain | None = None
         self.corners = CornerOptions()
+        self._terrain_stamp = 0
         self._baker = Baker()
         self._cache: dict[Hashable, tuple[Any, Any]] = {}
-        self._walls: tuple[list[Array], Walls] | None = None
+        self._walls: Walls | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy fills its own device's memory."""
@@ -61,6 +69,19 @@ class Packer:
         elif outline is None or self.outline is None or outline.count != self.outline.count:
             self.corners = self.corners._replace(outline_doors=())
         self.outline = outline
+        self._name_terrain()
+
+    def set_terrain(self, terrain: Terrain | None) -> None:
+        if terrain is not None and self.tables.dimensions != 3:
+            raise ValueError("Terrain needs a world of three dimensions")
+        self._terrain_stamp += terrain is not self.terrain
+        self.terrain = terrain
+        self._name_terrain()
+
+    def _name_terrain(self) -> None:
+        """In an explanation, its row comes after those of the walls and the outline."""
+        row = 0 if self.outline is None else self.outline.count
+        self.tables.walls._names_after = {} if self.terrain is None else {row: "Terrain"}
 
     def set_outline_doors(self, doors: Any) -> None:
         rows = checked_doors(doors, self.outline)
@@ -100,8 +121,9 @@ class Packer:
         # The boxes come first, so that a sound's `part` is still its wall's row.
         tables: tuple[WallRows, ...] = () if self.outline is None else (self.outline,)
         # A bake takes a height only with boxes, though there may be none in the table.
-        if not tables or len(self.tables.walls) or (with_corners and self.corners.height is not None):
-            tables = self._boxes(), *tables
+        has_boxes = len(self.tables.walls) or self.terrain is not None
+        if not tables or has_boxes or (with_corners and self.corners.height is not None):
+            tables = self._with_terrain(self._boxes()), *tables
         if with_corners:
             stamps = self.tables.walls._rows.stamps
             stamp = [*map(id, tables)], stamps["door"], stamps["owner"], self.corners
@@ -138,16 +160,39 @@ class Packer:
         )
 
     def _boxes(self) -> Walls:
+        before, columns = self._walls, self._wall_columns()
+        if before is None or before.count != self.tables.walls._rows.capacity:
+            walls = _create_walls(**columns)._with_fields(**columns)
+        elif any(getattr(before, name) is not column for name, column in columns.items()):
+            walls = before._with_fields(**columns, index=_index_after(before, columns))
+        else:
+            walls = before
+        self._walls = walls
+        return walls
+
+    def _wall_columns(self) -> dict[str, Any]:
         table, agents = self.tables.walls, self.tables.agents._rows
         columns: dict[str, Any] = self._numeric_columns(table, but="door")
         if not self._cached("has losses", table._rows.stamps["loss_db"], lambda: table._rows["loss_db"].any()):
             columns["loss_db"] = None
         columns["owner"] = self._references(table, "owner", agents.stamps["id"], agents.row_of.get)
-        if self._walls is None or self._walls[1].count != table._rows.capacity:
-            self._walls = list(columns.values()), _create_walls(**columns)
-        elif any(old is not new for old, new in zip(self._walls[0], columns.values(), strict=True)):
-            self._walls = list(columns.values()), _update_walls(self._walls[1], **columns)
-        return self._walls[1]
+        return columns | {"shape": self._shapes()}
+
+    def _shapes(self) -> WallShapes | None:
+        """They are not packed again when boxes come and go."""
+        rows = self.tables.walls._rows
+
+        def packed() -> WallShapes | None:
+            shapes = [shape or "box" for shape in rows["shape"].tolist()]
+            return self._cached("packed", shapes, lambda: wall_shapes(shapes, len(shapes), self.tables.dimensions))
+
+        return self._cached("shapes", rows.stamps["shape"], packed)
+
+    def _with_terrain(self, walls: Walls) -> Walls:
+        if self.terrain is None:
+            return walls
+        stamp = id(walls), self._terrain_stamp
+        return self._cached("terrain", stamp, lambda: (walls, walls._with_fields(terrain=self.terrain)))[1]
 
     def _baked(self, tables: Sequence[WallRows]) -> tuple[WallRows, ...]:
         return self._baker.with_corners([self._marked(walls) for walls in tables], self.corners)
@@ -159,8 +204,9 @@ class Packer:
         is_fixed = rows["alive"].copy()
         is_fixed[self._referring(self.tables.walls, "owner")] = False
         if rows["door"].any():  # Compiles now, so that the first door to open does not stall a tick.
-            self._cached("update", walls.count, lambda: _update_walls(walls, **walls._merged({})).count)
-        return Marked(walls, is_fixed, rows["door"].copy())
+            kind = jax.tree.structure(self._walls), walls.count
+            self._cached("update", kind, lambda: _index_after(self._walls, self._wall_columns()).count)
+        return Marked(walls, is_fixed, rows["door"].copy(), rows["shape"][is_fixed].tolist())
 
     def _sound_columns(self, tag: str, attribute: str) -> tuple[Hashable, Hashable]:
         derive = self.tables.sounds._derive

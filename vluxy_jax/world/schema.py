@@ -14,7 +14,18 @@ from ..scene.boxes import refuse_distortion
 from ..scene.rows import NOBODY
 from ..scene.sources import mode_numbers
 from .corner_options import refuse_owned_door
-from .fields import ATTRIBUTES, CHANNELS, REFERENCE, REQUIRED, SWITCH, TAGS, Field, Numbers, OptionalPosition
+from .fields import (
+    ATTRIBUTES,
+    CHANNELS,
+    REFERENCE,
+    REQUIRED,
+    SWITCH,
+    TAGS,
+    Field,
+    Numbers,
+    OptionalPosition,
+    shape_field,
+)
 from .table import JointCheck, Table
 
 
@@ -39,6 +50,7 @@ def make_tables(dimensions: int) -> Tables:
     sound = {**leading, "playing": SWITCH, "tags": TAGS, "attributes": ATTRIBUTES, **sound}
     wall = _fields_of(Walls.create, dimensions, computed={"loss_db", "shape", "terrain"})
     wall |= {"door": replace(SWITCH, default=False), "loss_db": Numbers(0, check=refuse_negative)}
+    wall["shape"] = shape_field(dimensions)
     return Tables(
         agents=Table("Agent", "agent", agent, capacity=32),
         sounds=Table("Sound", "sound", sound, capacity=64),

@@ -21,6 +21,7 @@ from .options import sense_called
 from .packing import Packer
 from .plain import DecodeError, Hook, PlainReader, PlainWriter
 from .records import as_type
+from .saved_shapes import describe_shapes, describe_terrain, rebuild_hulls, rebuild_shapes, rebuild_terrain
 from .signal import Signal, is_finite_in_float32
 from .table import Table
 
@@ -45,6 +46,8 @@ class SavedWorld(Struct):
     blackboards: list[Any]
     corner_height: Any
     storey: list[Any]
+    hulls: list[Any]
+    terrain: dict[str, Any] | None
 
     def __post_init__(self) -> None:
         if self.time is not None and not abs(self.time) <= sys.float_info.max:
@@ -72,11 +75,13 @@ def describe(
     signals: dict[Signal, int] = {}
     write, outline = PlainWriter(encode), packer.outline
     agents, sounds, walls, safe_areas = (_describe_table(table, write) for table in packer.tables)
+    walls["shape"], hulls = describe_shapes(walls["shape"])
+    terrain = None if packer.terrain is None else describe_terrain(packer.terrain)
     edges = None if outline is None else _describe_outline(outline, packer.corners, write)
     described = [_describe_sense(handle, signals, write) for handle in senses]
     written = [write(dict(board)) for board in boards.values()]
     tables, corners = (agents, sounds, walls, safe_areas), (packer.corners.height, write(list(packer.corners.storey)))
-    return SavedWorld(packer.tables.dimensions, time, *tables, edges, described, written, *corners)
+    return SavedWorld(packer.tables.dimensions, time, *tables, edges, described, written, *corners, hulls, terrain)
 
 
 def rebuild(saved: SavedWorld, packer: Packer, boards: Blackboards, add: AddSense, decode: Hook, backend: str) -> None:
@@ -85,10 +90,19 @@ def rebuild(saved: SavedWorld, packer: Packer, boards: Blackboards, add: AddSens
     with _within("corners"):
         height = checked_height(saved.corner_height, packer.tables.dimensions)
         packer.corners = CornerOptions(height, checked_storey(read(saved.storey)))
+    hulls = []
+    for index, pieces in enumerate(saved.hulls):
+        with _within(f"hulls[{index}]"):
+            hulls.append(rebuild_hulls(pieces, packer.tables.dimensions))
     for name, table in packer.tables._asdict().items():
         with _within(name):
             columns = _read_columns(getattr(saved, name), ("id", *table._fields), read)
+            if "shape" in columns:
+                columns["shape"] = rebuild_shapes(columns["shape"], hulls)
             table.add_many(columns.pop("id"), **columns)
+    if saved.terrain is not None:
+        with _within("terrain"):
+            packer.set_terrain(rebuild_terrain(saved.terrain))
     if saved.outline is not None:
         with _within("outline"):
             columns = _read_columns(saved.outline, (*_OUTLINE, "door", "loss_db"), read)
@@ -152,7 +166,7 @@ def _describe_table(table: Table, write: PlainWriter) -> dict[str, Any]:
             values = [sorted(tags) for tags in values]
         elif isinstance(field, OptionalPosition):
             values = [None if all(map(math.isnan, place)) else place for place in values]
-        columns[name] = write(values)
+        columns[name] = values if name == "shape" else write(values)
     return columns
 
 

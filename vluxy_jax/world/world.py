@@ -16,14 +16,14 @@ from .._checks import Values
 from ..kernels.backends import check_backend
 from ..levels.level import Level
 from ..levels.tagging import MULTIPLIER_ATTRIBUTE, TAG
-from ..scene import Outline
+from ..scene import Outline, Terrain
 from ..senses import Hearing, Sounds
 from ..senses.arguments import expect
 from .blackboards import Blackboards
 from .corner_options import checked_height, checked_storey
 from .files import reading_world, write_world
 from .hearing import HearingHandle
-from .levels import load_into
+from .levels import level_of, load_into
 from .luau import LuauTable
 from .packing import Arrays, Packer
 from .schema import make_tables
@@ -71,7 +71,7 @@ class World:
 
     @property
     def walls(self) -> Table:
-        """Each has a `position`, `size`, `rotation`, `weight`, `owner`, `active`, `door` and `loss_db`."""
+        """Each has a `position`, `size`, `rotation`, `weight`, `owner`, `active`, `door`, `loss_db` and `shape`."""
         return self._tables.walls
 
     @property
@@ -93,6 +93,19 @@ class World:
         if outline is not None:
             expect("outline", outline, Outline)
         self._packer.set_outline(outline)
+
+    @property
+    def terrain(self) -> Terrain | None:
+        """The ground, which blocks as well as `walls`. Assign to change it."""
+        return self._packer.terrain
+
+    @terrain.setter
+    def terrain(self, terrain: Terrain | None) -> None:
+        if terrain is not None and not isinstance(terrain, Terrain):
+            raise TypeError(f"terrain must be vx.Terrain, as from vx.Terrain.from_heights, not {terrain!r:.60}")
+        if terrain is not None:
+            expect("terrain", terrain, Terrain)
+        self._packer.set_terrain(terrain)
 
     @property
     def outline_doors(self) -> tuple[int, ...]:
@@ -177,14 +190,21 @@ class World:
             emitters = packer.emitters(tag, multiplier_attribute)
             return Arrays(packer.agents(), emitters, packer.walls(self._needs_corners()), packer.safe_areas())
 
-    def load(self, level: str | os.PathLike[str] | Level, *, all_sounds: bool = False) -> Self:
-        """Adds the walls, sounds and safe areas of a Roblox file, under their paths. Returns this world.
+    def load(
+        self,
+        level: str | os.PathLike[str] | Level,
+        *,
+        all_sounds: bool = False,
+        boxes: bool = False,
+        include: str | Iterable[str] = (),
+    ) -> Self:
+        """Adds the walls, sounds, safe areas and Terrain of a Roblox file, under their paths. Returns this world.
 
-        `all_sounds` treats every 3D sound in Workspace as tagged and playing.
+        The options are those of `vx.io.load_level`.
         """
         if self.dimensions != 3:
             raise ValueError("load: a Roblox level needs a world of three dimensions")
-        load_into(self._tables, level, all_sounds)
+        load_into(self._packer, level_of(level, boxes, include), all_sounds, boxes)
         return self
 
     def save(self, path: str | os.PathLike[str], *, encode: Callable[[Any], Any] | None = None) -> None:

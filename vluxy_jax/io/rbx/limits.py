@@ -13,8 +13,8 @@ TAG_AND_ATTRIBUTE_BYTES = 32 << 20
 MESH_BYTES = 8 << 20  # packed, and unpacked
 MESH_WINDOW_BYTES = 128 << 20  # what zstd may set aside
 COLLISION_BYTES = 512 << 20
-HULLS = 2_000_000
-HULL_POINTS = 32_000_000
+HULLS = 1_000_000  # These two are within what a table of walls takes.
+HULL_POINTS = 8_000_000
 
 CHUNKS = 100_000
 CHUNK_BYTES = 256 << 20

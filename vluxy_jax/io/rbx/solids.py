@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...levels.level import LEAST_SIZE, WhyBox
+from ...levels.level import LEAST_SIZE, WhyBox, terrain_left_out
 from ...scene.hulls import Hulls
 from ...scene.voxels import Voxels
 from ..text import counted
@@ -28,7 +28,6 @@ _PLURALS = {
     **dict.fromkeys(schema.UNIONS, "unions"),
 }
 _EMPTY_VOXEL_BYTES = 2  # every place has a Terrain, and an unused one saves only a header
-_OPEN_GROUND = "hills and caves block no sound"
 
 
 class Solid(NamedTuple):
@@ -76,7 +75,7 @@ class Boxes:
             counts = ", ".join(f"{plural}: {self._boxed[plural]:,}" for plural in plurals)
             yield f"{counted(total, 'part')} approximated by the bounding box ({counts})"
         if sizes := self._voxel_bytes:
-            yield f"{counted(len(sizes), 'Terrain')} left out ({sum(sizes):,} bytes of voxels): {_OPEN_GROUND}"
+            yield terrain_left_out(len(sizes), f"{sum(sizes):,} bytes of voxels")
 
     def group_warnings(self) -> Iterator[str]:
         if self._grouped:
@@ -135,7 +134,7 @@ class TrueShapes:
                 first = f"first {path!r:.200}" + (f": {cause}" if cause else "")
                 yield f"{counted(len(parts), 'part')} approximated by the bounding box, as {why} ({first})"
         if faults := self._terrain_faults:
-            yield f"{counted(len(faults), 'Terrain')} left out ({faults[0]}): {_OPEN_GROUND}"
+            yield terrain_left_out(len(faults), faults[0])
 
     def group_warnings(self) -> Iterator[str]:
         if self._group_fault:
@@ -154,7 +153,7 @@ class TrueShapes:
                 return otherwise
             initial, wall = part.get(schema.INITIAL_SIZE), np.maximum(np.abs(size), LEAST_SIZE)
             initial = np.where(initial == 0, wall, initial)
-            filled = np.where(wall > LEAST_SIZE, 1, np.nan_to_num(np.abs(size)) / LEAST_SIZE)  # of the wall's box
+            filled = np.fmin(np.abs(size) / LEAST_SIZE, 1)  # the share of its wall, which may be larger
             if (key := (data, initial.tobytes() + filled.tobytes())) not in self._scaled:
                 self._scaled[key] = self._scale(pieces, initial, filled)
             return self._scaled[key]
@@ -172,11 +171,10 @@ class TrueShapes:
             self._reader.count_copy(pieces)
             if not (np.isfinite(initial) & (initial > 0)).all():
                 raise ValueError("InitialSize is not a size")
-            points = np.concatenate(pieces)
-            if not (np.abs(points) <= initial + 1).all():  # Real hulls overstep their box by 1%.
+            if not (np.abs(np.concatenate(pieces)) <= initial + 1).all():  # Real hulls overstep their box by 1%.
                 raise ValueError("a hull has a point that is far outside the part, or is not a number")
-            scaled = points * (2 * filled / initial)
-            return Solid("hulls", Hulls(np.split(scaled, np.cumsum([len(piece) for piece in pieces[:-1]], dtype=int))))
+            scale = 2 * filled / initial
+            return Solid("hulls", Hulls(piece * scale for piece in pieces))
         except ValueError as error:
             return _box_for(error)
 
