@@ -1,7 +1,7 @@
 """VluxyAI's Sounds and Hearing senses in plain Python: the specification that every back end is tested against.
 
 It is brute force, in float64, on the standard library alone, and shares no code with `vluxy_jax`.
-Read it in this order: `laws`, `geometry`, `options`, `solids`, `plan`, `ways`, `senses`, `world`.
+Read it in this order: `laws`, `geometry`, `convex`, `shaped`, `options`, `solids`, `plan`, `ways`, `senses`, `world`.
 """
 
 from .geometry import Box, Edge, Point, Wall, count_walls, on_ground, rectangle
@@ -9,6 +9,7 @@ from .laws import MODES, attenuate, bend, strength
 from .options import HearingOptions, SoundsOptions
 from .plan import Plan
 from .senses import Agent, Emitter, Heard, Noise, hear_noises, hear_sounds
+from .shaped import Shaped
 from .ways import Way, way_round
 from .world import HearingSense, Signal, Sound, SoundsSense, World
 
@@ -24,6 +25,7 @@ __all__ = [
     "Noise",
     "Plan",
     "Point",
+    "Shaped",
     "Signal",
     "Sound",
     "SoundsOptions",

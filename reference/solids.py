@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 from itertools import combinations, product
 
 from .geometry import Box, Edge, Wall, finite, fixed_point
+from .shaped import Shaped
 
 Spot = tuple[float, float]
 
 CLEARANCE = 0.001  # Between a vertex and its corner.
 SKIN = 0.05  # Sliced boxes grow by this, which closes the cracks between them.
 ENDLESS = 1e9  # Stands for an infinite width.
+SIDES = 32  # Of the polygon that stands for a circle, and lies round it.
 
 
 def turn(a: Spot, b: Spot, c: Spot) -> float:
@@ -89,14 +91,37 @@ def sides_of(wall: Wall, height: float | None) -> list[Side]:
     if wall.owner is not None or not wall.is_defined():
         return []
     if wall.size[1] == math.inf:
-        skin, spots = 0.0, [(x, z) for x, _, z in _vertices(wall, (wall.size[0], 0, wall.size[2])).values()]
+        skin, sections = 0.0, _sections(wall, 0.0, wall.position[1])
     elif height is None:
         raise ValueError("a box of finite height needs the height at which to cut it")
     else:
-        skin, grown = SKIN, [size + 2 * SKIN for size in wall.size]
-        spots = _section(wall, grown, height) if _section(wall, wall.size, height) else []
-    ring = _convex_hull(spots)
-    return [Side(start, end, wall, skin) for start, end in zip(ring, ring[1:] + ring[:1], strict=True)]
+        skin, sections = SKIN, _sections(wall, SKIN, height) if any(_sections(wall, 0.0, height)) else []
+    rings = map(_convex_hull, sections)
+    return [Side(*ends, wall, skin) for ring in rings for ends in zip(ring, ring[1:] + ring[:1], strict=True)]
+
+
+def _sections(wall: Box, skin: float, height: float) -> list[list[Spot]]:
+    """For each convex piece of a wall whose box has grown by `skin`, spots whose hull is its section."""
+    if not isinstance(wall, Shaped):
+        if wall.size[1] == math.inf:
+            return [[(x, z) for x, _, z in _vertices(wall, (wall.size[0], 0, wall.size[2])).values()]]
+        return [_section(wall, [size + 2 * skin for size in wall.size], height)]
+    half = [min(length + skin, ENDLESS) for length in wall.half]
+    angles = [(2 * side + 1) * math.pi / SIDES for side in range(SIDES)]
+    ring = [(math.cos(angle) / math.cos(angles[0]), math.sin(angle) / math.cos(angles[0])) for angle in angles]
+    if 0 in wall.round_axes:
+        x, y, z = wall.position
+        square = half[2] ** 2 - (height - y) ** 2
+        return [[(x + dx * math.sqrt(square), z + dz * math.sqrt(square)) for dx, dz in ring if square > 0]]
+
+    def in_world(point: Sequence[float]) -> list[float]:
+        return [
+            centre + sum(x * reach * share for x, reach, share in zip(point, half, row, strict=True))
+            for centre, row in zip(wall.position, wall.rotation, strict=True)
+        ]
+
+    pieces = wall.pieces or [[(x, y, z) for x in (-1.0, 1.0) for y, z in ring]]
+    return [_crossings(combinations(map(in_world, piece), 2), height) for piece in pieces]
 
 
 def _vertices(box: Box, size: Sequence[float]) -> dict[tuple[int, ...], list[float]]:
@@ -113,10 +138,15 @@ def _vertices(box: Box, size: Sequence[float]) -> dict[tuple[int, ...], list[flo
 
 def _section(box: Box, size: Sequence[float], height: float) -> list[Spot]:
     """Where the box's twelve edges pass from `height` or below to above it."""
+    pairs = combinations(_vertices(box, size).items(), 2)
+    return _crossings(((a, b) for (signs, a), (others, b) in pairs if math.dist(signs, others) == 2), height)
+
+
+def _crossings(lines: Iterable[tuple[Sequence[float], Sequence[float]]], height: float) -> list[Spot]:
     spots = []
-    for (signs, a), (other_signs, b) in combinations(_vertices(box, size).items(), 2):
+    for a, b in lines:
         low, high = (a, b) if a[1] <= b[1] else (b, a)
-        if math.dist(signs, other_signs) == 2 and low[1] <= height < high[1]:
+        if low[1] <= height < high[1]:
             share = (height - low[1]) / (high[1] - low[1])
             spots.append((low[0] + share * (high[0] - low[0]), low[2] + share * (high[2] - low[2])))
     return spots

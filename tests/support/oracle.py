@@ -15,6 +15,7 @@ import bisect
 import itertools
 import math
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -26,6 +27,11 @@ from tests.support.close_ways import close_ways
 
 TOLERANCE = 1e-4
 SILENCE = {"mask": False, "index": -1, "loudness": 0, "distance": math.inf, "walls": 0, "strength": 0}
+
+
+def described(walls, shapes):
+    """Walls with the `shape` that each was given. The reference must not take the package's word for their planes."""
+    return SimpleNamespace(**vars(walls) | {"shape": list(shapes)})
 
 
 def _points(position):
@@ -83,7 +89,8 @@ class _Shapes:
         self.corners = getattr(shapes, "corners", None)
         if self.corners is not None:
             self.columns["door"] = np.asarray(self.corners.is_door)
-        self.made = {}
+        self.made, self.shapes = {}, getattr(shapes, "shape", None)
+        assert isinstance(self.shapes, list | None), "walls that are not all boxes must be `described`"
         with np.errstate(invalid="ignore"):
             if self.is_outline:
                 start, end = _points(shapes.start), _points(shapes.end)
@@ -93,6 +100,8 @@ class _Shapes:
             else:
                 self.centre, size = _points(shapes.position), _points(shapes.size)
         self.radius = 1.01 * np.linalg.norm(size, axis=-1) / 2
+        for row, shape in enumerate(self.shapes or ()):
+            self.radius[row] *= max(1, *(np.abs(piece).max() for piece in getattr(shape, "pieces", [1])))
         self.is_flat = self.is_outline or (shapes is not None and np.shape(shapes.size)[-1] == 2)
         self.axes = np.array([1.0, not self.is_flat, 1.0])
 
@@ -114,6 +123,9 @@ class _Shapes:
         box = (ref.rectangle if self.is_flat else ref.Box)(
             place["position"], place["size"], *([] if rotation is None else [rotation])
         )
+        if self.shapes and (shape := self.shapes[row - self.first]) != "box":
+            shape = shape if isinstance(shape, str) else tuple(tuple(map(tuple, p.tolist())) for p in shape.pieces)
+            box = ref.Shaped(box.position, box.size, box.rotation, shape=shape)
         return replace(box, weight=weight, owner=_id(owner), active=active, id=row, door=door, loss_db=loss_db)
 
     def near(self, listener, source):
