@@ -17,8 +17,26 @@ from ..corners.ragged import joined
 from .baked import Baked, blocks, geometry_of
 
 
+def with_bakes(
+    tables: Sequence[Any], doors: Values | None, height: float | None, storey: Sequence[float]
+) -> tuple[Any, ...]:
+    """The tables, baked as one plan with any Terrain that they carry."""
+    carried = [table._carried for table in tables if table._carried is not None]
+    if carried and is_readable(doors):  # Carried Terrain is not among the rows that may be doors.
+        doors = np.pad(_door_mask(doors, sum(table.count for table in tables)), (0, len(carried)))
+    bakes = baked([*tables, *carried], doors, height, storey)
+    of_carried = iter(bakes[len(tables) :])
+
+    def with_bake(table: Any, bake: Baked) -> Any:
+        if table._carried is not None:
+            table = table._with_fields(terrain=table._carried._with_fields(corners=next(of_carried)))
+        return table._with_fields(corners=bake)
+
+    return tuple(map(with_bake, tables, bakes))
+
+
 def baked(tables: Sequence[Any], doors: Values | None, height: float | None, storey: Sequence[float]) -> list[Baked]:
-    """The `corners` of each table."""
+    """The `corners` of each table. Terrain counts only if it is one of the tables itself."""
     if not is_readable((tables, doors, height)):
         raise TypeError("with_corners bakes on the host, so it cannot run under jit, vmap or grad; call it beforehand")
     if any(table.active.ndim != 1 for table in tables):
@@ -98,9 +116,10 @@ def _floor_of(table: Any, is_door: np.ndarray, first: int, height: float | None)
     for row in np.flatnonzero(is_door & is_body)[:1]:
         raise ValueError(f"with_corners: wall {first + row} has an owner, so it is a body, and cannot be a door")
     rows = np.flatnonzero(real & ~is_body & (is_door | blocks(table._merged({}))))
-    edges, which, solid = table._shape.on_plan(np.stack(fields, 1).astype(np.float64)[rows], height)
+    walls = np.stack(fields, 1).astype(np.float64)[rows]
+    edges, which, solid = table._shape.on_plan(walls, height)
     start, end = (edges[:, i, 0] + 1j * edges[:, i, 1] for i in range(2))
-    skin = np.full(len(which), float(table._shape.skin))
+    skin = table._shape.skins(walls)[which]
     return Floor(start, end, skin, first + rows[which], first + solid, is_door[rows[which]]), is_body
 
 

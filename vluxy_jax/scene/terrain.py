@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Self
 
 import jax
 import jax.numpy as jnp
@@ -94,6 +95,12 @@ class Terrain(WallRows):
         with jax.ensure_compile_time_eval():
             grid = TerrainGrid.of(made)
         return cls(position, spacing, weight, active, None, grid=grid, loss_db=loss_db)  # type: ignore[arg-type]
+
+    def update(self, **changes: Values | None) -> Self:
+        """Returns a copy with another `weight`, `loss_db`, `active`, `position` or `spacing`."""
+        if "grid" in changes:
+            raise TypeError("Terrain.update: the ground cannot be reshaped; make a new Terrain")
+        return super().update(**changes)
 
     @staticmethod
     def _checked(position: Values, spacing: Values, weight: Values, active: Values) -> tuple[Array, ...]:

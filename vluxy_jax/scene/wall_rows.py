@@ -19,7 +19,7 @@ from jax import Array
 from .._checks import Values, column, is_readable, is_traced, refuse_negative
 from ..shapes import Shape
 from .baked import STOREY, Baked
-from .baking import baked
+from .baking import with_bakes
 from .index import Pieces, WallIndex, build_index, kind_of, refit_index, weights_in
 from .order import WIDTH
 from .rows import Rows
@@ -102,7 +102,7 @@ class WallRows(Rows):
             height: The y at which 3D walls are cut to make a plan.
             storey: How far below and above `height` a listener or source may be, and still be on that plan.
         """
-        return self._with_fields(corners=baked([self], doors, height, storey)[0])
+        return with_bakes([self], doors, height, storey)[0]
 
     def _with_fields(self, **changes: Any) -> Self:
         """A copy that is neither checked nor indexed."""

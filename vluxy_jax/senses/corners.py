@@ -14,9 +14,9 @@ from ..corners.graph import Edge, unpack
 from ..kernels.bends import Bends
 from ..scene import Agents, AnyWalls, WallRows
 from ..scene.baked import STOREY
-from ..scene.baking import baked
+from ..scene.baking import with_bakes
 from ..scene.index import counted_weight
-from .arguments import tables_of
+from .arguments import tables_of, with_carried
 from .options import OUTLINE_MARGIN
 from .sense import Sense
 
@@ -31,20 +31,20 @@ def with_corners(
     The rows of `doors` run on from one table to the next. Pass the senses the whole tuple, in its order.
     """
     tables = tables_of([walls] if walls is None else walls)  # None is refused.
-    bakes = baked(tables, doors, height, storey) if tables else []
-    tables = tuple(table._with_fields(corners=bake) for table, bake in zip(tables, bakes, strict=True))
+    tables = with_bakes(tables, doors, height, storey) if tables else ()
     return tables[0] if isinstance(walls, WallRows) else tables  # type: ignore[return-value]
 
 
 def graph_of(sense: Sense, tables: Sequence[WallRows]) -> Graph | None:
     """None if the sense has no wavelength, or the walls have no corner."""
-    if not sense._has_wavelength or not any(table.count for table in tables):
+    every = with_carried(tuple(tables))
+    if not sense._has_wavelength or not any(table.count for table in every):
         return None
     name = type(sense).__name__
-    if any(table.corners is None for table in tables):
+    if any(table.corners is None for table in every):
         call = "walls.with_corners()" if len(tables) == 1 else "vx.with_corners(walls)"
         raise ValueError(f"{name} has a wavelength, but the walls have no corners baked; pass it {call}")
-    bakes = [table.corners for table in tables if table.corners]
+    bakes = [table.corners for table in every if table.corners]
     expected = [(place, len(bakes), bakes[0].checksum) for place in range(len(bakes))]
     if [(bake.place, bake.tables, bake.checksum) for bake in bakes] != expected:
         raise ValueError(

@@ -24,6 +24,7 @@ from ..kernels.laws import Law
 from ..kernels.paths import Arrival, arrive, segments_between, without_limit
 from ..kernels.query import Query, is_judged, losses_of
 from ..scene import AnyWalls
+from ..shapes import TERRAIN
 from .arguments import tables_of
 from .crossed import crossed_walls
 from .detours import Detours
@@ -237,7 +238,7 @@ def _reason(pair: _Pair, winner: _Pair | None, winner_name: str, law: Law) -> tu
 def _names(argument: str, names: Sequence[str] | None, nouns: list[str], noun: str) -> Sequence[str]:
     """`nouns` has what each row is, and `noun` what they all are."""
     if names is None or not len(names):
-        return [f"{each} {row}" for row, each in enumerate(nouns)]
+        return ["Terrain" if each == TERRAIN.noun else f"{each} {row}" for row, each in enumerate(nouns)]
     if len(names) != len(nouns):
         raise ValueError(f"explain: {argument} must have {len(nouns)} entries, one per {noun}, not {len(names)}")
     return names

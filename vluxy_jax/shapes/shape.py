@@ -37,6 +37,10 @@ class Shape(ABC):
         shape.shared = shared
         return shape
 
+    def skins(self, walls: np.ndarray) -> np.ndarray:
+        """By how much `on_plan` grows each of `[W, fields]` walls."""
+        return np.full(len(walls), float(self.skin))
+
     def operands(self) -> list[Array]:
         """What is `shared`, as the native kernels take it: none or two flat arrays of four-byte words, not empty."""
         return []

@@ -32,7 +32,7 @@ class Pairing(NamedTuple):
     judged: Array
     source: Array | None = None  # each column's source, where labels have few of them each
     walls: InTheWay | None = None  # where the sources stay still. The weight in it is stale if weights are free.
-    crossed: Array | None = None  # [A, K, C] rows of the walls in the way, or W, where their weights are free
+    crossed: Array | None = None  # [A, K, C] rows of the walls in the way, or -1, where their weights are free
     routes: Routes | None = None  # [A, K, ways] paths round corners, where the sources stay still
     doors: Array | None = None  # as `crossed`, for the way through doors
 
@@ -63,11 +63,13 @@ def pair_labels(backend: str, query: Query, judged: Array, walls: AnyWalls | Non
         return found._replace(**fixed)
     assert isinstance(walls, WallRows)  # Only a lone table has a `weight` to free.
     plain = walls._with_fields(corners=None).update(weight=1, loss_db=None)
+    if walls._carried is not None:
+        plain = plain._with_fields(terrain=None)
     deepest = int(in_parts(partial(_count, backend, False, plain)).walls.max())
     crossed, doors = in_parts(partial(_list_crossed, max(deepest, 1), walls)), None
     if query.bends is not None and query.bends.graph.has_doors:
         deepest = int(in_parts(partial(_count_doors, backend)).max())
-        doors = in_parts(partial(_list_doors, backend, max(deepest, 1), walls.count))
+        doors = in_parts(partial(_list_doors, backend, max(deepest, 1)))
     return found._replace(**fixed, crossed=crossed, doors=doors)
 
 
@@ -88,13 +90,16 @@ def _count(backend: str, limited: bool, walls: AnyWalls | None, found: Pairing, 
 def _list_crossed(deepest: int, walls: WallRows, found: Pairing, query: Query, rows: Array) -> Array:
     pairs = found.pairs(query, rows)
     segments = pairs.segments()
-    (table,) = wall_columns(walls)
-    rays = rays_along(segments, table.shape)
 
-    def judge(wall: Wall) -> tuple[Array, Array]:
-        return wall.sharing(table.shared).is_crossed(segments, rays), wall.row
+    def listed(table: Wall) -> Array:
+        rays = rays_along(segments, table.shape)
 
-    return _listed(pairs, deepest, walls.count, judge, table.sharing(None))
+        def judge(wall: Wall) -> tuple[Array, Array]:
+            return wall.sharing(table.shared).is_crossed(segments, rays), wall.row
+
+        return _listed(pairs, min(deepest, len(table.row)), judge, table.sharing(None))
+
+    return jnp.concatenate([listed(table) for table in wall_columns(walls)], -1)
 
 
 @partial(jax.jit, static_argnums=0)
@@ -103,8 +108,8 @@ def _count_doors(backend: str, found: Pairing, query: Query, rows: Array) -> Arr
     return corners.crossings(backend, query, found.pairs(query, rows), jnp.ones(len(query.bends.shut), bool))
 
 
-@partial(jax.jit, static_argnums=(0, 1, 2))
-def _list_doors(backend: str, deepest: int, none: int, found: Pairing, query: Query, rows: Array) -> Array:
+@partial(jax.jit, static_argnums=(0, 1))
+def _list_doors(backend: str, deepest: int, found: Pairing, query: Query, rows: Array) -> Array:
     assert query.bends is not None
     pairs, door = found.pairs(query, rows), corners.door_rows(query.bends)
     edges = jnp.arange(len(door))
@@ -112,15 +117,15 @@ def _list_doors(backend: str, deepest: int, none: int, found: Pairing, query: Qu
     def meets(edge: Array) -> tuple[Array, Array]:
         return corners.crossings(backend, query, pairs, edges == edge).reshape(-1) > 0, door[edge]
 
-    return _listed(pairs, deepest, none, meets, edges)
+    return _listed(pairs, deepest, meets, edges)
 
 
-def _listed(pairs: Pairs, deepest: int, none: int, meets: Callable[[Any], tuple[Array, Array]], items: Any) -> Array:
-    """For each pair, the rows of the `items` that it meets, made up to `deepest` with `none`."""
+def _listed(pairs: Pairs, deepest: int, meets: Callable[[Any], tuple[Array, Array]], items: Any) -> Array:
+    """For each pair, the rows of the `items` that it meets, made up to `deepest` with -1."""
 
     def push(listed: Array, item: Any) -> tuple[Array, None]:
         is_met, row = meets(item)
         return jnp.where(is_met[None], jnp.roll(listed, 1, 0).at[0].set(row), listed), None
 
-    empty = jnp.full((deepest, pairs.judged.size), none, jnp.int32)
+    empty = jnp.full((deepest, pairs.judged.size), -1, jnp.int32)
     return jax.lax.scan(push, empty, items)[0].T.reshape(*pairs.judged.shape, deepest)

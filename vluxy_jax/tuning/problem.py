@@ -18,7 +18,7 @@ from ..kernels.formulas import CERTAIN
 from ..kernels.query import Query
 from ..scene import Agents, AnyWalls, Emitters, Noises
 from ..senses import Hearing
-from ..senses.arguments import Filters, tables_of
+from ..senses.arguments import Filters, tables_of, with_carried
 from ..senses.perception import inputs_of
 from ..senses.sense import Sense, expect_sense
 from . import parameters
@@ -154,7 +154,8 @@ class Problem:
         else:
             in_the_way = smooth_walls.count(sense.backend, pairs, walls, blur)
         if pairing.crossed is not None:
-            weight = jnp.pad(clamp(walls.weight, 0, np.inf), (0, 1))[pairing.crossed[rows]].sum(2)
+            weights = jnp.concatenate([table.weight for table in with_carried((walls,))])
+            weight = _sum_of(clamp(weights, 0, np.inf), pairing.crossed[rows])
             in_the_way = in_the_way._replace(walls=smooth_walls.capped(weight, pairs.listeners.limit))
         routes = self._routes(pairing, query, pairs, walls, rows)
         return margins.margins(query.law, pairs, in_the_way, routes, blur is not None), pairs.judged
@@ -167,8 +168,7 @@ class Problem:
         routes = jax.tree.map(lambda each: each[rows], pairing.routes)
         if pairing.doors is None:
             return routes
-        weight = jnp.pad(corners.weights_of(walls), (0, 1))
-        return corners.through_doors(routes, weight[pairing.doors[rows]].sum(2))
+        return corners.through_doors(routes, _sum_of(corners.weights_of(walls), pairing.doors[rows]))
 
     def _wrong(self, params: Params) -> np.ndarray:
         """Whether the exact sense contradicts each label."""
@@ -184,6 +184,11 @@ def _contradicts(problem: Problem, tuned: Tuned) -> Array:
     if problem._age is not None:
         says &= margins.memory_margin(tuned.sense._option("memory", problem._agents), problem._age) >= 0
     return says != problem._heard
+
+
+def _sum_of(weights: Array, listed: Array) -> Array:
+    """The weight of the rows along the last axis, where -1 is no wall."""
+    return jnp.pad(weights, (1, 0))[listed + 1].sum(-1)
 
 
 def cross_entropy(odds: Array) -> Array:
