@@ -26,11 +26,12 @@ def lobby_cases() -> Iterator[tuple[str, Any, Any, list[Any]]]:
     import numpy as np
 
     import vluxy_jax as vx
+    from vluxy_jax.io.roblox import read_roblox
     from vluxy_jax.levels.sections import ear_height
 
     from .cases import SHARED, _town_among
 
-    parts = [part for part in vx.io.read_roblox(SHARED / "levels" / _LEVEL).parts if part.blocks]
+    parts = [part for part in read_roblox(SHARED / "levels" / _LEVEL).parts if part.blocks]
     position, size, rotation = (np.array([getattr(p, key) for p in parts]) for key in ("position", "size", "rotation"))
     shapes = [part.hulls or part.solid for part in parts]
     boxes, solids = (vx.Walls.create(position, size, rotation, shape=shape) for shape in (None, shapes))
