@@ -59,18 +59,37 @@ def test_each_rule_of_shapes(tmp_path):
 
 
 @cache
-def walls_of(name, boxes):
-    return vx.io.load_level(RAYS.with_name(name), boxes=boxes).walls
+def real_levels(boxes):
+    """The scene of each, with its rays' listeners, sources and counts."""
+    names = "listener", "source", "box_walls" if boxes else "walls"
+    return [
+        (
+            vx.io.load_level(RAYS.with_name(level["file"]), boxes=boxes),
+            *(np.array([ray[name] for ray in level["rays"]]) for name in names),
+        )
+        for level in json.loads(RAYS.read_text("utf-8"))["levels"]
+    ]
+
+
+def stacked(levels):
+    """All the levels, one above another, since `xla` would be compiled again for each."""
+    fields, shapes, grounds, rays = [], [], [], []
+    for number, (scene, listeners, sources, counts) in enumerate(levels):
+        walls, up = scene.walls, np.float32([0, 4096 * number, 0])
+        fields.append((np.add(walls.position, up), walls.size, walls.rotation, walls.weight, walls.owner, walls.active))
+        shapes += [part.hulls or part.solid for part in map(scene.level.parts.__getitem__, scene.part_rows)]
+        grounds += [] if walls.terrain is None else [walls.terrain.update(position=np.add(walls.terrain.position, up))]
+        rays.append((listeners + up, sources + up, counts))
+    walls = vx.Walls.create(*map(np.concatenate, zip(*fields, strict=True)), shape=shapes)
+    return (walls, *grounds), *map(np.concatenate, zip(*rays, strict=True))
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(not RAYS.exists(), reason="the real levels are not at ../shared/levels")
-@pytest.mark.parametrize("key", ["walls", "box_walls"])
-def test_rays_through_real_levels(backend, key):
-    saved, right = json.loads(RAYS.read_text("utf-8")), []
-    for level in saved["levels"]:
-        listeners, sources, expected = ([ray[name] for ray in level["rays"]] for name in ("listener", "source", key))
-        walls = walls_of(level["file"], key == "box_walls")
-        counts = vx.count_walls(listeners, sources, walls, limit=saved["cap"], margin=saved["margin"], backend=backend)
-        right += np.equal(counts, expected).tolist()
-    assert len(right) > 1000 and np.mean(right) >= (0.995 if key == "walls" else 1)
+@pytest.mark.parametrize("boxes", [False, True])
+def test_rays_through_real_levels(backend, boxes):
+    levels, right = real_levels(boxes), []
+    cases = [stacked(levels)] if backend == "xla" else [(scene.walls, *rays) for scene, *rays in levels]
+    for walls, listeners, sources, counts in cases:
+        right += np.equal(vx.count_walls(listeners, sources, walls, 1, 3, backend=backend), counts).tolist()
+    assert len(right) > 1000 and np.mean(right) >= (1 if boxes else 0.995)
