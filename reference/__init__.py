@@ -1,7 +1,8 @@
 """VluxyAI's Sounds and Hearing senses in plain Python: the specification that every back end is tested against.
 
 It is brute force, in float64, on the standard library alone, and shares no code with `vluxy_jax`.
-Read it in this order: `laws`, `geometry`, `convex`, `shaped`, `options`, `solids`, `plan`, `ways`, `senses`, `world`.
+Read it in this order: `laws`, `terrain`, `geometry`, `convex`, `shaped`, `options`, `solids`, `plan`, `ways`, `senses`
+and `world`.
 """
 
 from .geometry import Box, Edge, Point, Wall, count_walls, on_ground, rectangle
@@ -10,6 +11,7 @@ from .options import HearingOptions, SoundsOptions
 from .plan import Plan
 from .senses import Agent, Emitter, Heard, Noise, hear_noises, hear_sounds
 from .shaped import Shaped
+from .terrain import Terrain
 from .ways import Way, way_round
 from .world import HearingSense, Signal, Sound, SoundsSense, World
 
@@ -30,6 +32,7 @@ __all__ = [
     "Sound",
     "SoundsOptions",
     "SoundsSense",
+    "Terrain",
     "Wall",
     "Way",
     "World",

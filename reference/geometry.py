@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
 
+from .terrain import Terrain
+
 Point = Sequence[float]
 
 IDENTITY = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
@@ -98,7 +100,7 @@ class Edge:
         return crossing if crossing >= 0 else None
 
 
-Wall = Box | Edge
+Wall = Box | Edge | Terrain
 
 
 def on_ground(point: Point) -> Point:
@@ -158,7 +160,7 @@ def entered(
     for wall in walls:
         if same(wall.id, part) or (isinstance(wall, Box) and same(wall.owner, owner)):
             continue
-        free = margin if isinstance(wall, Box) else outline_margin
+        free = outline_margin if isinstance(wall, Edge) else margin
         entry = wall.entry(listener, source)
         if entry is not None and entry < (distance - free) / distance:
             found.append(wall)

@@ -8,6 +8,7 @@ from itertools import combinations, product
 
 from .geometry import Box, Edge, Wall, finite, fixed_point
 from .shaped import Shaped
+from .terrain import Terrain
 
 Spot = tuple[float, float]
 
@@ -85,6 +86,8 @@ def sides_of(wall: Wall, height: float | None) -> list[Side]:
     """The sides that a wall has on the plan at `height`. A door has them whether it is shut or open."""
     if not (wall.door or blocks(wall)):
         return []
+    if isinstance(wall, Terrain):
+        raise ValueError("the reference does not cut Terrain for a plan; give it the edges of the cut")
     if isinstance(wall, Edge):
         start, end = (wall.start[0], wall.start[1]), (wall.end[0], wall.end[1])
         return [Side(start, end, wall)] if finite(start, end) and start != end else []

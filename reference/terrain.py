@@ -25,7 +25,6 @@ class Terrain:
     id: Hashable = None
     door: bool = False
     loss_db: float = 0.0
-    owner = None
 
     @classmethod
     def from_voxels(cls, occupancies: Mapping[tuple[int, int, int], float], **more: Any) -> "Terrain":

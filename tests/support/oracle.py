@@ -12,6 +12,7 @@ shortest only after a nudge, or that ties but passes other doors, is a close cal
 """
 
 import bisect
+import functools
 import itertools
 import math
 from dataclasses import dataclass, replace
@@ -59,11 +60,15 @@ def _records(thing, make, *names):
 
 def _nudges(shape, length=0.0):
     """Small moves, towards each corner of a cube, within which a geometric decision may go either way."""
-    size = math.dist(shape.start, shape.end) if isinstance(shape, ref.Edge) else _diagonal(shape.size)
+    size = math.dist(shape.start, shape.end) if isinstance(shape, ref.Edge) else _diagonal(_size_of(shape))
     step = TOLERANCE * (length + size) / math.sqrt(3)
     # On a very long segment the full step would jump clean over the shape that it grazes.
     steps = [step] if step < size / 10 else step * np.logspace(0, -4, 9)
     return [np.zeros(3), *(step * np.array(way) for step in steps for way in itertools.product((-1, 1), repeat=3))]
+
+
+def _size_of(shape):
+    return shape.spacing if isinstance(shape, ref.Terrain) else shape.size
 
 
 def _diagonal(size):
@@ -138,13 +143,34 @@ class _Shapes:
         return [self[row] for row in np.flatnonzero(~clear).tolist()]
 
 
+class _Ground:
+    """Terrain, as a table of one wall. The reference is given only the values at its corners."""
+
+    def __init__(self, terrain, first=0):
+        field, self.corners = terrain.grid.field, terrain.corners
+        self.columns = {name: np.asarray(values)[0].tolist() for name, values in terrain._merged({}).items()}
+        corner = functools.cache(lambda *place: float(field.at_corners(*place)))
+        self.wall = ref.Terrain(corner, field.cells.tolist(), id=first, **self.columns)
+
+    def __len__(self):
+        return 1
+
+    def __getitem__(self, row):
+        return [self.wall][row]
+
+    def near(self, listener, source):
+        return [self.wall]
+
+
 class _Walls:
     """One table of walls, or several whose rows run on."""
 
     def __init__(self, walls):
         self.tables = []
-        for table in walls if isinstance(walls, tuple) else [walls]:
-            self.tables.append(_Shapes(table, first=sum(map(len, self.tables))))
+        given = walls if isinstance(walls, tuple) else [walls]
+        for table in [*given, *filter(None, (getattr(table, "terrain", None) for table in given))]:
+            kind = _Ground if hasattr(table, "grid") else _Shapes
+            self.tables.append(kind(table, first=sum(map(len, self.tables))))
         self.have_losses = any("loss_db" in table.columns for table in self.tables)
 
     def near(self, listener, source):

@@ -40,7 +40,7 @@ class Ground(Shape):
 
     def localize(self, point: Sequence[Array], fields: Sequence[Array]) -> list[Array]:
         with jax.named_scope("rough"):  # So is all that follows: a grazing ray is judged to a rounding.
-            return [(point[i] - fields[i]) / fields[3 + i] for i in range(3)]
+            return [(point[i] - fields[i]) / jnp.where(fields[3 + i] > 0, fields[3 + i], 1) for i in range(3)]
 
     def is_entered(self, rays: Rays, fields: Sequence[Array]) -> Array:
         return self._along(march.enters, rays)
@@ -64,8 +64,7 @@ class Ground(Shape):
         Values stop changing a little way from the surface. The depth is stretched so that it is endless there.
         """
         origin, end = (self.localize([clamp(x, -REMOTEST, REMOTEST) for x in each], fields) for each in rays[:2])
-        local = rays._replace(origin=origin, end=end)
-        enters, (share, is_near) = self.is_entered(local, fields), self._along(march.deepest, local)
+        share, is_near, enters = self._along(march.deepest, rays._replace(origin=origin, end=end))
         with jax.named_scope("rough"):
             # A peak at the end of what is counted moves with that end.
             counted = rays.counted / jnp.where(rays.counted > 0, rays.length, 1)

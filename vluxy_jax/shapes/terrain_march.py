@@ -68,31 +68,33 @@ def enters(grid: TerrainGrid, whole: Stretch, end: Array) -> Array:
     seen, (unsure_from, unsure_to) = _skim(grid, stretch, first < last)
     seen = seen._replace(first_air=jnp.where(first > 0, -1, seen.first_air))
     wanted = ~seen.is_entry & (unsure_from < unsure_to)
-    known = Seen(
-        jnp.where(seen.first_air < unsure_from, -1.0, jnp.inf), jnp.where(seen.last_solid > unsure_to, 2.0, -jnp.inf)
-    )
+    never = jnp.full_like(end, jnp.inf)
+    known = Seen(jnp.where(seen.first_air < unsure_from, -1, never), jnp.where(seen.last_solid > unsure_to, 2, -never))
     stretch = stretch.between(jnp.where(wanted, unsure_from, 0), jnp.where(wanted, unsure_to, 0))
 
     def add(found: Seen, rows: Array, shares: Array, values: Array) -> Seen:
         return _with_places(found, rows, shares, values <= 0, values > 0)
 
-    return jnp.where(wanted, _march(grid, stretch, wanted, add, _as_float32(known)).is_entry, seen.is_entry)
+    return jnp.where(wanted, _march(grid, stretch, wanted, add, known).is_entry, seen.is_entry)
 
 
 @jax.jit
-def deepest(grid: TerrainGrid, whole: Stretch, end: Array) -> tuple[Array, Array]:
-    """The share at which each of `[N]` segments has its highest value, and whether it passes through the grid."""
+def deepest(grid: TerrainGrid, whole: Stretch, end: Array) -> tuple[Array, Array, Array]:
+    """For each of `[N]` segments: the share at which its value is highest, if it meets the grid, and if it enters."""
     stretch, first, last = clipped(grid, whole, end)
 
-    def add(found: tuple[Array, Array], rows: Array, shares: Array, values: Array) -> tuple[Array, Array]:
+    def add(found: tuple[Array, Array, Seen], rows: Array, shares: Array, values: Array) -> tuple[Array, Array, Seen]:
+        seen = _with_places(found[2], rows, shares, values <= 0, values > 0)
         values = jnp.where(jnp.isnan(values), -jnp.inf, values)
         peak, place = values.max(1), jnp.take_along_axis(shares, values.argmax(1)[:, None], 1)[:, 0]
         peaks = found[0].at[rows].max(peak)
         places = jnp.where(peaks > found[0], 0, found[1])
-        return peaks, places.at[rows].max(jnp.where(peak == peaks[rows], place, 0))
+        return peaks, places.at[rows].max(jnp.where(peak == peaks[rows], place, 0)), seen
 
-    _, share = _march(grid, stretch, first < last, add, (jnp.full_like(end, -jnp.inf), jnp.zeros_like(end)))
-    return first + (last - first) * share, first < last
+    none = jnp.full_like(end, -jnp.inf)
+    start = none, jnp.zeros_like(end), Seen(jnp.where(first > 0, -1, -none), none)
+    _, share, seen = _march(grid, stretch, first < last, add, start)
+    return first + (last - first) * share, first < last, seen.is_entry
 
 
 def value_at(grid: TerrainGrid, point: Sequence[Array]) -> Array:
@@ -100,10 +102,6 @@ def value_at(grid: TerrainGrid, point: Sequence[Array]) -> Array:
     point = _in_grid(grid, point)
     cell = _in_grid(grid, [jnp.floor(each) for each in point], short_by=1)
     return _cubic(_corners(grid, cell), list(map(jnp.subtract, point, cell)), [jnp.float32(0)] * 3)[0]
-
-
-def _as_float32(seen: Seen) -> Seen:
-    return Seen(*(each.astype(jnp.float32) for each in seen))
 
 
 def _in_grid(grid: TerrainGrid, point: Sequence[Array], short_by: int = 0) -> list[Array]:
