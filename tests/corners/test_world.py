@@ -298,3 +298,33 @@ def test_a_seeded_run_in_3d_agrees_with_the_reference():
             }
             bent += sum(board.get(f"{key}Apparent") != board.get(f"{key}Position") for key in ("Heard", "HeardSound"))
     assert bent > 10
+
+
+def test_shapes_and_terrain_are_baked_and_a_round_body_is_not(bakes):
+    world = vx.World(corner_height=3)
+    world.add_sense(vx.Sounds(**WAVE, threshold=1e-4))
+    world.walls.add("rock", (0, 3, 30), size=(4, 4, 4), shape="wedge")
+    world.terrain = vx.Terrain.from_heights([[0, 0, 0], [0, 12, 0], [0, 0, 0]], spacing=4, origin=(-4, 0, -4))
+    world.outline = pillar()
+
+    def baked_after(*_):
+        bakes.clear()
+        world.arrays()
+        return bakes
+
+    assert baked_after() == [6]
+    arch = vx.Hulls([np.eye(3), -np.eye(3)])
+    assert not baked_after(world.walls.add("body", (9, 9, 9), size=(1, 1, 1), owner="dog", shape=arch))
+    assert not baked_after(setattr(world, "terrain", world.terrain.update(weight=2)))
+    assert baked_after(world.walls.update("rock", shape="ball")) == [6]
+    assert baked_after(
+        setattr(world, "terrain", vx.Terrain.from_heights([[0, 0, 0], [0, 6, 0], [0, 0, 0]], 4, (-4, 0, -4)))
+    )
+
+    world.agents.add("guard", (6, 3, 0.5))
+    world.sounds.add("radio", (-6, 3, 0.5), volume=1)
+    board = tick(world)
+    # At that height the hill's tip is at z = 2, and sound keeps a little clear of the ground.
+    x, y, z = board["HeardSoundApparent"]
+    assert (x, y) == pytest.approx((0, 3), abs=0.01) and 2 <= z < 2.5
+    assert board["HeardSoundDistance"] == pytest.approx(2 * math.hypot(6, z - 0.5), abs=0.01)

@@ -32,7 +32,7 @@ class Marked(NamedTuple):
     walls: WallRows
     is_fixed: NDArray[np.bool_]
     is_door: NDArray[np.bool_]
-    shapes: Sequence[Any] = ()  # of the fixed walls
+    shapes: Sequence[Any] = ()  # of the fixed walls, or whatever changes when those do
 
 
 class _Bake(NamedTuple):

@@ -53,7 +53,7 @@ class Packer:
         self.outline: Outline | None = None
         self.terrain: Terrain | None = None
         self.corners = CornerOptions()
-        self._terrain_stamp = 0
+        self._ground_stamp = 0
         self._baker = Baker()
         self._cache: dict[Hashable, tuple[Any, Any]] = {}
         self._walls: Walls | None = None
@@ -74,8 +74,8 @@ class Packer:
     def set_terrain(self, terrain: Terrain | None) -> None:
         if terrain is not None and self.tables.dimensions != 3:
             raise ValueError("Terrain needs a world of three dimensions")
-        self._terrain_stamp += terrain is not self.terrain
-        self.terrain = terrain
+        self._ground_stamp += terrain is None or self.terrain is None or terrain.grid is not self.terrain.grid
+        self.terrain = terrain if terrain is None or terrain.corners is None else terrain._with_fields(corners=None)
         self._name_terrain()
 
     def _name_terrain(self) -> None:
@@ -191,11 +191,16 @@ class Packer:
     def _with_terrain(self, walls: Walls) -> Walls:
         if self.terrain is None:
             return walls
-        stamp = id(walls), self._terrain_stamp
+        stamp = id(walls), id(self.terrain)  # The cache holds both, so that no others can take their ids.
         return self._cached("terrain", stamp, lambda: (walls, walls._with_fields(terrain=self.terrain)))[1]
 
     def _baked(self, tables: Sequence[WallRows]) -> tuple[WallRows, ...]:
-        return self._baker.with_corners([self._marked(walls) for walls in tables], self.corners)
+        marked = [self._marked(walls) for walls in tables]
+        if self.terrain is None:
+            return self._baker.with_corners(marked, self.corners)
+        marked.append(Marked(self.terrain, np.ones(1, bool), np.zeros(1, bool), [self._ground_stamp]))
+        boxes, *rest, terrain = self._baker.with_corners(marked, self.corners)
+        return boxes._with_fields(terrain=terrain), *rest
 
     def _marked(self, walls: WallRows) -> Marked:
         if isinstance(walls, Outline):
