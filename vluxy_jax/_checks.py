@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -110,3 +110,8 @@ def amount(value: Any) -> float | None:
         return float(value)
     except OverflowError:
         return math.inf
+
+
+def listed(items: Any, most: int = 12, show: Callable[[Any], str] = str) -> str:
+    """The first few of a sequence or an array, as in `a, b, c and 9 more`."""
+    return ", ".join(map(show, items[:most])) + (f" and {len(items) - most:,} more" if len(items) > most else "")

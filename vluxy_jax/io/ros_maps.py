@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import yaml
 
+from .._checks import listed
 from .._geometry import FARTHEST, IN_REACH
 from ..levels.grids import Grid
 from .drawings.pictures import WHITE, Pixels, read_pixels
-from .drawings.report import listed
 from .errors import FileError
 from .kinds import Kind
 from .opening import check_text, open_text, reading

@@ -13,7 +13,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from .._checks import check_limit
+from .._checks import check_limit, listed
 from ..scene import Outline
 from .areas import plan_from_area
 from .cracks import CRACK, places_of, slits_in
@@ -128,13 +128,10 @@ class Building(Plan):
         idle = sorted(set(range(len(doors))) - {*door_of, *replaced})
         problems = {"sound goes round an end that meets no wall": loose, "there is no floor on both sides": idle}
         problems["a later door is in the same opening, and takes the place of"] = replaced
-        warnings = [f"{problem}: {self._listed(rows)}" for problem, rows in problems.items() if rows]
+        names = [door.name for door in self.doors]
+        warnings = [f"{problem}: {listed(rows, 5, names.__getitem__)}" for problem, rows in problems.items() if rows]
         super().__init__(edges, solids.footprint.bounds, is_open, (*bare.warnings, *warnings))
         self.origin = bare.origin  # so that what was made local stays so
-
-    def _listed(self, rows: list[int]) -> str:
-        doors = self.doors
-        return ", ".join(doors[row].name for row in rows[:5]) + (f" and {len(rows) - 5:,} more" if rows[5:] else "")
 
     @property
     def door_of_edge(self) -> NDArray[np.intp]:
@@ -154,6 +151,10 @@ class Building(Plan):
         walls, tree = self._named_walls
         rows = np.sort(tree.query(shapely.points(self.edges[edge].mean(0)), "dwithin", 0.03))
         return next((walls[row].name for row in rows if walls[row].loss_db == loss), ""), loss
+
+    def _wall_at(self, point: Any) -> str:
+        walls, tree = self._named_walls
+        return next((walls[row].name for row in np.sort(tree.query(point, "intersects"))), "")
 
     @cached_property
     def _named_walls(self) -> tuple[list[Wall], Any]:

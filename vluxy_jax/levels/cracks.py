@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from .._checks import listed
 from .polygons import GRAIN, grown, polygons_in
 
 CRACK = 0.05  # metres; in a drawing, a narrower gap is taken for a slip
@@ -26,6 +27,5 @@ def slits_in(air: Any, width: float) -> NDArray[np.object_]:
 
 
 def places_of(slits: NDArray[np.object_]) -> str:
-    points = shapely.get_coordinates(shapely.point_on_surface(slits[:3])).round(2) + 0
-    more = f" and {len(slits) - 3:,} more" if len(slits) > 3 else ""
-    return ", ".join(f"({x:.12g},{y:.12g})" for x, y in points) + more
+    points = shapely.get_coordinates(shapely.point_on_surface(slits)).round(2) + 0
+    return listed(points, 3, lambda point: "({:.12g},{:.12g})".format(*point))

@@ -93,6 +93,10 @@ class Plan(ABC):
         """The name of the wall or door that an edge belongs to, and its own loss in dB."""
         return "", None
 
+    def _wall_at(self, point: Any) -> str:
+        """The name of the wall at a shapely point, if it has one."""
+        return ""
+
     def _is_open(self, x: Floats, y: Floats) -> NDArray[np.bool_]:
         import shapely
 

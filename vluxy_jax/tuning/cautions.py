@@ -8,6 +8,7 @@ from dataclasses import replace
 import jax.numpy as jnp
 import numpy as np
 
+from .._checks import listed
 from .goals import SHARPEST, evidence, margins_of
 from .parameters import Params, title, to_free
 from .problem import Problem
@@ -38,10 +39,6 @@ def twins(params: Params) -> Iterator[str]:
     for first, second in [*_TWINS, ("occlusion", "weight")]:
         if first in params and second in params:
             yield f"{title(first)} cannot be told apart from a common change in every {second}. Fix one of them."
-
-
-def listed(rows: np.ndarray) -> str:
-    return ", ".join(map(str, rows[:8])) + (", ..." if len(rows) > 8 else "")
 
 
 def _confounded(problem: Problem, params: Params) -> Iterator[str]:
@@ -100,4 +97,4 @@ def _untouched(problem: Problem, params: Params, rows: np.ndarray) -> Iterator[s
     for name, pull in evidence(problem, params, rows).items():
         loose = np.flatnonzero(pull.reshape(len(pull), -1).sum(1) < _LEAST_EVIDENCE) if pull.ndim else np.zeros(0)
         if len(loose):
-            yield f"No label decides the {title(name)} of {len(loose)} of {len(pull)} rows: {listed(loose)}."
+            yield f"No label decides the {title(name)} of {len(loose)} of {len(pull)} rows: {listed(loose, 8)}."

@@ -10,8 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from .._checks import Values, column, numbers, refuse_negative, whole_number
-from .cautions import listed, twins
+from .._checks import Values, column, listed, numbers, refuse_negative, whole_number
+from .cautions import twins
 from .descent import Schedule, descend, loss_and_slope, progress_bar
 from .last_link import lateness
 from .parameters import (
@@ -211,4 +211,4 @@ def _cautions(problem: _Steps, params: Params) -> Iterable[str]:
             yield f"No observed step depends on {title(name)}."
         elif len(loose):
             which = f"{len(loose)} of {len(slope)} {'groups' if name in problem.groups else 'rows'}"
-            yield f"No observed step depends on the {title(name)} of {which}: {listed(loose)}."
+            yield f"No observed step depends on the {title(name)} of {which}: {listed(loose, 8)}."

@@ -11,6 +11,7 @@ import os
 
 import numpy as np
 
+from ..._checks import listed
 from ...crowd import Exposure, read_trajectories, who_hears
 from ...io.text import counted
 from ...io.trajectories.column_order import column_names
@@ -95,5 +96,5 @@ def _summarise(exposure: Exposure, is_open: bool) -> None:
         say(f"First heard: earliest {times.min():.2f} s, median {np.median(times):.2f} s, latest {times.max():.2f} s")
     else:
         warn("nobody heard; check --sound and --start, or try a higher --source-db or a lower --threshold-db")
-    more = f" and {len(never) - _MOST_IDS:,} more, whose first_heard is empty" if len(never) > _MOST_IDS else ""
-    say(f"Never heard: {', '.join(map(str, never[:_MOST_IDS])) or 'nobody'}{more}")
+    more = ", whose first_heard is empty" if len(never) > _MOST_IDS else ""
+    say(f"Never heard: {listed(never, _MOST_IDS) or 'nobody'}{more}")

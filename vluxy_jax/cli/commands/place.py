@@ -13,6 +13,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from ..._checks import listed
 from ...building.covering import percent
 from ...building.placing import check_aim, placed
 from ...io.text import counted
@@ -66,7 +67,6 @@ def run(args: argparse.Namespace) -> None:
         say()
     tell(f"Added {counted(added, 'sounder')}, and kept {len(sounders) - added:,}. {rooms.summary(cover)}")
     if failed := [name for name, passes in zip(cover.name, cover.passes, strict=True) if not passes]:
-        more = f" and {len(failed) - _MOST_LISTED:,} more" if failed[_MOST_LISTED:] else ""
-        tell(f"Failed: {', '.join(failed[:_MOST_LISTED])}{more}; `vluxy cover` has their levels.")
+        tell(f"Failed: {listed(failed, _MOST_LISTED)}; `vluxy cover` has their levels.")
     tell("")
     rooms.tell_assumptions(args, cover, tell)

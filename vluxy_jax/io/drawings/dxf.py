@@ -13,12 +13,13 @@ from typing import Any
 import ezdxf
 import numpy as np
 
+from ..._checks import listed
 from ...levels.features import Drawing
 from ..text import counted
 from .layers import Layer, draw
 from .marks import Form, Sheet, layer_of
 from .properties import ROLES
-from .report import Report, listed
+from .report import Report
 from .units import METRES, POSSIBLE_SPAN, USUAL_SPAN, check_size, metres_in, size_problem
 
 CONVENTION = {"obstacles": "wall", "walkablearea": "floor"}  # JuPedSim's

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
+from ..._checks import listed
 from ...levels.features import Door, Feature, Furniture, Room, Sounder, Wall
 from ...levels.frame import Floats
 from ..text import counted
@@ -17,7 +18,7 @@ from .doors import as_swing, find_doorways
 from .marks import Form, Mark
 from .outlines import clusters, distinct, filled, find_outlines, find_rings, near_pairs
 from .properties import ROLES, Properties, Values, spelt
-from .report import Report, listed, tally
+from .report import Report, tally
 from .walls import is_wide, solids_and_lines
 
 LABEL_REACH = 2.0  # how far, in metres, a label may be from its door or sounder

@@ -6,8 +6,9 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any, TypeAlias
 
+from ..._checks import listed
 from ..text.numerals import readings
-from .report import Report, listed
+from .report import Report
 from .units import METRES
 
 Values: TypeAlias = dict[str, Any]  # keyword arguments of a feature's record

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import shapely
 
+from ..._checks import listed
 from ...levels.features import Drawing, Feature
 from ..text import counted, printable
-
-LISTED = 12
 
 
 @dataclass
@@ -30,10 +29,6 @@ class Report:
             problem = f"a floor lies inside another, and so is no obstacle, at {listed(places, 3)}"
             self.warnings.append(f"{problem}; make it a wall or furniture")
         return Drawing(tuple(floors), tuple(features), _lines(self.notes), _lines(self.warnings))
-
-
-def listed(items: Sequence[str], most: int = LISTED) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
 def tally(nouns: Iterable[str]) -> str:
