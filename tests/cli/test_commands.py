@@ -10,7 +10,7 @@ import pytest
 
 import vluxy_jax as vx
 from tests.support.folders import ROOT
-from tests.support.oracle import Oracle
+from tests.support.oracle import Oracle, described
 from tests.support.small_levels import FLOOR, HOSTILE, sound, write_house
 from vluxy_jax.cli import main
 from vluxy_jax.demo.museum import museum
@@ -21,21 +21,15 @@ LEVELS = ROOT.parent / "shared" / "levels"
 needs_levels = pytest.mark.skipif(not LEVELS.is_dir(), reason="the real levels are not at ../shared/levels")
 Y = FLOOR + 4
 RADIO = "Workspace.House.Cabinet.Radio"
-SILENCE = {"sound": None, "loudness": 0, "distance": None, "walls": None}
+SILENCE = {"sound": None, "loudness": 0, "distance": None, "walls": None, "id": None}
 
 
 @pytest.fixture
-def vluxy(capsys, tmp_path, monkeypatch):
-    """Runs a command line in a folder with a few levels, checks its status, and returns its two streams."""
-    monkeypatch.chdir(tmp_path)
+def vluxy(run, tmp_path):
+    """Runs a command line in a folder with a few levels."""
     write_house(tmp_path / "house.rbxl", sound("Radio"))
     write_house(tmp_path / "untagged.rbxl", sound("Radio", Tags=b""))
     Path("rooms.map").write_text("type octile\nheight 2\nwidth 7\nmap\n...@...\n...@...\n")
-
-    def run(line, status=0):
-        assert main(line.split()) == status
-        return capsys.readouterr()
-
     return run
 
 
@@ -43,9 +37,9 @@ def test_hear_prints_json_in_listener_order(vluxy):
     Path("ears.csv").write_text(f"Z;X;Y\n0;-20,0;{Y}\n")
     out, err = vluxy(f"hear house.rbxl --occlusion .5 --json --at 25,{Y},0 -101,{Y},0 --listeners ears.csv")
     assert json.loads(out) == [
-        {"sound": RADIO, "loudness": pytest.approx(0.1), "distance": 25, "walls": 1},
+        {"sound": RADIO, "loudness": pytest.approx(0.1), "distance": 25, "walls": 1, "id": RADIO},
         SILENCE,
-        {"sound": RADIO, "loudness": 0.25, "distance": 20, "walls": 0},
+        {"sound": RADIO, "loudness": 0.25, "distance": 20, "walls": 0, "id": RADIO},
     ]
     assert err == ""
 
@@ -53,7 +47,8 @@ def test_hear_prints_json_in_listener_order(vluxy):
 def test_added_sounds_and_negative_coordinates_before_the_level(vluxy):
     out, _ = vluxy("hear --sound -.5,-9,0 --at -10.5,-9,0 house.rbxl --mode linear --volume 2 --min-distance 0 "
                    "--max-distance 40 --json")  # fmt: skip
-    assert json.loads(out) == [{"sound": "Added sound 1", "loudness": 1.5, "distance": 10, "walls": 0}]
+    name = "Added sound 1"
+    assert json.loads(out) == [{"sound": name, "loudness": 1.5, "distance": 10, "walls": 0, "id": name}]
 
 
 def test_hear_on_a_plan(vluxy):
@@ -79,7 +74,10 @@ def test_every_command_takes_a_plan_in_decibels_with_a_cell_size(vluxy):
 
 def test_hear_a_noise(vluxy):
     out, _ = vluxy(f"hear house.rbxl --noise 5,{Y},0 --loudness 2 --at 25,{Y},0 --at 38,{Y},0 --occlusion 0.5 --json")
-    assert json.loads(out) == [{"sound": "Noise 1", "loudness": 1, "distance": 20, "walls": 1}, SILENCE]
+    assert json.loads(out) == [
+        {"sound": "Noise 1", "loudness": 1, "distance": 20, "walls": 1, "id": "Noise 1"},
+        SILENCE,
+    ]
 
 
 def test_explain_names_the_walls_and_parts_can_be_left_out(vluxy):
@@ -259,9 +257,13 @@ def test_the_demo_crowd_walks_stays_indoors_and_hears_what_the_reference_does():
 def test_a_real_level_gives_the_answer_of_the_reference(vluxy):
     path = LEVELS / "roblox_npc.rbxl"
     Path("npc.rbxl").symlink_to(path)
-    results = json.loads(vluxy("hear npc.rbxl --all-sounds --occlusion 0.5 --at 60,5,0 --at -43,3,0 --json").out)
+    results = json.loads(
+        vluxy("hear npc.rbxl --all-sounds --occlusion 0.5 --at 60,5,0 --at -43,3,0 --json").out
+    )
     scene = vx.io.load_level(path, all_sounds=True)
     columns = {key: np.array([result[key] for result in results]) for key in ("loudness", "distance", "walls")}
     heard = vx.Heard(np.array([scene.sound_names.index(result["sound"]) for result in results]), **columns)
     agents = scene.agents([[60, 5, 0], [-43, 3, 0]])
-    Oracle(vx.Sounds(occlusion=0.5), agents, scene.emitters, scene.walls).check(heard)
+    parts = [scene.level.parts[row] for row in scene.part_rows]
+    walls = described(scene.walls, [part.hulls or part.solid for part in parts])
+    Oracle(vx.Sounds(occlusion=0.5), agents, scene.emitters, walls).check(heard)

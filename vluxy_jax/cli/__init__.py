@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 from ..io.text import printable
 from ..kernels import native
 from . import commands
-from .shared.terminal import UsageError, report, warn
+from .shared.terminal import INPUT_ERRORS, UsageError, report, warn
 
 _NUMBER = r"[-+]?(\d|\.\d|inf|nan)"
 
@@ -111,7 +111,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-    except (ValueError, OSError, ImportError, MemoryError) as error:
+    except INPUT_ERRORS as error:
         report(f"vluxy {args.command}: error: {str(error) or type(error).__name__}")
         _settle_output()
         return 2 if isinstance(error, UsageError) else 1

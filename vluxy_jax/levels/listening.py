@@ -7,7 +7,7 @@ from typing import Any
 from ..scene import Agents, Emitters, Noises
 from ..senses import Heard, Hearing, Sounds, Verdict
 from ..senses.explain import Reason
-from .scene import Scene, frame_of, sound_names_of
+from .scene import Scene, frame_of, sound_ids_of
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,9 @@ class Listening:
 
     @property
     def names(self) -> tuple[str, ...]:
+        """The ids of the sources, which tell namesakes apart."""
         if self.noises is None:
-            return sound_names_of(self.scene)
+            return sound_ids_of(self.scene)
         return tuple(f"Noise {row + 1}" for row in range(self.noises.count))
 
     def perceive(self, agents: Agents) -> Heard:
@@ -46,7 +47,8 @@ class Listening:
                 return verdict
             return replace(verdict, corners=tuple(map(tuple, frame.to_file(verdict.corners).tolist())))
 
-        rows = self.sense.explain(agents, **self._surroundings(), names=self.names, wall_names=self.scene.wall_names)
+        walls = self.scene.wall_ids or self.scene.wall_names
+        rows = self.sense.explain(agents, **self._surroundings(), names=self.names, wall_names=walls)
         return [list(map(in_file, row)) for row in rows]
 
     def _surroundings(self) -> dict[str, Any]:

@@ -10,6 +10,12 @@ from .level import Ranks, unique_ids
 _NUMBER = re.compile(r"#([1-9][0-9]{0,8})(?=\.|\Z)")
 
 
+class NoMatchError(ValueError):
+    """A path names nothing."""
+
+    pattern = noun = ""
+
+
 class Thing(Protocol):
     """A part or a sound."""
 
@@ -91,6 +97,8 @@ def pick(patterns: str | Iterable[str], things: Sequence[Thing], noun: str) -> s
     picked: set[int] = set()
     for pattern in [patterns] if isinstance(patterns, str) else patterns:
         if not (rows := matching(pattern, things)):
-            raise ValueError(no_match(pattern, things, noun))
+            error = NoMatchError(no_match(pattern, things, noun))
+            error.pattern, error.noun = pattern, noun
+            raise error
         picked.update(rows)
     return picked

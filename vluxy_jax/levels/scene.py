@@ -20,7 +20,7 @@ from ..senses.arguments import tables_of
 from ..senses.corners import with_corners
 from .features import Feature, Sounder
 from .frame import FLAT, WITH_HEIGHTS, Frame, Unit
-from .level import Level
+from .level import Level, Part
 from .paths import Thing, named, pick
 from .plan import Plan
 from .sections import height_for
@@ -215,6 +215,11 @@ def frame_of(scene: Scene) -> Frame:
     if has_flat_walls(scene) and scene.emitters.position.shape[1] == 2:
         return Frame(FLAT, Unit.UNKNOWN)
     return Frame(WITH_HEIGHTS, Unit.STUDS)
+
+
+def part_of(scene: Scene, wall: int) -> Part | None:
+    """None for Terrain, and for a wall that is not from a Roblox file."""
+    return scene.level.parts[scene.part_rows[wall]] if scene.level and wall < len(scene.part_rows) else None
 
 
 def plan_of(scene: Scene) -> Plan:

@@ -32,6 +32,7 @@ class SoundReport(NamedTuple):
     audible: bool
     reach: float
     status: str
+    id: str
 
 
 @jax.jit
@@ -73,13 +74,14 @@ def describe_sounds(scene: Scene, sense: Sounds, attribute: str) -> list[SoundRe
     for sound, reason in zip(scene.level.sounds if scene.level else (), scene.silenced, strict=True):
         volume, near, far = np.array([sound.volume, sound.min_distance, sound.max_distance], np.float32)
         shape = volume, near, far, MODES[sound.mode], multiplier_of(sound.attributes, attribute)
-        fate = (False, 0, f"not heard: {reason}") if reason else next(judged)
-        reports.append(SoundReport(sound.path, sound.position, *shape, sound.playing, sound.tags, *fate))
+        fate: tuple[bool, float, str] = (False, 0, f"not heard: {reason}") if reason else next(judged)
+        reports.append(SoundReport(sound.path, sound.position, *shape, sound.playing, sound.tags, *fate, sound.id))
     position = emitters.position + frame_of(scene).origin
     for row, fate in enumerate(judged, scene.silenced.count(None)):
         volume, near, far = emitters.volume[row], emitters.min_distance[row], emitters.max_distance[row]
         shape = volume, near, far, MODES[emitters.mode[row]], emitters.multiplier[row]
-        reports.append(SoundReport(scene.sound_names[row], position[row], *shape, True, (), *fate))
+        name = scene.sound_names[row]
+        reports.append(SoundReport(name, position[row], *shape, True, (), *fate, name))
     return reports
 
 
@@ -88,7 +90,7 @@ def endless_sounds(reports: list[SoundReport], sense: Sounds) -> list[str]:
     if sense.threshold == 0:
         return ["Threshold is 0, so every sound that is judged is heard at any distance"]
     return [
-        f"{report.path} is heard at any distance, though players hear nothing past {report.max_distance:g}: "
+        f"{report.id} is heard at any distance, though players hear nothing past {report.max_distance:g}: "
         "an Inverse sound stops fading there, and is still at or above Threshold"
         for report in reports
         if report.reach == np.inf

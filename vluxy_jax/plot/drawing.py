@@ -16,10 +16,11 @@ from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar  # type: ig
 from ..levels.building import Building
 from ..levels.corners import baked_height
 from ..levels.frame import Floats, Frame
+from ..levels.ground import bounds_of
 from ..levels.plan import Plan
 from ..levels.scene import Scene, frame_of
-from ..levels.sections import cut, ear_height, parts_of
-from ..scene import Outline
+from ..levels.sections import cut, ear_height, parts_of, terrain_of
+from ..scene import Outline, Terrain, WallRows
 from ..senses.arguments import tables_of
 from .labels import label
 from .panels import Extent
@@ -29,6 +30,9 @@ SILENCE = "#eef1f5"
 SOLID = "#4a5468"
 _OWN = "#6f8fb8"
 _DOOR = "#7b2fa3"
+_EARTH, _SOIL = "#cdbfa5", "#6b5a3c"
+_FLAT = 6  # Ground that rises less than this gets no contours.
+_RELIEF = 200  # heights along each side of the view
 _MOST_LABELS = 30
 
 
@@ -43,6 +47,7 @@ def axes_or_new(ax: Axes | None) -> Axes:
 def walls(scene: Scene, *, ax: Axes | None = None, height: float | None = None, color: str = SOLID) -> Axes:
     """Draws a plan's walls, or a level's where they are cut at `height`: by default that of its corners, or of ears.
 
+    Terrain is brown where it is cut, and has contours.
     Walls that weigh less than 1 and have no loss are paler. One that covers much of the view is only outlined.
     """
     ax, frame = axes_or_new(ax), frame_of(scene)
@@ -53,24 +58,49 @@ def walls(scene: Scene, *, ax: Axes | None = None, height: float | None = None, 
         _fittings(ax, scene.plan)
     height = baked_height(scene) if height is None else height
     height = ear_height(scene.walls, scene.emitters.position) if height is None else height
-    for table in tables_of(scene.walls):
+    for table in (table for table in tables_of(scene.walls) if not isinstance(table, Terrain)):
         polygons, rows = cut(table, height)
         polygons = polygons + frame.origin
         if isinstance(table, Outline):
             ax.add_collection(LineCollection(list(polygons), colors=color, linewidths=0.8, zorder=3))
             continue
-        has_loss = False if table.loss_db is None else np.asarray(table.loss_db)[rows] > 0
-        opacity = np.clip(np.asarray(table.weight)[rows] + has_loss, 0.25, 1)
-        if fixed:
-            x, z = polygons[..., 0], polygons[..., 1]
-            area = np.abs((x * np.roll(z, 1, 1) - z * np.roll(x, 1, 1)).sum(1)) / 2
-            opacity = np.where(area > 0.1 * abs(np.ptp(ax.get_xlim()) * np.ptp(ax.get_ylim())), 0, opacity)
-        faces = [to_rgba(color, float(alpha)) for alpha in opacity]
-        ax.add_collection(PolyCollection(list(polygons), facecolors=faces, edgecolors=color, linewidths=0.6, zorder=3))
+        sections(ax, table, polygons, rows, color)
+    if (terrain := terrain_of(scene.walls)) is not None:
+        _ground(ax, terrain, height)
     if not fixed:
         ax.autoscale_view()
         _orient(ax, frame)
     return ax
+
+
+def _ground(ax: Axes, terrain: Terrain, height: float) -> None:
+    """Fills what is solid at a height, and draws the contours of the surface."""
+    [solid] = terrain._shape._cuts(terrain.index.blocking()[0], height) if np.all(terrain.weight > 0) else [None]
+    if solid is not None and not solid.is_empty:
+        ax.add_patch(PathPatch(_path_of(solid), facecolor=_EARTH, edgecolor=_SOIL, linewidth=0.6, zorder=2.2))
+    (x0, _, z0), (x1, top, z1) = bounds_of(terrain)
+    if not ax.get_autoscale_on():
+        (x0, x1), (z0, z1) = np.clip(sorted(ax.get_xlim()), x0, x1), np.clip(sorted(ax.get_ylim()), z0, z1)
+    if x0 < x1 and z0 < z1:
+        x, z = np.meshgrid(np.linspace(x0, x1, _RELIEF), np.linspace(z0, z1, _RELIEF))
+        contours(ax, x, z, terrain._tops(np.stack([x, x * 0 + top, z], -1).reshape(-1, 3)).reshape(x.shape))
+
+
+def contours(ax: Axes, x: Floats, z: Floats, heights: Floats) -> None:
+    if np.fmax.reduce(heights, None) - np.fmin.reduce(heights, None) >= _FLAT:
+        ax.contour(x, z, heights, 10, colors=_SOIL, linewidths=0.3, linestyles="solid", alpha=0.6, zorder=2.3)
+
+
+def sections(ax: Axes, table: WallRows, polygons: Floats, rows: np.ndarray, color: str = SOLID) -> None:
+    """Draws the polygons where some `rows` of a table were cut."""
+    has_loss = False if table.loss_db is None else np.asarray(table.loss_db)[rows] > 0
+    opacity = np.clip(np.asarray(table.weight)[rows] + has_loss, 0.25, 1)
+    if not ax.get_autoscale_on():
+        x, z = polygons[..., 0], polygons[..., 1]
+        area = np.abs((x * np.roll(z, 1, 1) - z * np.roll(x, 1, 1)).sum(1)) / 2
+        opacity = np.where(area > 0.1 * abs(np.ptp(ax.get_xlim()) * np.ptp(ax.get_ylim())), 0, opacity)
+    faces = [to_rgba(color, float(alpha)) for alpha in opacity]
+    ax.add_collection(PolyCollection(list(polygons), facecolors=faces, edgecolors=color, linewidths=0.6, zorder=3))
 
 
 def landmarks(ax: Axes, scene: Scene) -> None:

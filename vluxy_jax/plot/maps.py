@@ -1,6 +1,7 @@
 """Maps of what a listener would hear at each spot."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from . import drawing
 from .labels import label, short_names
 from .panels import Grid, Panel, grids_of, swept
 from .paths import draw_path
+from .storeys import draw_storey
 
 _HEAT = ListedColormap(colormaps["YlOrRd"](np.linspace(0.06, 0.92, 256)))
 _TINTS = [*colormaps["tab20"].colors[1:14:2], *colormaps["tab20"].colors[17::2], *colormaps["tab20b"].colors[2::4]]  # type: ignore[attr-defined]
@@ -40,6 +42,7 @@ def loudness(
     extent: Sequence[float] | None = None,
     resolution: int = _RESOLUTION,
     path_to: ArrayLike | None = None,
+    storey: int | None = None,
 ) -> Axes:
     """Draws the loudness of the winning sound, with a line at the edge of hearing.
 
@@ -55,8 +58,10 @@ def loudness(
         resolution: The number of listeners along the longer side.
         path_to: A point in the file's coordinates, or several, to which to draw the path of the winning source.
             If nothing is heard there, the path of the loudest is dashed. In a level, `(x, z)` is at `height`.
+        storey: In place of `height`, the number of a storey, from 1. The map follows its floor at the height of
+            ears, and is blank where one cannot stand.
     """
-    panel = Panel.create(Listening(sense, scene, noises), height, path_to)
+    panel = Panel.create(Listening(sense, scene, noises), height, path_to, storey)
     return draw(grids_of([panel], extent, resolution), [drawing.axes_or_new(ax)])[0]
 
 
@@ -70,9 +75,10 @@ def winners(
     extent: Sequence[float] | None = None,
     resolution: int = _RESOLUTION,
     path_to: ArrayLike | None = None,
+    storey: int | None = None,
 ) -> Axes:
     """Colours each spot by the source that wins there. The arguments are those of `loudness`."""
-    panel = Panel.create(Listening(sense, scene, noises), height, path_to)
+    panel = Panel.create(Listening(sense, scene, noises), height, path_to, storey)
     return draw(grids_of([panel], extent, resolution), [drawing.axes_or_new(ax)], by_winner=True)[0]
 
 
@@ -89,13 +95,14 @@ def sweep(
     extent: Sequence[float] | None = None,
     resolution: int = _RESOLUTION,
     path_to: ArrayLike | None = None,
+    storey: int | None = None,
 ) -> list[Axes]:
-    """Draws a panel for each value of one of the sense's options, or of `"height"`, with one extent and one key.
+    """Draws a panel for each value of one of the sense's options, `"height"` or `"storey"`, with one key.
 
     `"threshold_db"` and `"wall_loss_db"` take their values in dB.
     `axes` has an entry per value, and is by default a new row. The other arguments are those of `loudness`.
     """
-    panels = swept(Listening(sense, scene, noises), height, option, values, path_to=path_to)
+    panels = swept(Listening(sense, scene, noises), height, option, values, path_to=path_to, storey=storey)
     if axes is None:
         import matplotlib.pyplot as plt
 
@@ -109,28 +116,45 @@ def sweep(
 
 def draw(grids: Sequence[Grid], axes: list[Axes], by_winner: bool = False, sweep: Sweep | None = None) -> list[Axes]:
     """Draws each grid, and one key for them all."""
-    names = short_names(grids[0].panel.names)
-    images = _by_winner(grids, names, axes[-1]) if by_winner else _by_level(grids, axes[-1])
+    images = _by_winner(grids, axes[-1]) if by_winner else _by_level(grids, axes[-1])
     for column, (grid, image, ax) in enumerate(zip(grids, images, axes, strict=True)):
         panel = grid.panel
         ax.imshow(**image, extent=grid.extent, origin="lower", interpolation="antialiased")
         heard = grid.winner >= 0
-        if heard.any() and not heard.all():
-            ax.contour(_softened(heard), [0.5], extent=grid.extent, origin="lower", colors=drawing.INK, linewidths=0.8)
+        is_floor = np.ones_like(heard) if grid.floor is None else np.isfinite(grid.floor)
+        if heard.any() and not heard[is_floor].all():
+            with np.errstate(invalid="ignore"):  # The edge of the floor is not the edge of hearing.
+                share = np.ma.array(_softened(heard) / _softened(is_floor), mask=~is_floor)
+            ax.contour(share, [0.5], extent=grid.extent, origin="lower", colors=drawing.INK, linewidths=0.8)
         if not heard.any():
             ax.text(0.5, 0.95, "Nothing is heard here", transform=ax.transAxes, ha="center", va="top", zorder=8)
-        drawing.fix_view(ax, frame_of(panel.scene), grid.extent)
-        drawing.walls(panel.scene, ax=ax, height=panel.height)
-        if panel.misses_the_walls():
-            drawing.landmarks(ax, panel.scene)
-        drawing.mark_sources(ax, panel.spots, [names[row] for row in panel.rows], grid.extent)
-        for path in panel.paths:
-            draw_path(ax, path)
+        surround(ax, grid)
         bends = " (round corners)" if panel.sense._has_wavelength else ""
         ax.set_title(describe(panel) if sweep is None else _swept(panel, sweep, column) + bends, size=10)
         if column:
             ax.set_ylabel("")
     return axes
+
+
+def surround(ax: Axes, grid: Grid) -> None:
+    """Draws all that is not colour: the axes, the ground, the walls, the sources and the paths."""
+    panel = grid.panel
+    drawing.fix_view(ax, frame_of(panel.scene), grid.extent)
+    names = short_names(panel.names)
+    if panel.storey is None:
+        drawing.walls(panel.scene, ax=ax, height=panel.height)
+        if panel.misses_the_walls():
+            drawing.landmarks(ax, panel.scene)
+    else:
+        draw_storey(ax, grid)
+        heights, (low, high) = np.asarray(panel.sources.position)[:, 1], (panel.storey.low - 1, panel.storey.high)
+        if heights.size and panel.sources.position.shape[1] == 3:
+            names = [
+                name + " ↓" * (y < low) + " ↑" * (y > high) for name, y in zip(names, heights.tolist(), strict=True)
+            ]
+    drawing.mark_sources(ax, panel.spots, [names[row] for row in panel.rows], grid.extent)
+    for path in panel.paths:
+        draw_path(ax, path)
 
 
 def _if_ignored(panel: Panel) -> str:
@@ -166,7 +190,8 @@ def describe(panel: Panel, without: str = "") -> str:
     sense = panel.sense
     names = ("range", "min_strength") if isinstance(sense, Hearing) else ("threshold",)
     settings = {name: float(getattr(sense, name)) for name in (*names, "occlusion")}
-    settings |= {"height": panel.height} if frame_of(panel.scene).has_heights else {}
+    if frame_of(panel.scene).has_heights:
+        settings |= {"height": panel.height} if panel.storey is None else {"storey": panel.storey.number}
     texts = {name: f"{name} {value:g}" for name, value in settings.items()}
     texts["occlusion"] += _if_ignored(panel)
     texts |= {name: f"{name} {float(getattr(sense, name) or 0):g}" for name in _OF_CORNERS}
@@ -196,7 +221,10 @@ def _by_level(grids: Sequence[Grid], beside: Axes) -> list[dict[str, Any]]:
         norm = LogNorm(lowest, top)
     bar = beside.figure.colorbar(ScalarMappable(norm, _HEAT), cax=beside.inset_axes((1.03, 0, 0.035, 1)))
     frame = frame_of(grids[0].panel.scene)
-    bar.set_label(f"{'Strength' if noises else 'Level in dB' if frame.in_db else 'Loudness'} (grey: not heard)")
+    no_floor = "; white: no floor" if any(grid.floor is not None for grid in grids) else ""
+    bar.set_label(
+        f"{'Strength' if noises else 'Level in dB' if frame.in_db else 'Loudness'} (grey: not heard{no_floor})"
+    )
     if not noises and frame.in_db:
         low, high = to_db([lowest, top])
         marks = [at for at in ticker.MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(low, high) if low <= at <= high]
@@ -212,9 +240,14 @@ def _by_level(grids: Sequence[Grid], beside: Axes) -> list[dict[str, Any]]:
     return [{"X": level, "cmap": _HEAT, "norm": norm} for level in levels]
 
 
-def _by_winner(grids: Sequence[Grid], names: Sequence[str], beside: Axes) -> list[dict[str, Any]]:
+def _by_winner(grids: Sequence[Grid], beside: Axes) -> list[dict[str, Any]]:
     """The sources that win the most ground get a colour each. Further ones use the colours again."""
-    cells = sum(np.bincount(grid.winner[grid.winner >= 0], minlength=len(names)) for grid in grids)
+    # Panels may hold different sources, so those of one name share a row of the key.
+    shown = [short_names(grid.panel.names) for grid in grids]
+    row_of = {name: row for row, name in enumerate(dict.fromkeys(chain(*shown)))}
+    names = list(row_of)
+    winners = [np.array([*map(row_of.get, each), -1])[grid.winner] for grid, each in zip(grids, shown, strict=True)]
+    cells = sum(np.bincount(winner[winner >= 0], minlength=len(names)) for winner in winners)
     ranked = np.argsort(-np.asarray(cells), kind="stable")[: np.count_nonzero(cells)]
     palette = np.zeros((len(names) + 1, 4))  # the last row, which -1 reads, stays clear
     for rank, row in enumerate(ranked):
@@ -228,4 +261,4 @@ def _by_winner(grids: Sequence[Grid], names: Sequence[str], beside: Axes) -> lis
     legend.set_frame_on(False)
     for text, name in zip(legend.get_texts(), entries, strict=True):  # a label that starts with _ would be dropped
         text.set(text=name, size=8.5)
-    return [{"X": palette[grid.winner]} for grid in grids]
+    return [{"X": palette[winner]} for winner in winners]

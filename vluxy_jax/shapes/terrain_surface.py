@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .terrain_field import AIR, BRICK, Field
+from .terrain_field import AIR, BRICK, SOLID, Field
 
 _VALUES_AT_ONCE = 1 << 20
 _TILE = 64  # bricks along a square that is contoured at once
@@ -37,7 +37,7 @@ def tops(field: Field, points: np.ndarray) -> np.ndarray:
         place = np.minimum(points[rows] // BRICK, np.array(field.directory.shape) - 1).astype(int)
         for layer in reversed(range(field.directory.shape[1])):
             is_open = np.isnan(found[rows]) & (place[:, 1] >= layer)
-            wanted = rows[is_open & (field.directory[place[:, 0], layer, place[:, 2]] != AIR)]
+            wanted = rows[is_open & (field.directory[place[:, 0], layer, place[:, 2]] > SOLID)]
             (x, y, z), levels = points[wanted].T[..., None], layer * BRICK + np.arange(BRICK + 1)
             values = field.at(x, levels, z)
             below, above = values[:, :-1], values[:, 1:]

@@ -15,14 +15,14 @@ import jax
 import numpy as np
 
 from ... import metres
-from ...io.tables import read_table
 from ...levels.frame import Floats, Frame
 from ...levels.listening import Listening
-from ...levels.scene import frame_of
+from ...levels.scene import frame_of, part_of, sound_names_of
 from ...senses import Heard, Verdict
 from ...senses.arguments import tables_of
 from ..shared import corners, flags, levels
-from ..shared.explanations import say_explanation, show_corner, why_silence, with_edges_named
+from ..shared.explanations import blocker_of, say_explanation, show_corner, why_silence, with_edges_named
+from ..shared.points import points_in, read_points
 from ..shared.terminal import UsageError, say, say_json, say_table, show_point, warn
 
 _OF_CORNERS = ("apparent", "corners", "detour", "detour_share")  # JSON has these only if sound goes round corners
@@ -37,18 +37,19 @@ class _Result:
     distance: float | None = None
     walls: float | None = None
     apparent: Floats | None = None
+    id: str | None = None
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_level_flags(parser)
     add = parser.add_argument
-    add("--at", type=flags.point, action="append", default=[], metavar="X,Y,Z", help="a listener; X,Y on a plan")
-    add("--listeners", metavar="CSV", help="a table of listeners with columns x,y,z; x,y on a plan")
+    add("--at", type=flags.point, action="append", default=[], metavar="X,Y,Z", help=f"a listener; {flags.OR_ELSE}")
+    add("--listeners", metavar="CSV", help="a table of listeners with columns x,y,z or part; x,y on a plan")
     add("--explain", action="store_true", help="give every sound's distance, roll-off, walls, corners, and why it lost")
     add(
         "--json",
         action="store_true",
-        help="print {sound, loudness, distance, walls} for each listener; with corners, also apparent",
+        help="print {sound, id, loudness, distance, walls} for each listener; with corners, also apparent",
     )
     flags.add_sense_flags(parser, height="where a level's walls are cut (4.5 above the listeners' floor)")
     flags.add_noise_flags(parser)
@@ -58,24 +59,34 @@ def run(args: argparse.Namespace) -> None:
     if not args.at and args.listeners is None:
         raise UsageError("say where to listen, with --at X,Y,Z or --listeners CSV")
     listening = levels.listening_from(args, levels.sense_from(args))
-    frame, points = frame_of(listening.scene), levels.points_in(listening.scene, "--at", args.at)
+    frame, points = frame_of(listening.scene), points_in(listening.scene, "--at", args.at)
     if args.listeners is not None:
-        points = np.vstack([points, read_table(args.listeners, frame.axes).points(frame.axes)])
+        points = np.vstack([points, read_points(args.listeners, listening.scene)[1]])
     noises, sources = listening.noises, listening.sources
     sense, scene = corners.prepared(args, listening.sense, listening.scene, noises, points)
     listening = Listening(sense, scene, noises)
 
     unused = {*(() if sense._has_wavelength else _OF_CORNERS)}
+    unused |= {"id"} if scene.level is None else set()
     unused |= {"loss_db"} if all(table.loss_db is None for table in tables_of(scene.walls)) else set()
 
     def explain(where: Floats) -> list[list[Verdict]]:
         return [[with_edges_named(verdict, scene) for verdict in row] for row in listening.explain(scene.agents(where))]
 
-    def fields_of(record: _Result | Verdict) -> dict[str, Any]:
-        return {name: value for name, value in vars(record).items() if name not in unused}
+    def fields_of(record: _Result | Verdict, **more: Any) -> dict[str, Any]:
+        return {name: value for name, value in (vars(record) | more).items() if name not in unused}
+
+    paths = listening.names if noises is not None else sound_names_of(scene)
+
+    def verdict_fields(verdict: Verdict) -> dict[str, Any]:
+        blockers = [blocker_of(scene, *each) for each in zip(verdict.crossed, verdict.crossed_names, strict=True)]
+        parts = (part_of(scene, row) for row in verdict.crossed)
+        crossed = [part.path if part else name for part, name in zip(parts, verdict.crossed_names, strict=True)]
+        named = {"name": paths[verdict.index], "crossed_names": crossed}
+        return fields_of(verdict, **named, id=verdict.name, blockers=blockers)
 
     heard = jax.device_get(listening.perceive(scene.agents(points)))
-    results = _results(heard, listening.names, frame)
+    results = _results(heard, paths, listening.names, frame)
     if sources.count:
         levels.warn_if_walls_are_ignored(sense, scene)
     levels.warn_of_buried_listeners(scene, "listener", points)
@@ -89,7 +100,7 @@ def run(args: argparse.Namespace) -> None:
 
     if args.json and args.explain:
         table = zip(results, explain(points), strict=True)
-        say_json([fields_of(result) | {"explain": list(map(fields_of, verdicts))} for result, verdicts in table])
+        say_json([fields_of(result) | {"explain": list(map(verdict_fields, verdicts))} for result, verdicts in table])
     elif args.json:
         say_json(list(map(fields_of, results)))
     elif args.explain:
@@ -106,10 +117,10 @@ def run(args: argparse.Namespace) -> None:
         say_table([*compress(header, shown)], ([*compress(row, shown)] for row in map(_row, points, results)))
 
 
-def _results(heard: Heard, names: Sequence[str], frame: Frame) -> list[_Result]:
+def _results(heard: Heard, paths: Sequence[str], ids: Sequence[str], frame: Frame) -> list[_Result]:
     columns = heard.index, heard.loudness, heard.distance, heard.walls, frame.to_file(heard.apparent)
     return [
-        _Result(names[row], loudness, distance, int(walls) if walls == int(walls) else walls, apparent)
+        _Result(paths[row], loudness, distance, int(walls) if walls == int(walls) else walls, apparent, ids[row])
         if row >= 0
         else _Result()
         for row, loudness, distance, walls, apparent in zip(*columns, strict=True)
@@ -117,12 +128,12 @@ def _results(heard: Heard, names: Sequence[str], frame: Frame) -> list[_Result]:
 
 
 def _row(point: Floats, result: _Result) -> list[str]:
-    if result.sound is None or result.apparent is None:
+    if result.id is None or result.apparent is None:
         return [show_point(point), "(nothing)", *[""] * 5]
     numbers = f"{result.loudness:.4g}", f"{result.distance:.2f}", f"{result.walls:g}"
     return [
         show_point(point),
-        result.sound,
+        result.id,
         *numbers,
         f"{metres.to_db(result.loudness):.1f}",
         show_corner(result.apparent),

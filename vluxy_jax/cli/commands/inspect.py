@@ -11,22 +11,38 @@ from typing import Any
 
 import numpy as np
 
+from ..._checks import listed
 from ...io.text import counted
 from ...levels.building import loss_of
 from ...levels.corners import baked_height, corner_count
-from ...levels.features import Room
+from ...levels.features import Door, Room
+from ...levels.ground import bounds_of
+from ...levels.level import Level, WhyBox, unique_ids
 from ...levels.plan import Plan
 from ...levels.scene import Scene, frame_of, plan_of, wall_count
+from ...levels.sections import terrain_of
+from ...levels.storeys import Storey, storeys_of
 from ...levels.summary import SoundReport, describe_sounds, endless_sounds
 from ...metres import to_db
 from ..shared import corners, flags, levels
 from ..shared.terminal import say, say_json, say_table, show_point, warn
 
+_MOST_NAMED = 10
+_OF_A_STOREY = ("number", "height", "low", "high", "area", "extent")
+_PLURALS = {
+    "box": ("box", "boxes"),
+    "ball": ("ball", "balls"),
+    "cylinder": ("cylinder", "cylinders"),
+    "wedge": ("wedge", "wedges"),
+    "corner_wedge": ("corner wedge", "corner wedges"),
+    "hulls": ("mesh or union by its hulls", "meshes or unions by their hulls"),
+}
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_level_flags(parser)
     parser.add_argument(
-        "--json", action="store_true", help="print {walls, sounds, warnings}; with corners, also their count"
+        "--json", action="store_true", help="print {walls, sounds, warnings}, and a level's shapes, Terrain and storeys"
     )
     flags.add_sense_flags(parser, height="where a level's walls are cut (4.5 above the sounds' floor)")
 
@@ -38,7 +54,7 @@ def run(args: argparse.Namespace) -> None:
     height = baked_height(scene)
     if args.json:
         found = {"walls": wall_count(scene), "sounds": [sound._asdict() for sound in sounds], "warnings": warnings}
-        found |= {} if scene.plan is None else _building(scene.plan)
+        found |= _level(scene, scene.level) if scene.level else _building(plan_of(scene))
         say_json(found | ({"corners": corner_count(scene), "height": height} if sense._has_wavelength else {}))
     else:
         say(f"{args.level}: {_contents(scene)}")
@@ -47,6 +63,8 @@ def run(args: argparse.Namespace) -> None:
             say(f"Sound can go round {counted(corner_count(scene), 'corner')}{where}.")
         if scene.plan is not None:
             _say_building(scene.plan)
+        if scene.level is not None:
+            _say_level(scene, scene.level)
         if sounds:
             say()
             if frame_of(scene).in_db:
@@ -78,6 +96,47 @@ def _contents(scene: Scene) -> str:
     return text
 
 
+def _level(scene: Scene, level: Level) -> dict[str, Any]:
+    """What JSON has only for a Roblox level."""
+    terrain = terrain_of(scene.walls)
+    return {
+        "shapes": _shapes(level),
+        "boxed": [{"path": part.path, "id": part.id, "reason": part.why_box} for part in level.parts if part.why_box],
+        "rays_pass": [part.id for part in level.parts if part.rays_pass],
+        "terrain": level.terrain and terrain and {"voxels": level.terrain.count, "bounds": bounds_of(terrain)},
+        "storeys": [{name: getattr(storey, name) for name in _OF_A_STOREY} for storey in storeys_of(scene)],
+    }
+
+
+def _shapes(level: Level) -> dict[str, int]:
+    return dict.fromkeys(_PLURALS, 0) | Counter(part.solid for part in level.parts)
+
+
+def _say_level(scene: Scene, level: Level) -> None:
+    if level.parts:
+        shapes = (f"{count:,} {_PLURALS[name][count > 1]}" for name, count in _shapes(level).items() if count)
+        say(f"Its parts count as {', '.join(shapes)}.")
+    for reason in WhyBox:
+        if ids := [part.id for part in level.parts if part.why_box is reason]:
+            say(f"Taken as {'boxes' if ids[1:] else 'a box'}, since {reason}: {listed(ids, _MOST_NAMED)}.")
+    if ids := [part.id for part in level.parts if part.rays_pass]:
+        say(f"Collision groups let rays pass {counted(len(ids), 'wall')}: {listed(ids, _MOST_NAMED)}.")
+    if level.terrain is not None and (terrain := terrain_of(scene.walls)) is not None:
+        low, high = map(show_point, bounds_of(terrain))
+        say(f"Terrain has {counted(level.terrain.count, 'solid voxel')} from {low} to {high}, and is one more wall.")
+    if storeys := storeys_of(scene):
+        say()
+        header = "storey", "floor at y", "from y", "to y", "square studs", "within x0,x1,z0,z1"
+        say_table(header, map(_storey_row, storeys))
+    else:
+        say("It has no storeys, as there is no floor to stand on.")
+
+
+def _storey_row(storey: Storey) -> list[str]:
+    heights = (f"{round(y, 1) + 0:.12g}" for y in (storey.height, storey.low, storey.high))
+    return [str(storey.number), *heights, f"{storey.area:,.0f}", show_point(np.round(storey.extent))]
+
+
 def _building(plan: Plan) -> dict[str, Any]:
     """What JSON has only for a plan that holds it."""
     fields = {
@@ -103,12 +162,21 @@ def _say_building(plan: Plan) -> None:
         say(f"  {line}")
     if plan.doors:
         say()
-        ends = ((door, show_point(door.start), show_point(door.end)) for door in plan.doors)
-        rows = ([door.name, *at, "open" if door.is_open else "shut", f"{loss_of(door):g} dB"] for door, *at in ends)
+        rows = map(_door_row, unique_ids(door.name for door in plan.doors), plan.doors)
         say_table(("door", "from", "to", "is", "loss when shut"), rows)
     if plan.rooms:
         say()
         say_table(("room", "at", "needs", "ambient"), map(_room_row, plan.rooms))
+
+
+def _door_row(id: str, door: Door) -> list[str]:
+    return [
+        id,
+        show_point(door.start),
+        show_point(door.end),
+        "open" if door.is_open else "shut",
+        f"{loss_of(door):g} dB",
+    ]
 
 
 def _room_row(room: Room) -> list[str]:
@@ -124,7 +192,7 @@ def _row_in_db(sound: SoundReport) -> list[str]:
 
 def _row(sound: SoundReport) -> list[str]:
     return [
-        sound.path,
+        sound.id,
         "" if sound.position is None else show_point(sound.position.astype(np.float64).round(1)),
         f"{sound.volume:g}" + (f" x {sound.multiplier:g}" if sound.multiplier != 1 else ""),
         f"{sound.mode} {sound.min_distance:g} to {sound.max_distance:g}",

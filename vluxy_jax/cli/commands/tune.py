@@ -16,7 +16,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...io.tables import read_table
 from ...io.text import counted
 from ...levels.corners import baked_height
 from ...levels.listening import Listening
@@ -27,6 +26,7 @@ from ...senses import Hearing, Sounds
 from ...senses.options import RULES
 from ...world.luau import spellings, to_luau, warn_of_wavelength
 from ..shared import corners, decibels, flags, levels
+from ..shared.points import read_points
 from ..shared.terminal import UsageError, blaming_flags, report, say, say_json, show_point, warn
 
 _OPTIONS = ("threshold", "range", "min_strength", "occlusion", "wavelength", "damping")
@@ -53,7 +53,12 @@ def _bound(text: str) -> tuple[str, tuple[float, float]]:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_level_flags(parser)
     add = parser.add_argument
-    add("--labels", required=True, metavar="CSV", help="a table with columns x,y,z,heard; x,y,heard on a plan")
+    add(
+        "--labels",
+        required=True,
+        metavar="CSV",
+        help="a table with columns x,y,z,heard or part,heard; x,y,heard on a plan",
+    )
     usual = "threshold,occlusion; for noises range,occlusion"
     add("--free", type=_options, action="extend", metavar="A,B", help=f"the options to fit ({usual})")
     add("--bound", type=_bound, action="append", default=[], metavar="OPTION=LOW,HIGH", help="limit a free option")
@@ -101,15 +106,15 @@ def run(args: argparse.Namespace) -> int:
 
 def _read(args: argparse.Namespace, start: Sounds | Hearing, free: list[str]) -> tuple[Listening, _Labels]:
     listening = levels.listening_from(args, start)
-    scene, noises, frame = listening.scene, listening.noises, frame_of(listening.scene)
+    scene, noises = listening.scene, listening.noises
     if noises is None:
         if reason := levels.why_no_sounds(scene):
             raise ValueError(reason)
         levels.warn_of_unplayed_sounds(scene)
     elif scene.safe_areas is not None:
         noises = noises.update(active=~scene.safe_areas.contains(noises.position))
-    table = read_table(args.labels, (*frame.axes, "heard"))
-    points, heard = table.points(frame.axes), table.flags("heard")
+    table, points = read_points(args.labels, scene, ["heard"])
+    heard = table.flags("heard")
     start, scene = corners.prepared(args, start, scene, noises, points, is_implied="wavelength" in free)
     for name in _OF_CORNERS:
         if name in free and not start._has_wavelength:

@@ -7,6 +7,7 @@ from typing import Any
 from ..._geometry import FARTHEST, IN_REACH
 from ...io.text import counted
 from ...levels.features import DOOR_LOSS_DB, MOST_DB, Door
+from ...levels.paths import matching, named
 from ...levels.scene import Scene
 from .terminal import UsageError, blaming_flags, report, show_point, warn
 
@@ -93,4 +94,10 @@ def _with_doors(args: argparse.Namespace, scene: Scene) -> Scene:
         warn("--door-loss-db changes nothing, as every door has a loss of its own")
     if doors and args.all_doors:
         scene = scene.with_doors(open="*") if args.all_doors == "open" else scene.with_doors(shut="*")
-    return scene.with_doors(open=args.open_door, shut=args.shut_door, loss_db=args.door_loss_db)
+    scene = scene.with_doors(open=args.open_door, shut=args.shut_door, loss_db=args.door_loss_db)
+    for flag, names in (("--open-door", args.open_door), ("--shut-door", args.shut_door)):
+        for name in names:
+            report(
+                f"{flag} {name} matches {counted(len(matching(name, named([each.name for each in doors]))), 'door')}."
+            )
+    return scene

@@ -11,7 +11,8 @@ from ..._geometry import FARTHEST, IN_REACH
 from ...io.text import counted
 from ...levels.corners import baked_height, corner_count, is_off_storey, storey_of, walls_around
 from ...levels.frame import Floats, Unit
-from ...levels.scene import Scene, frame_of, wall_count
+from ...levels.paths import alone
+from ...levels.scene import Scene, frame_of, part_of, sound_ids_of, wall_count
 from ...levels.sections import ear_height, height_for
 from ...scene import Noises
 from ...scene.baked import STOREY
@@ -85,7 +86,7 @@ def warn_of_straight_ways(scene: Scene, noises: Noises | None, listeners: Floats
         warn(f"there are no corners{where} for sound to go round{where and '; pass another --height'}")
     elif height is not None:
         if noises is None:
-            _warn_of_ends(scene, "sound", np.asarray(scene.emitters.position), scene.sound_names, scene.emitters.part)
+            _warn_of_ends(scene, "sound", np.asarray(scene.emitters.position), sound_ids_of(scene), scene.emitters.part)
         else:
             _warn_of_ends(scene, "noise", np.asarray(noises.position))
         if listeners is not None:
@@ -104,4 +105,6 @@ def _warn_of_ends(scene: Scene, noun: str, points: Floats, names: Sequence[str] 
         say_which(np.flatnonzero(is_off), f"off the storey from y = {low:.7g} to {high:.7g}", "pass another --height")
     if len(rows := np.flatnonzero(~is_off & (around >= 0))):
         where = f"inside a part at height {baked_height(scene):.12g}"
-        say_which(rows, where, f"pass another --height, or --ignore-part {scene.wall_names[around[rows[0]]]}")
+        part = part_of(scene, around[rows[0]])
+        ignore = "" if part is None or scene.level is None else f", or --ignore-part {alone(part, scene.level.parts)}"
+        say_which(rows, where, f"pass another --height{ignore}")

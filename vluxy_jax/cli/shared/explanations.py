@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,12 +10,20 @@ from ...io.text import counted
 from ...levels.building import Building
 from ...levels.frame import Frame
 from ...levels.listening import best_first
-from ...levels.scene import Scene, frame_of
+from ...levels.scene import Scene, frame_of, part_of
 from ...metres import to_db
 from ...senses import Sounds
 from ...senses.explain import Reason, Verdict
 from ...senses.sense import Sense
 from .terminal import say, show_point
+
+_SHAPES = {
+    "ball": "a ball",
+    "cylinder": "a cylinder",
+    "wedge": "a wedge",
+    "corner_wedge": "a corner wedge",
+    "hulls": "by its collision hulls",
+}
 
 
 def show_corner(corner: Iterable[float]) -> str:
@@ -42,6 +51,16 @@ def with_edges_named(verdict: Verdict, scene: Scene) -> Verdict:
         return " ".join(filter(None, (name, ends, "" if loss is None else f"at {loss:g} dB")))
 
     return replace(verdict, crossed_names=tuple(map(name_of, verdict.crossed)))
+
+
+def blocker_of(scene: Scene, row: int, name: str) -> dict[str, Any]:
+    """The fields that JSON has for a wall in the way. Terrain has neither a position nor a size."""
+    if scene.plan is not None:
+        ends = scene.plan.edges[row]
+        return {"id": name, "position": ends.mean(0), "size": np.ptp(ends, axis=0)}
+    part = part_of(scene, row)
+    position, size = (None, None) if part is None else np.array([part.position, part.size], np.float32)
+    return {"id": name, "position": position, "size": size}
 
 
 def _decibels(loudness: float) -> str:
@@ -107,6 +126,9 @@ def say_explanation(point: Iterable[float], verdicts: Sequence[Verdict], sense: 
             counts = {"wall": len(rows) - doors, "door": doors}
             crossed = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
             say(f"    through {crossed}{note}: {', '.join(verdict.crossed_names)}")
+            for part in filter(None, (part_of(scene, row) for row in rows)):
+                shape = "" if part.solid == "box" else f", {_SHAPES[part.solid]}"
+                say(f"      {part.id} is at {show_point(part.position)}, size {show_point(part.size)}{shape}")
 
 
 def why_silence(point: Iterable[float], verdicts: Sequence[Verdict], sense: Sense, frame: Frame) -> str:

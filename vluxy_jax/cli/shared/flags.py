@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -16,10 +17,13 @@ from . import buildings, decibels
 from .terminal import UsageError, blaming_flags
 
 WAVELENGTH_OF_500_HZ = {Unit.METRES: 0.68, Unit.STUDS: 2.4}
+OR_ELSE = "or a part's path, or X,Y on a plan"
 
 
-def point(text: str) -> tuple[float, ...]:
-    """The type of a flag that takes `X,Y,Z` or `X,Y`."""
+def point(text: str) -> tuple[float, ...] | str:
+    """The type of a flag that takes `X,Y,Z`, `X,Y` or the path of a part."""
+    if not re.fullmatch(r"\s*([-+]?([\d.]+(e[-+]?\d+)?|inf|nan)\s*(,.*)?)?", text, re.IGNORECASE):
+        return text
     with suppress(ValueError):
         coordinates = tuple(map(float, text.split(",")))
         if len(coordinates) in (2, 3) and all(abs(each) < FARTHEST for each in coordinates):
@@ -86,7 +90,7 @@ def add_level_flags(parser: argparse.ArgumentParser, metavar: str = "LEVEL") -> 
     """The level itself, as `args.level`, and the flags that choose and add sounds."""
     kinds = f"a floor plan ({', '.join(PLAN_SUFFIXES)}) or a Roblox file (.rbxl, .rbxm, .rbxlx, .rbxmx)"
     parser.add_argument("level", metavar=metavar, help=kinds)
-    add = parser.add_argument_group("the level").add_argument
+    add = parser.add_argument_group("the level; in a PATH, Door#2 is the second of its namesakes").add_argument
     paths: dict[str, Any] = {"action": "append", "default": [], "metavar": "PATH"}
     add("--all-sounds", action="store_true", help="treat every 3D sound in Workspace as tagged and playing")
     add("--only-sound", **paths, help="judge only the sounds at or under this path, tagged and playing or not")
@@ -98,8 +102,8 @@ def add_level_flags(parser: argparse.ArgumentParser, metavar: str = "LEVEL") -> 
     add("--open-boundary", action="store_true", help="a plan's outer boundary is not a wall")
     add("--cell-size", type=float, metavar="METRES", help="the width of a grid's cells (1)")
     add = parser.add_argument_group("added sounds").add_argument
-    add("--sound", type=point, action="append", default=[], metavar="X,Y,Z", help="add a sound; X,Y on a plan")
-    table = "add the sounds of a table with columns x,y,z or on a plan x,y, and perhaps name and db or volume"
+    add("--sound", type=point, action="append", default=[], metavar="X,Y,Z", help=f"add a sound; {OR_ELSE}")
+    table = "add the sounds of a table with columns x,y,z or part, or on a plan x,y, and perhaps name and db or volume"
     add("--sounds", action="append", default=[], metavar="CSV", help=table)
     add("--volume", type=amount, metavar="N", help="their volume (0.5; 1 on a plan)")
     add("--min-distance", type=amount, metavar="N", help="where their roll-off starts (10; 1 on a plan)")
@@ -112,7 +116,14 @@ def add_level_flags(parser: argparse.ArgumentParser, metavar: str = "LEVEL") -> 
 def add_noise_flags(parser: argparse.ArgumentParser) -> None:
     """The flags that put the `Hearing` sense in the place of `Sounds`."""
     add = parser.add_argument_group("noises, for the Hearing sense").add_argument
-    add("--noise", type=point, action="append", default=[], metavar="X,Y,Z", help="judge this noise, and no sounds")
+    add(
+        "--noise",
+        type=point,
+        action="append",
+        default=[],
+        metavar="X,Y,Z",
+        help=f"judge this noise, and no sounds; {OR_ELSE}",
+    )
     add("--loudness", type=amount, metavar="N", help="the loudness of the noises (1)")
     add("--range", type=float, metavar="N", help="how far a noise of loudness 1 carries (30)")
     add("--min-strength", type=float, metavar="N", help="the least strength that is heard (0)")

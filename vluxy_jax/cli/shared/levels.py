@@ -14,7 +14,9 @@ from ...io.kinds import head_of, kind_of
 from ...io.plans import NAME_A_PLAN, PLAN_SUFFIXES
 from ...io.text import counted
 from ...levels.frame import Floats, Unit
+from ...levels.level import Sound
 from ...levels.listening import Listening
+from ...levels.paths import Thing, matching
 from ...levels.plan import Plan
 from ...levels.scene import Scene, frame_of, wall_count
 from ...levels.tagging import SAFE_TAG, Unplayed
@@ -22,20 +24,11 @@ from ...scene import Noises
 from ...senses import Hearing, Sounds
 from . import buildings, decibels, sounds
 from .flags import given, hearing_from, refuse, sounds_from
-from .terminal import UsageError, show_point, warn
+from .points import points_in
+from .terminal import UsageError, report, show_point, warn
 
 _MOST_BURIED = 10
 _WIDE_MARGIN = 0.5  # metres: more than a wall is thick
-
-
-def points_in(scene: Scene, flag: str, points: Sequence[Sequence[float]]) -> Floats:
-    """The points of a flag as an array, still in the file's coordinates."""
-    frame = frame_of(scene)
-    for point in points:
-        if len(point) != len(frame.axes):
-            kind = "in a Roblox level" if frame.has_heights else "on a floor plan"
-            raise UsageError(f"{flag} {show_point(point)}: a point {kind} is {','.join(frame.axes).upper()}")
-    return np.array(points, np.float64).reshape(-1, len(frame.axes))
 
 
 def expect_plan(path: str) -> None:
@@ -51,6 +44,7 @@ def scene_from(args: argparse.Namespace, quiet: bool = False, is_placing: bool =
     options = given(args, "all_sounds", "tag", "multiplier_attribute", "open_boundary", "cell_size", "boxes", "include")
     options |= buildings.reading_options(args)
     scene = load_level(args.level, only_sounds=args.only_sound, ignore_parts=args.ignore_part, **options)
+    _report_matches(args, scene)
     frame = frame_of(scene)
     if not frame.has_decibels:
         refuse(args, ("source_db", "threshold_db"), "is for floor plans, since a Roblox volume has no level in dB")
@@ -63,6 +57,23 @@ def scene_from(args: argparse.Namespace, quiet: bool = False, is_placing: bool =
     scene, points = sounds.with_sounds(args, scene, points_in(scene, "--sound", args.sound), is_placing)
     _warn_of_buried_sources(scene, "sound", points)
     return scene
+
+
+def _report_matches(args: argparse.Namespace, scene: Scene) -> None:
+    if scene.level is None:
+        return
+    parts, sounds, included = scene.level.parts, scene.level.sounds, set(scene.level.included)
+    for path in args.include:
+        kinds: dict[str, Sequence[Thing]] = {"part": parts, "sound": sounds}
+        found = (
+            counted(len(matching(path, [each for each in things if each.id in included])), noun)
+            for noun, things in kinds.items()
+        )
+        report(f"--include {path} matches {' and '.join(found)}.")
+    for path in args.only_sound:
+        report(f"--only-sound {path} matches {counted(len(matching(path, sounds)), 'sound')}.")
+    for path in args.ignore_part:
+        report(f"--ignore-part {path} matches {counted(len(matching(path, parts)), 'part')}.")
 
 
 def _buried(scene: Scene, points: Floats) -> tuple[Floats, str]:
@@ -125,7 +136,13 @@ def why_no_sounds(scene: Scene) -> str | None:
         return f"{'this level' if frame.has_heights else 'a floor plan'} has no sounds; {add}"
     reasons = "; ".join(f"{reason}: {count:,}" for reason, count in Counter(scene.silenced).items())
     remedy = f"pass --all-sounds to treat them as tagged and playing, or {add}" if _count_unplayed(scene) else add
+    if outside := [sound for sound in scene.level.sounds if _is_stored(sound)] if scene.level else []:
+        remedy += f"; to count sounds outside Workspace, pass --include {outside[0].path.partition('.')[0]}"
     return f"nothing can be heard of this level's {counted(len(scene.silenced), 'sound')} ({reasons}); {remedy}"
+
+
+def _is_stored(sound: Sound) -> bool:
+    return not sound.in_workspace and sound.position is not None
 
 
 def warn_if_walls_are_ignored(sense: Sounds | Hearing, scene: Scene) -> None:
@@ -140,9 +157,9 @@ def warn_if_walls_are_ignored(sense: Sounds | Hearing, scene: Scene) -> None:
 
 
 def left_out(scene: Scene) -> list[tuple[str, str]]:
-    """The path of each sound that is not judged, and why."""
+    """The id of each sound that is not judged, and why."""
     sounds = () if scene.level is None else scene.level.sounds
-    return [(sound.path, reason) for sound, reason in zip(sounds, scene.silenced, strict=True) if reason]
+    return [(sound.id, reason) for sound, reason in zip(sounds, scene.silenced, strict=True) if reason]
 
 
 def warn_of_unplayed_sounds(scene: Scene) -> None:

@@ -9,18 +9,19 @@ import numpy as np
 
 from ... import metres
 from ...io.errors import FileError
-from ...io.tables import TextTable, read_table
+from ...io.tables import TextTable
 from ...levels.features import MOST_DB
-from ...levels.frame import Floats, Frame
+from ...levels.frame import Floats
 from ...levels.scene import Scene, frame_of
 from ...scene import Emitters
 from . import decibels
 from .flags import given, refuse
+from .points import read_points
 from .terminal import warn
 
 SHAPE = ("volume", "min_distance", "max_distance", "mode")
 _IN_DB = ("db", "dba", "level_db", "source_db", "db_at_1_m", "db_at_1m")
-_HARMLESS = ("x", "y", "z", "name", "room", "status", "id", "note", "notes", "")
+_HARMLESS = ("x", "y", "z", "part", "name", "room", "status", "id", "note", "notes", "")
 _LOUDEST = 20  # 120 dB
 
 
@@ -53,7 +54,7 @@ def with_sounds(args: argparse.Namespace, scene: Scene, points: Floats, is_placi
         scene = replace(scene, emitters=Emitters.create(np.zeros((0, 2))), sound_names=())
     # The table that `vluxy place` writes lists the plan's own sounders too. Any level that it gives them counts.
     known = {(each.name, *np.round(each.position, 3)): row for row, each in enumerate(sounders)}
-    for table in (_read(path, frame) for path in args.sounds):
+    for table in (_read(path, scene) for path in args.sounds):
         same = np.array([known.get((name, *point.round(3)), -1) for name, point in zip(*table[:2], strict=True)])
         has_level = (same >= 0) & ~(np.isnan(table.db) & np.isnan(table.volume))
         groups[0].db[same[has_level]], groups[0].volume[same[has_level]] = table.db[has_level], table.volume[has_level]
@@ -75,9 +76,9 @@ def with_sounds(args: argparse.Namespace, scene: Scene, points: Floats, is_placi
     return replace(scene, in_db=scene.in_db or bool(has_db.any())).add_sounds(points, names.tolist(), **shape), points
 
 
-def _read(path: str, frame: Frame) -> Added:
-    table = read_table(path, frame.axes, ("name", "volume", "level", *_IN_DB))
-    added = Added.at(table.points(frame.axes))
+def _read(path: str, scene: Scene) -> Added:
+    table, points = read_points(path, scene, optional=("name", "volume", "level", *_IN_DB))
+    frame, added = frame_of(scene), Added.at(points)
     in_db = [name for name in _IN_DB if table.has(name)] + ["level"] * table.units.get("level", "").startswith("db")
     if len(in_db) > 1:
         raise FileError(path, f"the columns {in_db[0]} and {in_db[1]} both give the level; keep one")

@@ -10,6 +10,8 @@ import numpy as np
 
 from ...io.text import aligned, printable
 
+INPUT_ERRORS = ValueError, OSError, ImportError, MemoryError  # which a command reports in one line
+
 
 class UsageError(ValueError):
     """The flags make no sense. The exit status is 2."""
