@@ -1,4 +1,4 @@
-"""The time and memory of `load_level`, on generated levels of many meshes and on a real one with a large Terrain.
+"""The time and memory of `load_level`, on generated levels of many meshes.
 
 Each load runs in a new process. Its time is CPU time, which includes compiling but not importing.
 """
@@ -17,7 +17,6 @@ import jax
 import numpy as np
 
 import vluxy_jax as vx
-from tests.support.folders import SHARED
 from tests.support.roblox_shapes import collision_data, mesh
 from tests.support.roblox_writer import binary
 
@@ -56,8 +55,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--meshes", type=int, default=50_000)
     count = parser.parse_args().meshes
-    if (real := SHARED / "levels" / "chickynoid.rbxl").exists():
-        report(real.name, real)
     with tempfile.TemporaryDirectory() as folder:
         for distinct in (max(count // 100, 1), count):
             apart(write_meshes, Path(folder, "meshes.rbxm"), count, distinct)

@@ -37,7 +37,7 @@ class HullReader:
     """Reads the meshes of one level, which share its limits. What is damaged counts towards them too."""
 
     def __init__(self) -> None:
-        self._bytes = self._hulls = self._copied_hulls = self._copied_points = 0
+        self._bytes = self._hulls = self._coded_points = self._copied_hulls = self._copied_points = 0
 
     def read(self, data: bytes) -> list[Points] | None:
         """The points of each hull, or None if the part is its box. Raises ValueError with the cause."""
@@ -93,6 +93,8 @@ class HullReader:
                 if point_bytes != 12 * points or bits > min(8 * code_bytes, _MOST_BITS_A_POINT * points):
                     raise ValueError(f"the counts in {_WHAT} do not agree")
                 self._count_bytes(size := raw_bytes + code_bytes + point_bytes)
+                self._coded_points += points  # which bounds the time that reading the code takes
+                _check_limit(self._coded_points, limits.HULL_POINTS, "points of hulls in a level")
                 body = Cursor(stream.read(size + 1), _WHAT)
         except zstandard.ZstdError as error:
             raise ValueError(f"{_WHAT} cannot be decompressed") from error
