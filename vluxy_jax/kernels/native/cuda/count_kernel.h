@@ -25,7 +25,7 @@ struct CountKernel {
       const Margin margin = index.layout->margin;
       for_each_lane({has_row && segments.ray(row, margin).can_meet_walls()}, [&](int lane) {
         const Ray ray = segments.ray(first + lane, margin);
-        found.add(lane_numbers() == lane, Tracer(index, memory).count(ray, segments.target(first + lane)));
+        found.add(lane_numbers() == lane, Tracer<>(index, memory).count(ray, segments.target(first + lane)));
       });
     }
     if (has_row) {

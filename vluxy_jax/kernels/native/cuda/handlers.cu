@@ -65,8 +65,14 @@ ffi::Error search(warp::Stream stream, ffi::RemainingArgs args, ffi::RemainingRe
     const TreeLayout layout(sources);
     require_tree(leaves, nodes, layout);
     const int tile_size = rows_per_warp(call, warp_rows);
+    const int64_t tiles = divide_up(call.rows, tile_size);
+    const auto is_plain = [](const WallLayout& walls) { return walls.shape < kPlainShapes; };
     with_law(law_number, [&](auto law) {
-      launch(stream, call, divide_up(call.rows, tile_size), SearchKernel<decltype(law)>{layout, tile_size});
+      if (std::all_of(call.layouts, call.layouts + call.indexes, is_plain)) {
+        launch(stream, call, tiles, SearchKernel<decltype(law), true>{layout, tile_size});
+      } else {
+        launch(stream, call, tiles, SearchKernel<decltype(law), false>{layout, tile_size});
+      }
     });
   });
 }

@@ -10,12 +10,12 @@
 
 namespace vluxy {
 
-template <class Law>
+template <class Law, bool kIsPlain>
 struct SearchKernel {
   struct Memory {
     Candidates::Memory candidates;
     WallWalk::Memory walk;
-    Tracer::PacketMemory packet;
+    typename Tracer<kIsPlain>::PacketMemory packet;
     // In registers, these would crowd out the tracing.
     ListenerOptions options[kLanes];
     Results results;
@@ -81,7 +81,7 @@ struct SearchKernel {
         for (int i = 0; i < world.indexes; ++i) {
           if (const WallIndex index = reader.walls(i); search.template aim<Law>(*index.layout)) {
             const auto could_win = [&] { return search.template could_still_win<Law>(*index.layout); };
-            Tracer(index, memory.walk).trace(search.packet, memory.packet, could_win);
+            Tracer<kIsPlain>(index, memory.walk).trace(search.packet, memory.packet, could_win);
           }
         }
         search.template conclude<Law>();

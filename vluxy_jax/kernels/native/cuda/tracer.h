@@ -7,6 +7,8 @@
 
 namespace vluxy {
 
+// One that `kIsPlain` knows only the plain shapes. The calls that the others make would have a search spill registers.
+template <bool kIsPlain = false>
 class Tracer {
  public:
   // The lane that found a wall copies it, so that a leaf's walls are fetched together and not one after another.
@@ -28,16 +30,17 @@ class Tracer {
   VLUXY_FN Tracer(const WallIndex& index, WallWalk::Memory& memory) : index_(index), memory_(memory) {}
 
   VLUXY_FN Weight count(const Ray& ray, const Target& target) const {
-    if (index_.layout->is_terrain) {
+    if (!kIsPlain && index_.layout->is_terrain) {
       return count_ground(index_, ray, target);
     }
-    return Shapes::with(index_.layout->shape, [&](auto shape) { return count_one<decltype(shape)>(ray, target); });
+    return Shapes::with<kShapes>(index_.layout->shape,
+                                 [&](auto shape) { return count_one<decltype(shape)>(ray, target); });
   }
 
   // Now and then it asks `could_win()` which lanes still could, and it may stop once none can.
   template <class CouldWin>
   VLUXY_FN void trace(Packet& packet, PacketMemory& memory, const CouldWin& could_win) const {
-    if (index_.layout->is_terrain) {
+    if (!kIsPlain && index_.layout->is_terrain) {
       trace_ground(index_, packet, could_win());
       return;
     }
@@ -47,13 +50,14 @@ class Tracer {
     };
     memory.coarse = packet.total.coarse;
     memory.fine = packet.total.fine;
-    if (rays < kFewestTogether || !Shapes::with(index_.layout->shape, together)) {
+    if (rays < kFewestTogether || !Shapes::with<kShapes>(index_.layout->shape, together)) {
       packet.total = {memory.coarse.all(), memory.fine.all()};
       trace_each(packet);
     }
   }
 
  private:
+  static constexpr int kShapes = kIsPlain ? kPlainShapes : Shapes::kSize - 1;
   static constexpr int kFewestTogether = 2;
   // Work is counted in tests of a wall. A shaft that takes more than this is mostly empty space between its rays.
   static constexpr int kMostWorkPerRay = 24;

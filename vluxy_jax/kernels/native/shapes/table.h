@@ -30,12 +30,12 @@ struct TableOfShapes {
     }
   }
 
-  // Calls `work` with the shape that has this place in the table. It must not be Terrain, which is the last.
-  template <class Work>
+  // Calls `work` with the shape that has this place in the table, among the first few. It is never Terrain, the last.
+  template <int kAmong = kSize - 1, class Work>
   static VLUXY_FN auto with(int place, const Work& work) {
-    if constexpr (sizeof...(Rest) > 1) {
+    if constexpr (kAmong > 1) {
       if (place > 0) {
-        return TableOfShapes<Rest...>::with(place - 1, work);
+        return TableOfShapes<Rest...>::template with<kAmong - 1>(place - 1, work);
       }
     }
     return work(First{});
@@ -45,5 +45,8 @@ struct TableOfShapes {
 // As Python's `SHAPES`.
 using Shapes = TableOfShapes<BoxShape, EdgeShape, RectangleShape, SolidShape, FlatSolidShape, TerrainShape>;
 static_assert(Shapes::place_of<TerrainShape>() == Shapes::kSize - 1);
+
+// The shapes that need no call out of line come first.
+constexpr int kPlainShapes = Shapes::place_of<SolidShape>();
 
 }  // namespace vluxy
