@@ -3,13 +3,6 @@
 
 #include "shapes/terrain_march.h"
 
-// Every tracer calls the march, which is long beside the cost of a call. So it is compiled once.
-#if defined(__CUDACC__)
-#define VLUXY_OUT_OF_LINE __device__ __noinline__
-#else
-#define VLUXY_OUT_OF_LINE __attribute__((noinline))
-#endif
-
 namespace vluxy {
 
 struct TerrainShape {
@@ -25,8 +18,8 @@ struct TerrainShape {
 
  private:
   // It takes copies, so that a caller's own values can stay in registers.
-  static VLUXY_OUT_OF_LINE uint32_t follow(OneWall fields, SharedArray tables, SharedArray bricks, Rays rays,
-                                           Points target, uint32_t wanted) {
+  static VLUXY_APART uint32_t follow(OneWall fields, SharedArray tables, SharedArray bricks, Rays rays, Points target,
+                                     uint32_t wanted) {
     if (!TerrainGrid::can_read(tables, bricks)) {
       return 0;
     }

@@ -85,7 +85,13 @@ class TerrainGrid {
     return look_up(tables_, min(word, Ints(last_word_)));
   }
 
-  static VLUXY_HOT Ints look_up(const int32_t* words, Ints places) { return gather(words, places); }
+  static VLUXY_HOT Ints look_up(const int32_t* words, Ints places) {
+#if defined(__AVX512F__) && !defined(VLUXY_WARP)
+    return _mm512_mask_i32gather_epi32(_mm512_setzero_si512(), 0xFFFF, places.raw, words, 4);
+#else
+    return gather(words, places);
+#endif
+  }
 
   const int32_t *tables_, *bricks_;
   int32_t last_word_, last_brick_, skyline_;
