@@ -18,7 +18,7 @@ PACKAGE = Path(vluxy_jax.__file__).parent
 LAYERS = [
     *["_checks", "_geometry", "_targets", "_rounding"],
     *["shapes", "corners", "scene", "kernels", "senses", "metres", "levels", "io", "world"],
-    *["tuning", "envs", "crowd", "building", "plot", "demo", "cli"],
+    *["tuning", "envs", "crowd", "building", "plot", "viewer", "demo", "cli"],
 ]
 
 
@@ -112,6 +112,6 @@ def test_the_reference_uses_the_standard_library_alone():
 def test_importing_the_package_loads_no_heavy_library():
     program = (
         "import sys, vluxy_jax; "
-        "print(*{'flax', 'h5py', 'matplotlib', 'optax', 'shapely', 'pedpy', 'pettingzoo'} & set(sys.modules))"
+        "print(*{'flax', 'h5py', 'matplotlib', 'optax', 'shapely', 'pedpy', 'pettingzoo', 'viser'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout == "\n"

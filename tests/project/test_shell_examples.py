@@ -95,6 +95,9 @@ FILES = {
 @pytest.mark.parametrize("words", OURS, ids=" ".join)
 def test_our_commands_run(words, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    if words[1] == "view":  # It builds its page and then stops, with no browser.
+        monkeypatch.setattr("vluxy_jax.viewer.page.app.App.run", lambda _: None)
+        words = (*words, "--no-browser")
     for name, content in FILES.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())

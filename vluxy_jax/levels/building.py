@@ -78,6 +78,12 @@ def with_doors_as(plan: Plan, doors: Iterable[Door]) -> Plan:
     return plan
 
 
+def without_sounders(plan: Plan, rows: Iterable[int]) -> Plan:
+    sounders = plan.sounders
+    gone = {id(sounders[row]) for row in rows}
+    return _with_same_edges(plan, tuple(each for each in plan.features if id(each) not in gone))
+
+
 def _with_same_edges(plan: Plan, features: tuple[Feature, ...]) -> Plan:
     plan = copy.copy(plan)
     plan.features = features

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
@@ -46,6 +47,12 @@ def alone(thing: Thing, among: Iterable[Thing]) -> str:
     """What to pass in a flag to pick this thing and none of its namesakes."""
     is_first = thing.id == thing.path and sum(other.path == thing.path for other in among) > 1
     return thing.id + "#1" * is_first
+
+
+def exact_paths(things: Sequence[Thing]) -> list[str]:
+    """`alone` for each of them."""
+    uses = Counter(thing.path for thing in things)
+    return [thing.id + "#1" * (thing.id == thing.path and uses[thing.path] > 1) for thing in things]
 
 
 def _matches(pattern: str, path: str, to_the_end: bool) -> bool:

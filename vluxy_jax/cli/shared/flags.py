@@ -94,6 +94,7 @@ def add_level_flags(parser: argparse.ArgumentParser, metavar: str = "LEVEL") -> 
     paths: dict[str, Any] = {"action": "append", "default": [], "metavar": "PATH"}
     add("--all-sounds", action="store_true", help="treat every 3D sound in Workspace as tagged and playing")
     add("--only-sound", **paths, help="judge only the sounds at or under this path, tagged and playing or not")
+    add("--mute-sound", **paths, help="leave out the sounds at or under this path, or a plan's sounder of this name")
     add("--ignore-part", **paths, help="let sound through the parts at or under this path")
     add("--include", **paths, help="count the parts and sounds at or under this path, though outside Workspace")
     add("--boxes", action="store_true", help="take every part as the box round it, and leave out Terrain")

@@ -22,7 +22,7 @@ from ...levels.scene import Scene, frame_of, wall_count
 from ...levels.tagging import SAFE_TAG, Unplayed
 from ...scene import Noises
 from ...senses import Hearing, Sounds
-from . import buildings, decibels, sounds
+from . import buildings, decibels, muting, sounds
 from .flags import given, hearing_from, refuse, sounds_from
 from .points import points_in
 from .terminal import UsageError, report, show_point, warn
@@ -54,6 +54,7 @@ def scene_from(args: argparse.Namespace, quiet: bool = False, is_placing: bool =
     if not quiet:
         for line in scene.warnings:
             warn(line)
+    scene = muting.without_muted(args.mute_sound, scene)
     scene, points = sounds.with_sounds(args, scene, points_in(scene, "--sound", args.sound), is_placing)
     _warn_of_buried_sources(scene, "sound", points)
     return scene

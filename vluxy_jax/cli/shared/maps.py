@@ -34,15 +34,20 @@ def extent(text: str) -> list[float]:
     return [float(value) for value in text.split(",")]
 
 
-def add_flags(parser: argparse.ArgumentParser) -> None:
+def add_flags(parser: argparse.ArgumentParser, resolution: int = 800, each_value: str = "panel") -> None:
     """Those of the map, of the sense and of noises."""
     add = parser.add_argument
     add("--height", type=float, metavar="Y", help="where to listen and cut walls (4.5 above the sounds' floor)")
     add("--storey", type=int, metavar="N", help="follow the floor of this storey, as `vluxy inspect` numbers them")
     add("--extent", type=extent, metavar="X0,X1,Z0,Z1", help="the area to draw (fitted to what is heard)")
     add("--by", choices=("loudness", "winner"), default="loudness", help="what the colours show (loudness)")
-    add("--sweep", type=_sweep, metavar="OPTION=A,B,C", help="a panel for each value of an option, height or storey")
-    add("--resolution", type=int, default=800, metavar="N", help="listeners along the longer side (800)")
+    add(
+        "--sweep",
+        type=_sweep,
+        metavar="OPTION=A,B,C",
+        help=f"a {each_value} for each value of an option, height or storey",
+    )
+    add("--resolution", type=int, default=resolution, metavar="N", help="listeners along the longer side (%(default)s)")
     add(
         "--path-to",
         type=flags.point,

@@ -1,0 +1,59 @@
+"""The view that the viewer starts with."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..levels.frame import Floats
+from ..levels.scene import Scene
+from ..levels.sections import EARS, ear_height, parts_of
+from ..levels.storeys import Storey, storey_numbered, storeys_of
+from ..plot.panels import extent_for
+from . import edits
+from .floor import Floor
+from .options import Options
+from .sources import Source
+from .view import Start, View
+from .walls import EditedWalls, Opened
+
+
+def first_view(
+    start: Start,
+    opened: Opened,
+    options: Options,
+    sounds: Sequence[Source],
+    noises: Floats,
+    *,
+    storey: int | None,
+    height: float | None,
+    extent: Sequence[float] | None,
+    resolution: int,
+) -> View:
+    """With no storey and no height, it shows the busiest storey."""
+    scene, is_hearing = opened.scene, bool(len(noises))
+    chosen = None if storey is None else storey_numbered(scene, storey)
+    if chosen is None and height is None and scene.plan is None:
+        places = noises if is_hearing else np.reshape([each.position for each in sounds], (-1, 3))
+        chosen = _busiest_storey(scene, places)
+        height = ear_height(scene.walls, places) if chosen is None else None
+    floor = Floor(scene, chosen, (height or 0) if chosen is None else chosen.height + EARS, (0, 1, 0, 1), resolution)
+    fired = (Source(f"Noise {row}", tuple(place)) for row, place in enumerate(noises.tolist(), 1))
+    view = View(start, EditedWalls(opened), floor, {}, tuple(sounds), noises=tuple(fired), is_hearing=is_hearing)
+    view = edits.with_options(view, **options)
+    if start.sweep is not None:
+        view = edits.swept_to(view, start.sweep[0], start.sweep[1][0])
+    area = extent_for([edits.panel_of(view)], extent, resolution)
+    return edits.over(view, area) if extent is None else replace(view, floor=replace(view.floor, extent=area))
+
+
+def _busiest_storey(scene: Scene, sources: Floats) -> Storey | None:
+    """The one that holds the most sources or, of equals, the most parts."""
+    parts = np.concatenate([np.asarray(table.position) for table in parts_of(scene.walls)])
+
+    def count_in(storey: Storey) -> list[float]:
+        x0, x1, z0, z1 = storey.extent
+        low, high = np.array([[x0, storey.low - 1, z0], [x1, storey.high - 1, z1]])
+        return [*(((low <= points) & (points <= high)).all(1).sum() for points in (sources, parts)), storey.area]
+
+    return max(storeys_of(scene), key=count_in, default=None)

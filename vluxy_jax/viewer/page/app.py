@@ -1,0 +1,118 @@
+"""The page as a whole. Its handlers only queue edits, which one thread applies and draws in order."""
+
+import queue
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import viser
+
+from ...io.text import printable
+from ..painting import advice
+from ..shown import Shown, warm_up
+from ..view import View
+from . import command_tab, fit_tab, map_tab, markup, sense_tab, sounds_tab, spot_tab, walls_tab
+from .camera import look_at_map
+from .controls import Controls, Edit, put
+from .markers import Markers
+from .pointer import Pointer
+from .stage import Stage
+
+_TABS = {
+    "Spot": spot_tab,
+    "Sounds": sounds_tab,
+    "Doors": walls_tab,
+    "Map": map_tab,
+    "Fit": fit_tab,
+    "Command": command_tab,
+}
+_WIDTH = 400
+
+
+class App:
+    def __init__(self, server: viser.ViserServer, first: View) -> None:
+        self._server, gui = server, server.gui
+        self._edits: queue.Queue[tuple[Edit, str]] = queue.Queue()
+        self.shown = Shown.of(first)
+        look_at_map(server.initial_camera, first)
+        gui.configure_theme(show_logo=False, show_share_button=False, brand_color=(10, 88, 214))
+        gui.set_panel_label(printable(Path(first.start.path).name))
+        gui.main_panel.dock_right()
+        gui.main_panel.set_width(_WIDTH)
+        self._controls = controls = Controls(gui, self.send)
+        self._status, self._legend = gui.add_html(""), gui.add_html("")
+        controls.html(lambda shown: markup.lines("advice", advice(shown.view, shown.painting), "advice"))
+        with gui.add_folder("Sense"):
+            sense_tab.add(controls, first)
+        pointer, tabs = Pointer(server, self.send), gui.add_tab_group()
+        for title, tab in _TABS.items():
+            with tabs.add_tab(title):
+                tab.add(controls, first)
+        self._stage, self._markers = Stage(server.scene, first), Markers(server.scene, pointer.on_drag)
+        self._draw(self.shown)
+
+    def send(self, edit: Edit, busy: str = "") -> None:
+        """`busy` is shown while the edit runs."""
+        self._edits.put((edit, busy))
+
+    def run(self) -> None:
+        """Serves until it is interrupted."""
+        self.send(warm_up)
+        while True:
+            with suppress(queue.Empty):
+                self.step(timeout=0.5)  # Windows cannot interrupt a wait that has no end.
+
+    def step(self, timeout: float) -> None:
+        """Applies all the edits that are waiting, and draws only the last view."""
+        view, problems = self.shown.view, list[str]()
+        waiting = [self._edits.get(timeout=timeout)]
+        waiting += [self._edits.get() for _ in range(self._edits.qsize())]
+        for edit, busy in waiting:
+            self._say(busy)
+            problems.clear()  # What was half typed may have been put right since.
+            with _noting(problems):
+                view = edit(view).checked()
+        if view is not self.shown.view:
+            if view.needs_a_bake:
+                self._say("Finding the corners…")
+            with _noting(problems):
+                self._draw(Shown.of(view, self.shown))
+        if problems:
+            self._draw(self.shown)
+        put(self._status, content=markup.lines("error", problems, "error"))
+        self._server.flush()
+
+    def _say(self, busy: str) -> None:
+        if busy:
+            put(self._status, content=markup.lines("busy", [busy], "advice"))
+            self._server.flush()
+
+    def _draw(self, shown: Shown) -> None:
+        """The map goes first, since a spot takes longer to explain."""
+        view, before = shown.view, self.shown.view
+        with self._server.atomic():
+            self._stage.paint(shown)
+            self._stage.build(view)
+            self._markers.draw_sources(view)
+            put(self._legend, content=markup.legend(shown.painting.legend))
+        self._server.flush()
+        self._stage.light_up(shown)
+        self._markers.draw_findings(shown)
+        self._controls.update(shown)
+        if view.floor.storey not in (None, before.floor.storey):
+            for camera in (self._server.initial_camera, *(each.camera for each in self._server.get_clients().values())):
+                look_at_map(camera, view)
+        self.shown = shown
+
+
+@contextmanager
+def _noting(problems: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, OSError, MemoryError) as error:
+        text = str(error) or type(error).__name__
+        problems.append(f"{text[0].upper()}{text[1:]}.")
+    except Exception as error:  # A fault of ours must not end the session, and with it the user's edits.
+        traceback.print_exc()
+        problems.append(f"That failed with {type(error).__name__}: {error}. The terminal has the details.")

@@ -1,0 +1,111 @@
+"""What is heard at a spot and why, the path that it takes, and what is in its way."""
+
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from .. import metres
+from ..building import furniture_within
+from ..levels.building import Building
+from ..levels.frame import Floats
+from ..levels.listening import best_first
+from ..levels.plan import Plan
+from ..levels.polygons import GRAIN, grown, polygons_in, without
+from ..senses import Verdict
+from ..senses.explain import Reason
+from .sources import Point
+from .view import View
+from .walls import Box
+
+_FATES = {
+    Reason.HEARD: "heard",
+    Reason.QUIETER: "audible, but quieter",
+    Reason.FARTHER: "as loud, but farther",
+    Reason.LATER: "as loud, but later in the list",
+    Reason.FAINT: "too faint, even in open air",
+    Reason.WALLS: "muffled by walls",
+}
+
+
+class Blocker(NamedTuple):
+    """A wall in the way. At most one of its last three fields says how sound can be let through it."""
+
+    row: int
+    name: str
+    about: str = ""
+    path: str | None = None  # of a part
+    door: str | None = None
+    box: Box | None = None  # round a solid that stands free
+
+
+class Spot(NamedTuple):
+    position: Point
+    verdicts: list[Verdict]  # best first
+    shown: Verdict | None  # the one whose path is drawn
+    line: Floats  # from the listener to that source, in the file's coordinates
+
+    @property
+    def heard(self) -> Verdict | None:
+        return next((each for each in self.verdicts if each.reason == Reason.HEARD), None)
+
+
+def spot_at(view: View, position: Point) -> Spot:
+    [verdicts] = view.listening.explain(view.scene.agents([position]))
+    verdicts = best_first(verdicts[: len(view.playing)])
+    if not verdicts:
+        return Spot(position, [], None, np.array([position]))
+    shown = next((each for each in verdicts if each.name == view.traced), verdicts[0])
+    return Spot(position, verdicts, shown, np.array([position, *shown.corners, view.playing[shown.index].position]))
+
+
+def table_of(view: View, verdicts: list[Verdict]) -> list[tuple[str, ...]]:
+    """A header, then a row for each verdict, with the digits of `vluxy hear`."""
+    header = view.noun, "dB" if view.in_db else "loudness", "m" if view.is_plan else "studs", "walls", "verdict"
+    rows: list[tuple[str, ...]] = [header]
+    for each in verdicts:
+        level = f"{metres.to_db(each.loudness):.1f}" if view.in_db else f"{each.loudness:.4g}"
+        is_bent = each.reason == Reason.WALLS and each.corners
+        fate = "too faint after going round walls" if is_bent else _FATES.get(each.reason, each.why)
+        rows.append((view.playing[each.index].name, level, f"{each.distance:.2f}", f"{each.walls:g}", fate))
+    return rows
+
+
+def blockers_of(view: View, verdict: Verdict) -> list[Blocker]:
+    """Nearest to the listener first."""
+    if (plan := view.scene.plan) is not None:
+        return [_on_plan(view, plan, row) for row in verdict.crossed]
+    return [_in_level(view, row, name) for row, name in zip(verdict.crossed, verdict.crossed_names, strict=True)]
+
+
+def _numbers(values: Floats, between: str = ", ") -> str:
+    return between.join(f"{round(float(each), 2) + 0:.12g}" for each in values)
+
+
+def _in_level(view: View, row: int, name: str) -> Blocker:
+    scene = view.walls.opened.scene
+    if scene.level is None or row >= len(scene.part_rows):
+        return Blocker(row, name, "the level's ground, which always blocks")
+    part = scene.level.parts[scene.part_rows[row]]
+    about = f"{_numbers(part.size, ' by ')}, at {_numbers(part.position)}"
+    return Blocker(row, part.id, about, path=view.walls.opened.part_paths[row])
+
+
+def _on_plan(view: View, plan: Plan, row: int) -> Blocker:
+    (name, loss), (start, end) = plan._about(row), plan.edges[row]
+    about = f"from {_numbers(start)} to {_numbers(end)}" + ("" if loss is None else f", which takes {loss:g} dB")
+    if isinstance(plan, Building) and plan.door_of_edge[row] >= 0:
+        return Blocker(row, name, about, door=view.walls.doors[plan.door_of_edge[row]])
+    box = _box_round(view, plan, shapely.Point((start + end) / 2))
+    return Blocker(row, name or ("Wall" if box is None else "Free-standing solid"), about, box=box)
+
+
+def _box_round(view: View, plan: Plan, point: shapely.Point) -> Box | None:
+    """The rectangle by which `--furniture` would pick the solid at this point, if it can."""
+    solids = polygons_in(shapely.union_all(grown(polygons_in(without(plan.footprint, plan._air)), 10 * GRAIN)))
+    for solid in solids[shapely.dwithin(solids, point, 100 * GRAIN)][:1]:
+        low, high = np.reshape(solid.bounds, (2, 2)) * 100
+        box = tuple((np.concatenate([np.floor(low), np.ceil(high)]) / 100).tolist())
+        if any(shapely.dwithin(each.shape, point, 100 * GRAIN) for each in furniture_within(view.scene, box)):
+            return box
+    return None
