@@ -257,9 +257,7 @@ def test_the_demo_crowd_walks_stays_indoors_and_hears_what_the_reference_does():
 def test_a_real_level_gives_the_answer_of_the_reference(vluxy):
     path = LEVELS / "roblox_npc.rbxl"
     Path("npc.rbxl").symlink_to(path)
-    results = json.loads(
-        vluxy("hear npc.rbxl --all-sounds --occlusion 0.5 --at 60,5,0 --at -43,3,0 --json").out
-    )
+    results = json.loads(vluxy("hear npc.rbxl --all-sounds --occlusion 0.5 --at 60,5,0 --at -43,3,0 --json").out)
     scene = vx.io.load_level(path, all_sounds=True)
     columns = {key: np.array([result[key] for result in results]) for key in ("loudness", "distance", "walls")}
     heard = vx.Heard(np.array([scene.sound_names.index(result["sound"]) for result in results]), **columns)

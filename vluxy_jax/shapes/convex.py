@@ -19,8 +19,8 @@ from .local import Local
 from .span import Span
 
 PIECE_WORDS, PLANE_WORDS = 8, 4
-AT_ONCE = 16  # pieces, or planes
-_PAIRS_ON_A_CPU, _PAIRS_ELSEWHERE = 128, 1 << 15
+AT_ONCE = 8  # pieces, or planes
+_PAIRS_ON_A_CPU, _PAIRS_ELSEWHERE = 64, 1 << 15
 
 
 class Piece(NamedTuple):
@@ -141,12 +141,16 @@ def sum_over_pieces(
         (first, count), own = jax.tree.map(partial(_at, shape, pair[:, None]), (chosen, columns))
         number = cursor[:, None] + lanes()
         records = convex.piece(first + number)
-        wanted = (place < queued)[:, None] & (number < count) & (records.planes > 0) & is_near(own, records)
+        # XLA repeats a test for each use of its flags, but works out a sum of bits only once.
+        near = jnp.where(is_near(own, records), 1 << lanes(), 0).sum(1, keepdims=True, dtype=jnp.int32)
+        near = near >> lanes() & 1 != 0
+        wanted = (place < queued)[:, None] & (number < count) & (records.planes > 0) & near
         lane = jnp.where(wanted, lanes(), AT_ONCE).min(1, keepdims=True)
         piece, is_found = convex.piece(first + cursor[:, None] + lane), lane < AT_ONCE
         piece = piece._replace(planes=jnp.where(is_found, piece.planes, 1))
         total = total.at[pair].add(jnp.where(is_found, terms(convex, own, piece), 0))
-        cursor += jnp.where(wanted & (lanes() > lane), lanes(), AT_ONCE).min(1)
+        past_groups = jnp.where(near, 0, lanes() + 1 - records.planes).max(1)
+        cursor += jnp.where(wanted & (lanes() > lane), lanes(), jnp.maximum(past_groups, AT_ONCE)[:, None]).min(1)
         is_done = (cursor >= count[:, 0]) | (total[pair, 0] >= 1)
         place = jnp.where(is_done, place.max() + jnp.cumsum(is_done, dtype=jnp.int32), place)
         return total, place, jnp.where(is_done, 0, cursor)

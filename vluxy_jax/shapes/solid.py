@@ -83,10 +83,12 @@ class Solid(Shape):
     def is_entered(self, rays: Rays, fields: Sequence[Array]) -> Array:
         form = fields[_FORM]
         entered = (form == PLAIN) & self.plain.is_entered(rays, fields[:_REACH])
-        entered |= (form < PLAIN) & self._enters_round(rays, fields)
         if self.shared is None:
-            return entered
-        local = self._local(rays, fields)
+            return entered | ((form < PLAIN) & self._enters_round(rays, fields))
+        local, none = self._local(rays, fields), jnp.zeros_like(entered)
+        entered |= jax.lax.cond(
+            (form < PLAIN).any(), lambda: none | ((form < PLAIN) & self._enters_round(rays, fields)), lambda: none
+        )
         return entered | enters_pieces(self.shared, self._chosen(fields, local), local)
 
     def blurred(self, rays: Rays, direction: list[Array], fields: Sequence[Array], blur: Array) -> Array:
