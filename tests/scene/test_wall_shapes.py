@@ -12,6 +12,7 @@ import pytest
 
 import vluxy_jax as vx
 from vluxy_jax.scene import hulls, wall_shapes
+from vluxy_jax.scene.planes import planes_of
 
 TRIANGLE = vx.Hulls([[[-1, -1], [1, -1], [-1, 1]]])
 POSITION = np.float32([[0, 0], [10, 0], [20, 0]])
@@ -121,3 +122,20 @@ def test_a_table_has_limits_that_are_checked_before_any_work(monkeypatch, limit,
     monkeypatch.setattr(wall_shapes, "planes_of", None)
     with pytest.raises(ValueError, match=f"past the limit of 1 .*{what}"):
         WALLS.update(shape=vx.Hulls([np.eye(2)] * 2))
+
+
+@pytest.mark.parametrize("dimensions", [2, 3])
+def test_planes_bound_pieces_that_are_flat_tiny_or_full_of_repeats(dimensions):
+    rng, pieces = np.random.default_rng(0), []
+    for number in range(300):
+        points = rng.uniform(-1, 1, (rng.integers(1, 40), dimensions))
+        if number % 3 == 0:
+            points = np.round(points) + rng.normal(size=points.shape) * 10 ** rng.uniform(-9, -3)
+        else:
+            points *= 10 ** rng.uniform(-9, 0, dimensions)
+        pieces.append(np.float32(points @ np.linalg.qr(rng.normal(size=(dimensions,) * 2))[0]))
+    for points, (_, planes, reach) in zip(pieces, planes_of([[piece] for piece in pieces]), strict=True):
+        normals = planes[:, :3] if dimensions == 3 else planes[:, :3:2]
+        # Each plane touches the piece, or is as near as a thickening leaves it.
+        np.testing.assert_allclose((points @ normals.T).max(0), planes[:, 3], atol=3e-4)
+        assert len(planes) > dimensions and reach >= np.abs(points).max()

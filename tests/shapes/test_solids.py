@@ -1,6 +1,6 @@
 """True shapes on every back end, against the reference and against answers worked out by hand."""
 
-from functools import cache
+from functools import cache, partial
 from itertools import product
 
 import chex
@@ -11,6 +11,7 @@ import pytest
 import reference as ref
 import vluxy_jax as vx
 from tests.kernels.test_native import spoiled
+from tests.support.card_rounding import as_on_a_card
 from tests.support.oracle import Oracle, WallOracle, described
 from tests.support.shaped import shaped_walls
 
@@ -83,20 +84,32 @@ def test_counts_are_those_of_the_reference(backend, dimensions, count):
     assert np.mean(as_boxes != np.float32(oracle.expected)) > 0.2
 
 
-@pytest.mark.parametrize(("dimensions", "count"), SIZES)
-def test_cases_worked_out_by_hand(backend, dimensions, count):
-    """The walls stand far apart, and the arrays are those of the test above, which is compiled already."""
+def by_hand(dimensions, count):
+    """Walls that stand far apart, their shapes, and segments with their counts, in arrays of the sizes above."""
     shapes, sizes, cases = zip(*(BY_HAND[dimensions] * count)[:count], strict=True)
     position = np.arange(count)[:, None] * np.eye(dimensions)[-1] * 64
     walls = vx.Walls.create(position, [np.broadcast_to(size, dimensions) for size in sizes], shape=shapes)
     rays = [(center + a, center + b, n) for center, some in zip(position, cases, strict=True) for a, b, n in some]
-    start, end, expected = map(np.float32, zip(*(rays[: sum(map(len, cases[:FEW]))] * RAYS)[:RAYS], strict=True))
-    nobody = np.full(RAYS, -1)
+    return walls, shapes, *map(np.float32, zip(*(rays[: sum(map(len, cases[:FEW]))] * RAYS)[:RAYS], strict=True))
+
+
+@pytest.mark.parametrize(("dimensions", "count"), SIZES)
+def test_cases_worked_out_by_hand(backend, dimensions, count):
+    (walls, _, start, end, expected), nobody = by_hand(dimensions, count), np.full(RAYS, -1)
     counts = vx.count_walls(start, end, walls, owner=nobody, part=nobody, backend=backend)
     assert [(start[i], end[i]) for i in np.flatnonzero(counts != expected)[:5]] == []
-    if backend == "xla":
-        with np.errstate(invalid="ignore"):
-            assert WallOracle(start[:60], end[:60], described(walls, shapes)).expected == expected[:60].tolist()
+
+
+@pytest.mark.parametrize("dimensions", [2, 3])
+def test_the_reference_gives_the_cases_worked_out_by_hand(dimensions):
+    walls, shapes, start, end, expected = by_hand(dimensions, FEW)
+    assert WallOracle(start[:60], end[:60], described(walls, shapes)).expected == expected[:60].tolist()
+
+
+@pytest.mark.slow
+def test_a_cards_rounding_changes_no_case_worked_out_by_hand():
+    walls, _, start, end, expected = by_hand(3, FEW)
+    np.testing.assert_array_equal(as_on_a_card(partial(vx.count_walls, backend="xla"))(start, end, walls), expected)
 
 
 @cache
