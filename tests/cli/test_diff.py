@@ -54,28 +54,30 @@ def test_the_areas_and_places_agree_with_hear(run):
     assert place["new"]["loudness"] == new[int(place["position"][0] + 16) * 64 + int(place["position"][2] + 32)]
 
 
+@pytest.mark.slow
 def test_a_change_upstairs_is_found_and_drawn(run):
-    report = diff(
-        run, USUAL, (USUAL[0], screen(30, 12), *USUAL[2:]), "--only-sound Radio#2 --occlusion 0 --height 16.5"
-    )
+    report = diff(run, USUAL, (USUAL[0], screen(30, 12), *USUAL[2:]))
     assert summary(report) == [("Part#2", "moved", True)]
     out = run(f"diff old.rbxl new.rbxl {FLAGS} -o a.png --by winner").out
     assert "on storey 2: " in out and "moved from 25,17,0 to 30,17,0" in out
-    assert "It did not change at height 4.5" in out
+    assert "It did not change on storey 1, on storey 3." in out
     assert (np.abs(matplotlib.image.imread("a.png")[..., :3] * 255 - [0x1A, 0x8A, 0x4A]).max(2) < 2).mean() > 0.002
 
 
+@pytest.mark.slow
 def test_a_change_that_nobody_hears_passes_the_check(run):
     assert summary(diff(run, USUAL, USUAL[:4], status=0)) == [("Part#3", "removed", False)]
     assert not diff(run, USUAL, USUAL[1:], "--occlusion 1 --storey 1", status=0)["changed"]
 
 
+@pytest.mark.slow
 def test_a_path_need_match_in_only_one_version(run):
     report = diff(run, USUAL, (*USUAL, speaker("Bell", x=30)), "--only-sound Bell --height 4.5")
     assert summary(report)[0] == ("Speaker.Bell", "added", True)
     assert report["maps"][0]["area"] == report["maps"][0]["effects"]["now heard"]
 
 
+@pytest.mark.slow
 def test_a_new_safe_area_is_blamed_for_a_lost_noise(run):
     safe = box("Safe", (0, 9), (0, 9), (-5, 5), CanQuery=False, CanCollide=False, Tags=b"AI_SAFE")
     assert summary(diff(run, USUAL, (*USUAL, safe), "--noise 5,4,3 --height 4.5")) == [("Safe", "added", True)]

@@ -6,6 +6,7 @@ import pytest
 import vluxy_jax as vx
 from tests.support.roblox_writer import item
 from tests.support.villa import screen, speaker, write_villa
+from vluxy_jax.io.roblox import read_roblox
 from vluxy_jax.levels.paths import matching, named
 
 HEAR = "hear a.rbxl --occlusion 0.5 --threshold 0.001"
@@ -20,24 +21,32 @@ def level(tmp_path):
     return write_villa(tmp_path / "a.rbxl", *parts, *doors, speaker(), speaker(y=16), stored=[stored])
 
 
-def crossed(run, flags):
-    out, err = run(f"{HEAR} --at 35,4,0 --explain --json {flags}")
-    return [wall["id"].removeprefix("Workspace.") for wall in json.loads(out)[0]["explain"][0]["blockers"]], err
-
-
 @pytest.mark.parametrize(
-    ("path", "count", "left"),
+    ("path", "ids"),
     [
-        ("Workspace.Part", "3 parts", ["Door.Leaf#2", "Door.Leaf"]),
-        ("Workspace.Part#1", "1 part", ["Door.Leaf#2", "Door.Leaf", "Part#3", "Part#2"]),
-        ("Part#2", "1 part", ["Door.Leaf#2", "Door.Leaf", "Part#3"]),
-        ("Door#2", "2 parts", ["Door.Leaf", "Part#3", "Part#2"]),
-        ("Door#1.Leaf", "1 part", ["Door.Leaf#2", "Part#3", "Part#2"]),
+        ("Workspace.Part", ["Part", "Part#2", "Part#3"]),
+        ("Workspace.Part#1", ["Part"]),
+        ("P*t#2", ["Part#2"]),
+        ("Door#2", ["Door.Leaf#2", "Door.Top#2"]),
+        ("Door#1.Leaf", ["Door.Leaf"]),
+        ("Door#1.Leaf#2", []),
     ],
 )
-def test_a_number_picks_one_namesake_and_the_flag_says_how_many(run, path, count, left):
-    walls, err = crossed(run, f"--ignore-part {path}")
-    assert (walls, err) == (left, f"--ignore-part {path} matches {count}.\n")
+def test_a_number_picks_one_namesake_and_all_that_is_in_it(level, path, ids):
+    parts = read_roblox(level).parts
+    assert [parts[row].id.removeprefix("Workspace.") for row in matching(path, parts)] == ids
+
+
+def test_flags_say_how_many_things_they_matched(run):
+    flags = "--include 'Spare parts' --ignore-part Door#2 --only-sound Radio#1"  # as many walls come as go
+    out, err = run(f"{HEAR} --at 35,4,0 --explain {flags}")
+    assert err.splitlines() == [
+        "--include Spare parts matches 2 parts and 1 sound.",
+        "--only-sound Radio#1 matches 1 sound.",
+        "--ignore-part Door#2 matches 2 parts.",
+    ]
+    assert ": ServerStorage.Spare parts.Old gate, Workspace.Door.Leaf, Workspace.Part#3, Workspace.Part#2\n" in out
+    assert "Workspace.Part#3 is at 20,5,0, size 1,10,16\n" in out
 
 
 def test_a_name_may_itself_end_in_a_number():
@@ -47,16 +56,14 @@ def test_a_name_may_itself_end_in_a_number():
 
 
 def test_python_takes_numbers_too(level):
-    scene = vx.io.load_level(level, only_sounds="Speaker#2", ignore_parts="Part#2")
+    scene = vx.io.load_level(level, only_sounds="Speaker#2", ignore_parts="Door#1", include="ServerStorage")
     assert scene.sound_ids == ("Workspace.Speaker.Radio#2",)
     is_door = scene.with_corners(doors="Part#3").walls.corners.is_door
     assert [id for id, door in zip(scene.wall_ids, is_door, strict=True) if door] == ["Workspace.Part#3"]
 
 
 def test_text_gives_ids_and_json_keeps_the_paths_beside_them(run):
-    out = run(f"{HEAR} --at 17,16,0 --explain").out
-    assert "hears Workspace.Speaker.Radio#2" in out
-    assert "Workspace.House.Upstairs is at 20,11.5,-3, size 40,1,34" in out
+    assert "  Workspace.Speaker.Radio#2  " in run(f"{HEAR} --at 17,16,0 --only-sound Radio#2").out
     [result] = json.loads(run(f"{HEAR} --at 17,4,0 --only-sound Radio#1 --explain --json").out)
     assert result["explain"][0]["crossed_names"] == ["Workspace.Part"]
     assert result["explain"][0]["blockers"] == [{"id": "Workspace.Part#2", "position": [15, 5, 0], "size": [1, 10, 16]}]
@@ -67,18 +74,13 @@ def test_text_gives_ids_and_json_keeps_the_paths_beside_them(run):
     ]
 
 
-def test_inspect_counts_shapes_and_lists_storeys(run):
+def test_inspect_counts_shapes_and_lists_storeys(run, level):
+    write_villa(level, speaker(), speaker(y=16), speaker(y=20), ramp="WedgePart")
     report, boxed = (json.loads(run(f"inspect a.rbxl --json {flag}").out) for flag in ("", "--boxes"))
     assert (report["shapes"]["wedge"], report["boxed"], report["terrain"]) == (1, [], None)
-    assert [storey["height"] for storey in report["storeys"]] == [0, 12, 25]
+    assert [(storey["height"], storey["sounds"]) for storey in report["storeys"]] == [(0, 1), (12, 2), (25, 0)]
     assert (boxed["shapes"]["wedge"], [part["id"] for part in boxed["boxed"]]) == (0, ["Workspace.Ramp"])
     assert "Taken as a box, since boxes were asked for: Workspace.Ramp." in run("inspect a.rbxl --boxes").out
-
-
-def test_things_outside_workspace_can_be_included(run):
-    walls, err = crossed(run, "--include 'Spare parts'")
-    assert walls[0] == "ServerStorage.Spare parts.Old gate"
-    assert "--include Spare parts matches 2 parts and 1 sound." in err
 
 
 @pytest.mark.parametrize(
@@ -93,12 +95,15 @@ def test_a_part_stands_for_its_centre_in_flags_and_tables(run, table):
     assert "matches 1 part, Workspace.Part#3, and stands for its centre, 20,5,0" in err
 
 
+@pytest.mark.slow
 def test_labels_and_added_sounds_may_name_parts(run):
     Path("labels.csv").write_text("part,heard\nPart#2,yes\nCrate,yes\n")
     Path("sounds.csv").write_text("part\nOld gate\n")
     out = run("tune a.rbxl --occlusion 0 --labels labels.csv --check", 1).out
     assert "line 3, at -26,3.5,-36, must hear" in out and "Met 1 of 2" in out
-    out = run("inspect a.rbxl --include ServerStorage --sounds sounds.csv --sound Crate --json").out
+    out = run(
+        "inspect a.rbxl --include ServerStorage --ignore-part Door#1 --sounds sounds.csv --sound Crate --json"
+    ).out
     assert [each["position"] for each in json.loads(out)["sounds"][-2:]] == [[-26, 3.5, -36], [33, 5, 0]]
 
 
@@ -115,7 +120,7 @@ def test_labels_and_added_sounds_may_name_parts(run):
         ("map a.wkt --storey 1 -o a.png", 2, "a floor plan has no storeys"),
         ("map a.rbxl --storey 0 -o a.png", 2, "there is no storey 0: the level has 3"),
         ("map a.rbxl --storey 1 --height 4 -o a.png", 2, "pass one or the other"),
-        ("map a.rbxl --storey 2 --extent 90,99,0,9 --resolution 8 -o a.png", 0, "try --extent 0,40,-20,20"),
+        ("map a.rbxl --storey 3 --extent 90,99,0,9 --resolution 8 -o a.png", 0, "try --extent -1,41,-21,21"),
     ],
 )
 def test_a_doubtful_path_or_storey_says_what_to_pass(run, line, status, message):

@@ -14,7 +14,9 @@ NAN = np.nan
 @pytest.fixture(scope="module")
 def villa(tmp_path_factory):
     trigger = box("Trigger", (-20, -10), (0, 20), (-10, 10), CanCollide=False)
-    path = write_villa(tmp_path_factory.mktemp("villa") / "villa.rbxl", speaker(), screen(20, name="Door"), trigger)
+    path = write_villa(
+        tmp_path_factory.mktemp("villa") / "villa.rbxl", speaker(), screen(20, name="Door"), trigger, ramp="WedgePart"
+    )
     return vx.io.load_level(path, ignore_parts="Door")
 
 
@@ -83,6 +85,7 @@ def test_a_level_with_no_floor_has_no_storeys():
         assert storeys_of(scene_of(vx.Walls.create(np.zeros((count, 3)), [1, 10, 40]))) == ()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "heights"), [("roblox_npc.rbxl", [0, 22]), ("roblox_topdown.rbxl", [0])])
 def test_the_storeys_of_real_levels(name, heights):
     if not (path := SHARED / "levels" / name).exists():

@@ -40,13 +40,13 @@ OURS = [words for words in commands_in(PAGES + RELEASED_PAGES) if words[0] == "v
 OTHERS = [words for words in commands_in(PAGES) if words[0] != "vluxy"]
 
 
-def town():
+def town(door=20):
     def part(name, x, size, *children):
         return item("Part", name, *children, CFrame=cframe(x, 5, 0), size=vector(*size))
 
     radio = item("Sound", "Radio", Tags=b"VLUXYAI_SOUND", Playing=True)
     floor = item("Part", "Baseplate", CFrame=cframe(0, -1, 0), size=vector(200, 2, 200))
-    house = part("Cabinet", 0, (2, 10, 2), radio), part("Door", 20, (1, 10, 40)), part("Wall", 30, (1, 10, 40))
+    house = part("Cabinet", 0, (2, 10, 2), radio), part("Door", door, (1, 10, 40)), part("Wall", 30, (1, 10, 40))
     return binary(item("Workspace", "Workspace", floor, item("Model", "House", *house)))
 
 
@@ -76,6 +76,7 @@ def first_traces(name):
 HALL = "POLYGON ((0 0, 30 0, 30 10, 0 10, 0 0), (10 1, 11 1, 11 9, 10 9, 10 1))"
 FILES = {
     "town.rbxl": town(),
+    "town-new.rbxl": town(door=-10),
     **dict.fromkeys(["hall.wkt", "office.wkt", "street.wkt"], HALL),
     **dict.fromkeys(["school.dxf", "office.dxf"], school()),
     "examples/college.dxf": (ROOT / "examples/college.dxf").read_bytes(),

@@ -18,8 +18,11 @@ def speaker(name="Radio", x=5, y=4, **properties):
     return box("Speaker", (x - 0.5, x + 0.5), (y - 0.5, y + 0.5), (-0.5, 0.5), sound(name, **properties))
 
 
-def write_villa(path, *things, stored=()):
-    """A house from x = 0 to 40, with stairs to a floor at y = 12 under a roof at 25, and a ramp to a terrace at 8."""
+def write_villa(path, *things, stored=(), ramp="Part"):
+    """A house from x = 0 to 40, with stairs to a floor at y = 12 under a roof at 25, and a terrace at 8.
+
+    The block before the terrace is a ramp if it is a WedgePart. Boxes alone are much quicker to compile.
+    """
     house = item(
         "Model",
         "House",
@@ -33,7 +36,7 @@ def write_villa(path, *things, stored=()):
     garden = (
         box("Baseplate", (-1024, 1024), (-16, 0), (-1024, 1024)),
         box("Terrace", (-60, -30), (0, 8), (20, 50)),
-        box("Ramp", (-50, -40), (0, 8), (0, 20), kind="WedgePart"),
+        box("Ramp", (-50, -40), (0, 8), (0, 20), kind=ramp),
         box("Crate", (-30, -22), (0, 7), (-40, -32)),
     )
     workspace = item("Workspace", "Workspace", *garden, house, *things)

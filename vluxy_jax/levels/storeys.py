@@ -19,6 +19,9 @@ from .pieces import Pieces, Rows, joined, pieces_of
 from .scene import Scene, frame_of
 from .sections import parts_of, terrain_of
 
+_TALLEST = 40.0  # What is higher above every floor is on no storey.
+_AROUND = 4.0 * np.array([[0, 1, -1, 0, 0], [0, 0, 0, 1, -1]])
+
 
 class _Guide(NamedTuple):
     """For each cell of a grid, the heights between which a storey's floor is to be found. NaN where it has none."""
@@ -56,6 +59,10 @@ class Storey:
         """Whether all of its floor is within a step or two of this height."""
         return bool(np.abs(self._guide.usual - y).max() <= 2 * STEP)
 
+    def passes(self, y: float) -> bool:
+        """Whether some of its floor is at this height."""
+        return bool(((self._guide.low <= y) & (y <= self._guide.high)).any())
+
 
 _SURVEYED: WeakKeyDictionary[object, tuple[Storey, ...]] = WeakKeyDictionary()
 
@@ -92,6 +99,20 @@ def floor_heights(scene: Scene, storey: Storey, x: ArrayLike, z: ArrayLike) -> F
     rows = rows[np.unique(found.place[rows], return_index=True)[1]]
     heights.flat[places[found.place[rows]]] = found.height[rows].round(4)
     return heights
+
+
+def storeys_under(scene: Scene, points: Floats) -> Rows:
+    """The number of the storey whose floor is nearest under each of `[N, 3]` points, or 0 if there is none.
+
+    A point in a wall, or over furniture, goes by the floor that is near it.
+    """
+    x, y, z = points.T
+    drops = [np.full(len(y), _TALLEST)]
+    for storey in storeys_of(scene):
+        floors = floor_heights(scene, storey, x[:, None] + _AROUND[0], z[:, None] + _AROUND[1])
+        drop = y[:, None] - floors
+        drops.append(np.where(drop >= -STEP, drop, np.inf).min(1, initial=np.inf))
+    return np.argmin(drops, 0)
 
 
 def _let_through(scene: Scene, parts: list[Part]) -> Rows:

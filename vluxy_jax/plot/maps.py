@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from matplotlib.colors import ListedColormap, LogNorm, Normalize
 from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 
+from .._geometry import in_space
 from ..levels.listening import Listening
 from ..levels.scene import Scene, frame_of
 from ..metres import OPTIONS_IN_DB, from_db, to_db
@@ -140,19 +142,18 @@ def surround(ax: Axes, grid: Grid) -> None:
     """Draws all that is not colour: the axes, the ground, the walls, the sources and the paths."""
     panel = grid.panel
     drawing.fix_view(ax, frame_of(panel.scene), grid.extent)
-    names = short_names(panel.names)
+    names, rows, spots = short_names(panel.names), panel.rows, panel.spots
     if panel.storey is None:
         drawing.walls(panel.scene, ax=ax, height=panel.height)
         if panel.misses_the_walls():
             drawing.landmarks(ax, panel.scene)
     else:
         draw_storey(ax, grid)
-        heights, (low, high) = np.asarray(panel.sources.position)[:, 1], (panel.storey.low - 1, panel.storey.high)
-        if heights.size and panel.sources.position.shape[1] == 3:
-            names = [
-                name + " ↓" * (y < low) + " ↑" * (y > high) for name, y in zip(names, heights.tolist(), strict=True)
-            ]
-    drawing.mark_sources(ax, panel.spots, [names[row] for row in panel.rows], grid.extent)
+        heights = np.asarray(in_space(panel.sources.position))[:, 1]
+        arrows = np.select([heights < panel.storey.low - 1, heights > panel.storey.high], [" ↓", " ↑"], "")
+        names, order = list(map(add, names, arrows.tolist())), np.argsort(arrows[rows] != "", kind="stable")
+        rows, spots = rows[order], spots[order]  # Those on the storey are named first.
+    drawing.mark_sources(ax, spots, [names[row] for row in rows], grid.extent)
     for path in panel.paths:
         draw_path(ax, path)
 

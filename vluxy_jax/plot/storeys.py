@@ -29,7 +29,12 @@ def draw_storey(ax: Axes, grid: Grid) -> None:
     ears = grid.panel.height + np.round((ears - grid.panel.height) / step) * step
     for table in parts_of(scene.walls):
         fields, rows = table.index.blocking()
-        heights = ears[_cells(grid, np.asarray(table.position)[rows][:, [0, -1]])]
+        middles = _cells(grid, np.asarray(table.position)[rows][:, [0, -1]])
+        heights = ears[middles]
+        if not table._shape.is_flat:  # A tower on a slope may start above the ears on its lower side.
+            corners = table._shape.corners(fields)
+            highest = ears[_cells(grid, corners.reshape(-1, 3)[:, ::2])].reshape(-1, 8).max(1)
+            heights = np.where(is_blank[middles] & (heights < corners[..., 1].min(1)), highest, heights)
         for height in np.unique(heights):
             polygons, which = table._shape.section(fields[heights == height], height)
             # The upper end of a ramp is cut too, but it is floor.

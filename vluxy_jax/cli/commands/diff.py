@@ -4,28 +4,30 @@ vluxy diff town.rbxl town-new.rbxl --all-sounds --occlusion 0.5 -o changes.png
 vluxy diff town.rbxl town-new.rbxl --all-sounds --occlusion 0.5 --storey 2 --check
 vluxy diff office.wkt office-new.wkt --sound 2,3 --wall-loss-db 30 --json
 
-With neither --height nor --storey, it compares the usual map and every storey that this leaves out.
+With neither --height nor --storey, it compares every storey, and the map that `vluxy map` draws.
 With --check the exit status is 1 if hearing changed, 0 if not, and 2 for any error.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...levels.changes import pairs_of
+from ...levels.changes import Change, pairs_of
 from ...levels.listening import Listening
 from ...levels.scene import frame_of
 from ...levels.sections import EARS, height_for
 from ...levels.storeys import Storey, storey_numbered, storeys_of
 from ..shared import flags, levels, maps
 from ..shared.points import points_in
-from ..shared.terminal import INPUT_ERRORS, UsageError, blaming_flags, report, say, say_json, warn
+from ..shared.terminal import INPUT_ERRORS, UsageError, report, say, say_json, warn
 from ..shared.versions import versions_from
 
 if TYPE_CHECKING:
     from ...plot.panels import Panel
 
 _MOST_ROWS = 6
+_Place = tuple[float | None, Storey | None, maps.Sweep | None]  # a height or a storey, and an option to sweep there
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
 def _has_changed(args: argparse.Namespace) -> bool:
     from ...plot import files
     from ...plot.changes import changes_figure
-    from ...plot.comparing import compare
+    from ...plot.comparing import Comparison, compare
     from ...plot.panels import extent_for
     from ..shared import differences
 
@@ -67,8 +69,12 @@ def _has_changed(args: argparse.Namespace) -> bool:
     if len(targets) and args.output is None:
         warn("--path-to is only drawn, and there is no -o")
 
-    comparisons, settings = [], []
-    for height, storey, sweep in _places(args, old, new)[: None if changes else 1]:
+    old, (places, spares) = _renamed(old, pairs), _places(args, old, new)
+    comparisons: list[Comparison] = []
+    settings: list[dict[str, float]] = []
+    for row, (height, storey, sweep) in enumerate([*places, *spares] if changes else places[:1]):
+        if row >= len(places) and any(each.area for each in comparisons):
+            break
         olds, news = (maps.panels_of(args, each, height, storey, sweep, targets) for each in (old, new))
         extent = extent_for([*olds, *news], args.extent, args.resolution)
         comparisons += [compare(*panels, pairs, extent, args.resolution) for panels in zip(olds, news, strict=True)]
@@ -96,23 +102,35 @@ def _has_changed(args: argparse.Namespace) -> bool:
     return bool(changed)
 
 
-def _places(
-    args: argparse.Namespace, old: Listening, new: Listening
-) -> list[tuple[float | None, Storey | None, maps.Sweep | None]]:
-    """Where to listen, with any option that is swept there. Storeys are those of the new version."""
+def _renamed(old: Listening, pairs: list[Change]) -> Listening:
+    """A sound goes by its new id in both versions, so that a new number does not look like another sound."""
+    if old.noises is not None:
+        return old
+    ids, taken = list(old.names), {pair.new.id for pair in pairs if pair.new}
+    for pair in pairs:
+        if pair.old and pair.old.is_source and pair.old.row >= 0:
+            ids[pair.old.row] = pair.new.id if pair.new else pair.old.id + " (removed)" * (pair.old.id in taken)
+    return replace(old, scene=replace(old.scene, sound_ids=tuple(ids)))
+
+
+def _places(args: argparse.Namespace, old: Listening, new: Listening) -> tuple[list[_Place], list[_Place]]:
+    """Where to listen, and where else if nothing changed there. Storeys are those of the new version."""
     option, values = args.sweep or (None, [])
     if option == "height":
-        return [(value, None, None) for value in values]
-    if option == "storey" or args.storey is not None:
-        numbers, sweep = (values, None) if option == "storey" else ([args.storey], args.sweep)
-        with blaming_flags():
-            return [(None, storey_numbered(new.scene, number), sweep) for number in numbers]
+        return [(value, None, None) for value in values], []
+    if option == "storey":
+        return [(None, storey_numbered(new.scene, number), None) for number in values], []
+    if args.storey is not None:
+        return [(None, storey_numbered(new.scene, args.storey), args.sweep)], []
     if args.height is not None or not frame_of(new.scene).has_heights:
-        return [(args.height, None, args.sweep)]
+        return [(args.height, None, args.sweep)], []
     heard = [each for each in (new, old) if each.sources.count] or [new]
     heights = dict.fromkeys(height_for(each.scene.walls, each.sources) for each in heard)
-    others = [each for each in storeys_of(new.scene) if not any(each.is_level_with(y - EARS) for y in heights)]
-    return [*((y, None, args.sweep) for y in heights), *((None, storey, args.sweep) for storey in others)]
+    # A map at one height says all of a storey that is level with it, and mostly repeats one that only passes it.
+    storeys = [each for each in storeys_of(new.scene) if not any(each.is_level_with(y - EARS) for y in heights)]
+    spares = [y for y in heights if any(each.passes(y - EARS) for each in storeys)]
+    places: list[_Place] = [(y, None, args.sweep) for y in heights if y not in spares]
+    return [*places, *((None, each, args.sweep) for each in storeys)], [(y, None, args.sweep) for y in spares]
 
 
 def _title(panel: "Panel", setting: dict[str, float]) -> str:

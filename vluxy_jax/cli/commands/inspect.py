@@ -21,7 +21,7 @@ from ...levels.level import Level, WhyBox, unique_ids
 from ...levels.plan import Plan
 from ...levels.scene import Scene, frame_of, plan_of, wall_count
 from ...levels.sections import terrain_of
-from ...levels.storeys import Storey, storeys_of
+from ...levels.storeys import storeys_of, storeys_under
 from ...levels.summary import SoundReport, describe_sounds, endless_sounds
 from ...metres import to_db
 from ..shared import corners, flags, levels
@@ -104,8 +104,21 @@ def _level(scene: Scene, level: Level) -> dict[str, Any]:
         "boxed": [{"path": part.path, "id": part.id, "reason": part.why_box} for part in level.parts if part.why_box],
         "rays_pass": [part.id for part in level.parts if part.rays_pass],
         "terrain": level.terrain and terrain and {"voxels": level.terrain.count, "bounds": bounds_of(terrain)},
-        "storeys": [{name: getattr(storey, name) for name in _OF_A_STOREY} for storey in storeys_of(scene)],
+        "storeys": _storeys(scene, level),
     }
+
+
+def _storeys(scene: Scene, level: Level) -> list[dict[str, Any]]:
+    """What each holds tells the one where people play from a roof."""
+    places = {
+        "sounds": [each.position for each in level.sounds if each.in_workspace and each.position is not None],
+        "spawns": [part.position for part in level.parts if part.class_name == "SpawnLocation"],
+    }
+    counts = {name: Counter(storeys_under(scene, np.reshape(each, (-1, 3))).tolist()) for name, each in places.items()}
+    return [
+        {name: getattr(storey, name) for name in _OF_A_STOREY} | {name: counts[name][storey.number] for name in counts}
+        for storey in storeys_of(scene)
+    ]
 
 
 def _shapes(level: Level) -> dict[str, int]:
@@ -123,18 +136,21 @@ def _say_level(scene: Scene, level: Level) -> None:
         say(f"Collision groups let rays pass {counted(len(ids), 'wall')}: {listed(ids, _MOST_NAMED)}.")
     if level.terrain is not None and (terrain := terrain_of(scene.walls)) is not None:
         low, high = map(show_point, bounds_of(terrain))
-        say(f"Terrain has {counted(level.terrain.count, 'solid voxel')} from {low} to {high}, and is one more wall.")
-    if storeys := storeys_of(scene):
+        say(
+            f"Terrain has {counted(level.terrain.count, 'solid voxel')} in a grid from {low} to {high}, and is one more wall."
+        )
+    if storeys := _storeys(scene, level):
         say()
-        header = "storey", "floor at y", "from y", "to y", "square studs", "within x0,x1,z0,z1"
+        header = "storey", "floor at y", "from y", "to y", "square studs", "within x0,x1,z0,z1", "holds"
         say_table(header, map(_storey_row, storeys))
     else:
         say("It has no storeys, as there is no floor to stand on.")
 
 
-def _storey_row(storey: Storey) -> list[str]:
-    heights = (f"{round(y, 1) + 0:.12g}" for y in (storey.height, storey.low, storey.high))
-    return [str(storey.number), *heights, f"{storey.area:,.0f}", show_point(np.round(storey.extent))]
+def _storey_row(storey: dict[str, Any]) -> list[str]:
+    heights = (f"{round(y, 1) + 0:.12g}" for y in map(storey.__getitem__, ("height", "low", "high")))
+    holds = ", ".join(counted(storey[f"{noun}s"], noun) for noun in ("sound", "spawn") if storey[f"{noun}s"])
+    return [str(storey["number"]), *heights, f"{storey['area']:,.0f}", show_point(np.round(storey["extent"])), holds]
 
 
 def _building(plan: Plan) -> dict[str, Any]:

@@ -81,14 +81,13 @@ def say_report(comparisons: Sequence[Comparison], titles: Sequence[str], changes
             say_table(("", "what", unit, "as at", "before", "after", "because of"), rows, indent=2)
             say()
     if same := [title for each, title in zip(comparisons, titles, strict=True) if not each.area]:
-        is_all = len(same) == len(titles)
-        say("Hearing did not change." if is_all else f"It did not change {listed(same)}.\n".strip())
+        say("Hearing did not change." if len(same) == len(titles) else f"It did not change {listed(same)}.")
     causes = _causes(comparisons, changes)
     if guilty := [change for change in changes if causes[change]]:
         guilty.sort(key=lambda change: -causes[change])
         say("What did it:")
         rows = ([each.item.kind, each.item.id, _area(causes[each]), _how(each)] for each in guilty[:_MOST_LISTED])
-        say_table(("", "", unit, ""), rows, indent=2)
+        say_table(("kind", "id", unit, "how"), rows, indent=2)
         if len(guilty) > _MOST_LISTED:
             say(f"  --json lists all {len(guilty):,}.")
     if idle := [change for change in changes if not causes[change]]:

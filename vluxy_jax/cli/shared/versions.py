@@ -14,6 +14,7 @@ from .terminal import UsageError, report
 _PATH_FLAGS = {
     "include": "part or sound outside Workspace",
     "only_sound": "sound",
+    "mute_sound": "sound",
     "ignore_part": "part",
     "open_door": "door",
     "shut_door": "door",
