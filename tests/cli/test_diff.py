@@ -32,6 +32,10 @@ def test_reordered_or_renamed_things_change_nothing(run):
     [
         ((FAR, screen(18), *USUAL[1:4]), [("Part#2", "moved", True)]),
         (USUAL[1:], [("Part", "removed", True)]),
+        (
+            (box("A", (8, 9), (0, 9), (-2, 2)), box("B", (10, 11), (0, 9), (-9, 9)), *USUAL[1:4]),
+            [("B", "added", True), ("A", "added", True), ("Part", "removed", False), ("Part#3", "removed", False)],
+        ),
         ((screen(10), *USUAL[:4]), [("Part", "added", True), ("Part#3", "removed", False)]),
         ((screen(15, CanQuery=False, CanCollide=False), *USUAL[1:]), [("Part", "changed", True)]),
         ((*USUAL[:2], speaker(y=16), speaker(Volume=0.4), FAR), [("Speaker.Radio#2", "changed", True)]),

@@ -34,12 +34,16 @@ class _Legs(NamedTuple):
 
 
 def blamed(
-    versions: Sequence[Listening], changes: Sequence[Change], spots: Floats, winners: Sequence[NDArray[np.int32]]
+    versions: Sequence[Listening],
+    changes: Sequence[Change],
+    spots: Floats,
+    winners: Sequence[NDArray[np.int32]],
+    trend: Floats,
 ) -> list[Rows]:
     """For each change, the `spots` in which it has a hand. `versions` and `winners` have the old, then the new.
 
-    A source has one where it won or wins. A wall has one where a winner's way meets it in one version alone, or
-    meets it in both and loses more or less by it.
+    A source has one where it won or wins. A wall has one where a winner's way meets it in one version alone, and
+    that goes with the `trend`, which is above 0 where the same source is now louder and under 0 where it is quieter.
     """
     found: list[list[Rows]] = [[np.zeros(0, np.intp)] for _ in changes]
     sense, sides = versions[1].sense, [(change.old, change.new) for change in changes]
@@ -56,7 +60,11 @@ def blamed(
             legs = _legs_of(listening, spots, winner)
             before, after = (_met(versions[k], [items[k] for items in sides], legs) for k in range(2))
             for rows, change, old, new in zip(found, changes, before, after, strict=True):
-                rows.append((np.union1d if "loss in dB" in change.traits else np.setxor1d)(old, new))
+                if "loss in dB" in change.traits:
+                    rows += [old, new]
+                elif len(old) or len(new):
+                    freed, blocked = np.setdiff1d(old, new), np.setdiff1d(new, old)
+                    rows += [freed[trend[freed] >= 0], blocked[trend[blocked] <= 0]]
     return [np.unique(np.concatenate(rows)) for rows in found]
 
 

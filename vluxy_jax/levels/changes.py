@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 import jax
@@ -67,7 +68,7 @@ class Change:
     def has_moved(self) -> bool:
         return bool(self.old and self.new and _differ(self.old.position, self.new.position))
 
-    @property
+    @cached_property
     def traits(self) -> dict[str, tuple[Any, Any]]:
         """The old and the new value of each that differs."""
         if not (self.old and self.new):
@@ -75,7 +76,7 @@ class Change:
         pairs = {name: (value, self.new.traits.get(name)) for name, value in self.old.traits.items()}
         return {name: pair for name, pair in pairs.items() if _differ(*pair)}
 
-    @property
+    @cached_property
     def fate(self) -> Fate | None:
         """None if it is as it was, even under another name."""
         if not (self.old and self.new):
@@ -87,7 +88,7 @@ class Change:
 
 def _differ(old: Any, new: Any) -> bool:
     if isinstance(old, np.ndarray) and isinstance(new, np.ndarray):
-        return not np.allclose(old, new, rtol=2e-7, atol=_HAIR, equal_nan=True)
+        return old.tobytes() != new.tobytes() and not np.allclose(old, new, rtol=2e-7, atol=_HAIR, equal_nan=True)
     return isinstance(old, np.ndarray) or isinstance(new, np.ndarray) or bool(old != new and old == old)
 
 
@@ -214,9 +215,10 @@ def _walls(old: Plan, new: Plan) -> tuple[list[Item], list[Item]]:
             for piece in polygons_in(without(area, others.get(loss, shapely.MultiPolygon()))):
                 if not grown(piece, -_HAIR).is_empty:
                     low, high = np.reshape(piece.bounds, (2, 2))
-                    name = plan._wall_at(piece.point_on_surface()) or "wall"
+                    name, middle = plan._wall_at(piece.point_on_surface()), (low + high) / 2
+                    id = name or "wall at {:.12g},{:.12g}".format(*middle.round(2) + 0)
                     traits = {"size": high - low, "area": round(piece.area, 3), "loss in dB": loss}
-                    items.append(Item("wall", name, name, (low + high) / 2, traits, outline=piece))
+                    items.append(Item("wall", name, id, middle, traits, outline=piece))
         return items
 
     before, after = solids(old), solids(new)

@@ -87,7 +87,9 @@ def compare(old: Panel, new: Panel, pairs: Sequence[Change], extent: Extent, res
     chosen = np.r_[[cell for _, cell in largest], sample]
     y = np.full(x.shape, new.height) if after.floor is None else after.floor + EARS
     spots = np.stack([each.flat[chosen] for each in ((x, y, z) if frame_of(new.scene).has_heights else (x, z))], 1)
-    hands = blamed([old, new], changes, spots, [grid.winner.flat[chosen] for grid in (before, after)])
+    winners = [grid.winner.flat[chosen] for grid in (before, after)]
+    trend = (after.level - before.level).flat[chosen] * (effect.flat[chosen] != Effect.OTHER_SOUND)
+    hands = blamed([old, new], changes, spots, winners, trend)
     blame = {change: rows for change, rows in zip(changes, hands, strict=True) if len(rows)}
     for change, rows in blame.items():
         share = np.count_nonzero(rows >= len(largest)) / len(sample)

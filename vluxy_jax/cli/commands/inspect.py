@@ -136,9 +136,8 @@ def _say_level(scene: Scene, level: Level) -> None:
         say(f"Collision groups let rays pass {counted(len(ids), 'wall')}: {listed(ids, _MOST_NAMED)}.")
     if level.terrain is not None and (terrain := terrain_of(scene.walls)) is not None:
         low, high = map(show_point, bounds_of(terrain))
-        say(
-            f"Terrain has {counted(level.terrain.count, 'solid voxel')} in a grid from {low} to {high}, and is one more wall."
-        )
+        voxels = counted(level.terrain.count, "solid voxel")
+        say(f"Terrain has {voxels} in a grid from {low} to {high}, and is one more wall.")
     if storeys := _storeys(scene, level):
         say()
         header = "storey", "floor at y", "from y", "to y", "square studs", "within x0,x1,z0,z1", "holds"

@@ -141,4 +141,4 @@ def _how(change: Change) -> str:
         _UNSHOWN.get(name) or f"{name} from {_shown(was)} to {_shown(now)}" for name, (was, now) in traits.items()
     ]
     start = "changed: " * (change.fate is Fate.CHANGED)
-    return start + "; ".join(words) + (f" (it was {old.id})" if old.id != new.id else "")
+    return start + "; ".join(words) + (f" (it was {old.id})" if old.id != new.id and item.kind != "wall" else "")

@@ -4,10 +4,12 @@ import argparse
 import copy
 import io
 from contextlib import redirect_stderr
+from dataclasses import replace
 
 from ...levels.listening import Listening
 from ...levels.paths import NoMatchError
 from ...levels.scene import frame_of
+from ...levels.tagging import Silence
 from . import levels
 from .terminal import UsageError, report
 
@@ -45,7 +47,11 @@ def _load(given: argparse.Namespace, path: str) -> tuple[Listening, dict[tuple[s
     args.level = path
     while True:
         try:
-            return levels.listening_from(args, levels.sense_from(args)), missed
+            listening = levels.listening_from(args, levels.sense_from(args))
+            if args.tag == _NO_TAG:
+                silenced = (Silence.NOT_PICKED,) * len(listening.scene.silenced)
+                listening = replace(listening, scene=replace(listening.scene, silenced=silenced))
+            return listening, missed
         except NoMatchError as error:
             missed[error.noun, error.pattern] = error
             for name in (name for name, noun in _PATH_FLAGS.items() if noun == error.noun):
