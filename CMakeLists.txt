@@ -43,7 +43,7 @@ endfunction()
 # Fusing is spelled out in the source, so that an expression rounds the same way wherever it is inlined.
 set(FLAGS -ffp-contract=off -fno-math-errno -fno-trapping-math -Wall -Wextra -Wno-psabi)
 if(NOT VLUXY_FULL_SPEED)
-  list(APPEND FLAGS -O2 -DVLUXY_DRAFT)
+  list(APPEND FLAGS $<$<CONFIG:Release>:-O2> -DVLUXY_DRAFT)
 endif()
 # With too few registers for sixteen lanes, GCC spills less if it orders the work first. By default it also inlines
 # too little, and copies lanes in halves that the next load then waits for.

@@ -13,6 +13,7 @@ endif
 quick_install = $(MAKE) --no-print-directory --silent --jobs=2 .venv/kernel-$(1) .venv/requires-base$(2)$(CUDA_EXTRA:%=+%)
 # Python compiles the few modules that it imports sooner than pip compiles them all, so it must be allowed to keep them.
 QUICK_PIP := PIP_COMPILE=0 $(BIN)/pip install --quiet
+INSTALL := $(QUICK_PIP)
 unexport PYTHONDONTWRITEBYTECODE
 
 define LIST_REQUIREMENTS
@@ -32,8 +33,10 @@ demo:
 	@$(call quick_install,draft)
 	$(BIN)/vluxy demo
 
+# `make test MARKS=` runs the slow tests too. That is quicker than two runs, since they share what they compile.
+MARKS ?= not slow
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=loadfile -m "not slow"
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=loadfile -m "$(MARKS)"
 
 test-slow: .venv/installed-dev
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=loadfile -m slow
@@ -67,7 +70,7 @@ $(BIN)/python:
 .venv/requires-%: pyproject.toml | $(BIN)/python
 	echo "Installing the requirements ($*) into .venv"
 	$(BIN)/python -c "$$LIST_REQUIREMENTS" $* >.venv/requirements.txt
-	$(QUICK_PIP) --requirement .venv/requirements.txt
+	$(INSTALL) --requirement .venv/requirements.txt
 	$(BIN)/python -c "import jax, matplotlib.pyplot, shapely"  # Compiles them while the kernel is still building.
 	touch $@
 
@@ -75,6 +78,9 @@ $(BIN)/python:
 	$(QUICK_PIP) --no-deps --editable .
 	touch .venv/kernel-draft .venv/kernel-tuned $@
 
+# pip takes over a minute to install so many requirements, and uv a few seconds.
 .venv/installed-dev: pyproject.toml $(KERNEL) | $(BIN)/python
-	@$(MAKE) --no-print-directory --silent --jobs=2 .venv/kernel-all .venv/requires-base+all+test+dev
+	$(QUICK_PIP) uv
+	@$(MAKE) --no-print-directory --silent --jobs=2 .venv/kernel-all .venv/requires-base+all+viewer+test+dev \
+	  INSTALL="$(BIN)/uv pip install --quiet --python $(BIN)/python"
 	touch .venv/requires-base $@
