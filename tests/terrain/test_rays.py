@@ -174,6 +174,7 @@ def test_no_words_in_the_grid_can_lead_a_kernel_astray(native_backend):
         assert set(count(start, end, damaged, native_backend)) <= {0, 1}
 
 
+@pytest.mark.slow
 def test_explanations_name_it_in_the_order_in_which_it_is_entered():
     agents, radio = vx.Agents.create([[-30, 4, 0]]), vx.Emitters.create([[30, 4, 0]], volume=2)
     places = [[-5.9, 4, 0], [-6.1, 4, 0]]  # The ridge is entered at x = -6.

@@ -70,10 +70,10 @@ def test_no_sound_is_placed_in_the_ground():
 
 @pytest.mark.slow
 def test_a_blurred_ridge_gives_way_smoothly_as_the_sound_rises():
-    """The line from the agent clears the crest once the sound is at y = 16."""
+    """The line from the agent clears the crest, which is a crease between cells, once the sound is at y = 16."""
 
     def odds(y, blur):
-        radio = RADIO.update(position=jnp.stack([30.0, y, 0.0])[None])
+        radio = RADIO.update(position=jnp.stack([30 + (16 - y) / 4, y, 0.0])[None])
         return vx.tuning.smooth(SENSE, 1, blur).log_odds(AGENTS, radio, fenced(terrain=ridge()).update(weight=0))[0]
 
     sweep, y = jax.jit(jax.vmap(jax.value_and_grad(odds), (0, None))), jnp.linspace(-8, 40, 481)

@@ -14,7 +14,7 @@ from ..shapes.terrain_field import BLOCK, Field, check_extent
 SIDE = BLOCK  # voxels along a chunk
 STUDS = 4.0  # along a voxel
 FULL = 256  # the occupancy of a full voxel
-MOST_BLOCKS = 49_152  # chunks that are solid, or that lie next to one on its high side
+MOST_BLOCKS = 65_536  # chunks that are solid, or that lie next to one on its high side
 
 _SURFACE = 2 * FULL  # the sum of eight occupancies whose mean is a quarter
 _NEIGHBOURS = np.array([*np.ndindex(2, 2, 2)])

@@ -19,6 +19,7 @@ from .terrain_field import AIR, MOST_CELLS, SOLID
 from .terrain_grid import BRICK_WORDS, TerrainGrid
 
 _SIMPLIFIED_BY = 1 / 16  # of a cell: how far a contour on a plan or a map may stray
+_ON_A_PLANE = 4e-3  # of a cell: the rounding of a place in the largest grid
 _SATURATED = 1e-3  # how near a value may come to that of open air, or of deep ground, and still have a slope
 
 
@@ -66,10 +67,9 @@ class Ground(Shape):
         origin, end = (self.localize([clamp(x, -REMOTEST, REMOTEST) for x in each], fields) for each in rays[:2])
         share, is_near, enters = self._along(march.deepest, rays._replace(origin=origin, end=end))
         with jax.named_scope("rough"):
-            # A peak at the end of what is counted moves with that end.
+            whole = march.Stretch(origin, list(map(jnp.subtract, end, origin)))
             counted = rays.counted / jnp.where(rays.counted > 0, rays.length, 1)
-            share = jnp.where(share >= counted * (1 - 1e-6), counted, share)
-            value = march.value_at(self.shared, [a + (b - a) * share for a, b in zip(origin, end, strict=True)])
+            value = march.value_at(self.shared, whole.at(_moving(share, whole, counted)), lean=_ON_A_PLANE)
             air, solid = (self.shared.bricks[brick * BRICK_WORDS] >> 16 for brick in (AIR, SOLID))
             left = 1 - value / jnp.where(value > 0, solid, air)
             depth = value / self.shared.header.slope * fields[4] / jnp.maximum(left, _SATURATED)
@@ -131,6 +131,16 @@ class Ground(Shape):
             cut = surface.contour(field, field.cells[1] / 2 if height is None else (height - wall[1]) / wall[4])
             cuts[row] = shapely.transform(cut, lambda points, wall=wall: wall[[0, 2]] + points * wall[[3, 5]])
         return cuts
+
+
+def _moving(peak: Array, whole: march.Stretch, counted: Array) -> Array:
+    """A peak's share, with a gradient. One at the end, or on a crease between cells, stays there as things move."""
+    moved, steepest = peak, jnp.float32(_ON_A_PLANE)
+    for place, step in zip(whole.at(peak), jax.lax.stop_gradient(whole.step), strict=True):
+        is_crease = (jnp.abs(place - jnp.round(place)) < _ON_A_PLANE) & (jnp.abs(step) > steepest) & (peak > 0)
+        drift = (place - jax.lax.stop_gradient(place)) / jnp.where(is_crease, step, 1)
+        moved, steepest = jnp.where(is_crease, peak - drift, moved), jnp.where(is_crease, jnp.abs(step), steepest)
+    return jnp.where(peak >= counted * (1 - 1e-6), counted, moved)
 
 
 def _one_ray(rays: Rays) -> Rays:

@@ -97,10 +97,13 @@ def deepest(grid: TerrainGrid, whole: Stretch, end: Array) -> tuple[Array, Array
     return first + (last - first) * share, first < last, seen.is_entry
 
 
-def value_at(grid: TerrainGrid, point: Sequence[Array]) -> Array:
-    """The value at the nearest place in the grid. It has a gradient."""
+def value_at(grid: TerrainGrid, point: Sequence[Array], lean: float = 0) -> Array:
+    """The value at the nearest place in the grid, with a gradient. Places within `lean` before a cell count as in it.
+
+    XLA may work one place out twice, with different rounding. On a plane, that would mix up two cells.
+    """
     point = _in_grid(grid, point)
-    cell = _in_grid(grid, [jnp.floor(each) for each in point], short_by=1)
+    cell = _in_grid(grid, [jnp.floor(each + lean) for each in point], short_by=1)
     return _cubic(_corners(grid, cell), list(map(jnp.subtract, point, cell)), [jnp.float32(0)] * 3)[0]
 
 

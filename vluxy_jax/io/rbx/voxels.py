@@ -54,16 +54,16 @@ def _runs_at_every_byte(raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _follow(sizes: memoryview, extras: memoryview) -> tuple[np.ndarray, np.ndarray]:
     """Where the chunks start, and a mask of where the runs do. Each run's place depends on all those before it."""
     chunk_starts: list[int] = []
-    at, is_run = len(_HEADER), bytearray(len(sizes))
-    while at < len(sizes):
+    at, end, is_run = len(_HEADER), len(sizes), bytearray(len(sizes))
+    while at < end:
         chunk_starts.append(at)
         check_limit(len(chunk_starts), MOST_CHUNKS, "chunks of voxels")
         at, left = at + _PLACE_BYTES, SIDE**3
-        while left > 0 and at < len(sizes):
+        while left > 0 and at < end:
             is_run[at] = True
             left -= extras[at] + 1
             at += sizes[at]
-        if left > 0 or at > len(sizes):
+        if left > 0 or at > end:
             raise ValueError(f"Terrain's voxels are cut short in chunk {len(chunk_starts):,}")
         if left < 0:
             raise ValueError(f"a run of Terrain's voxels oversteps the end of chunk {len(chunk_starts):,}")
