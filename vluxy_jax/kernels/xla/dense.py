@@ -17,6 +17,7 @@ from jax import Array
 
 from ...scene.index import Pieces, counted_weight
 from ...shapes import Shape
+from ...shapes.terrain import Ground
 from ..columns import Hits, Segments
 from ..pairs import judge_all
 from ..paths import rays_along
@@ -114,6 +115,8 @@ def weigh(lines: Segments, walls: Sequence[Blockers]) -> tuple[Array, Array]:
 
 def _weigh_table(lines: Segments, shape: Shape, walls: Pieces, first: int) -> Sequence[Array]:
     rays, count, rank = rays_along(lines, shape), len(walls.real), lines.limit.ndim
+    if isinstance(shape, Ground):  # Each ray costs it a march, so it is spared those that are not wanted.
+        rays = rays._replace(counted=jnp.where(lines.limit > 0, rays.counted, 0))
     weight = counted_weight(walls.weight)
     steps = jnp.floor(weight / _STEP)
     parts = jnp.minimum(steps.astype(jnp.int32), _MOST_STEPS), ((weight - steps * _STEP) / _FINEST).astype(jnp.int32)
