@@ -5,6 +5,8 @@ import matplotlib.image
 import numpy as np
 import pytest
 
+from tests.support.grounds import smooth_grid
+from tests.support.roblox_writer import item
 from tests.support.villa import box, screen, speaker, write_villa
 
 FLAGS = "--occlusion 0.1 --extent -16,48,-32,32 --resolution 64"
@@ -85,6 +87,18 @@ def test_a_path_need_match_in_only_one_version(run):
 def test_a_new_safe_area_is_blamed_for_a_lost_noise(run):
     safe = box("Safe", (0, 9), (0, 9), (-5, 5), CanQuery=False, CanCollide=False, Tags=b"AI_SAFE")
     assert summary(diff(run, USUAL, (*USUAL, safe), "--noise 5,4,3 --height 4.5")) == [("Safe", "added", True)]
+
+
+@pytest.mark.slow
+def test_a_new_hill_is_blamed_named_and_counted(run):
+    hill = item("Terrain", "Terrain", SmoothGrid=smooth_grid(np.full((2, 3, 4), 256), first=(-4, 0, -2)))
+    flags = "--noise -3,4,0 --range 60"
+    report = diff(run, [], [hill], f"{flags} --height 4.5 -o a.png")
+    assert summary(report) == [("Terrain", "added", True)]
+    assert "through 1 wall: Terrain\n" in run(f"hear new.rbxl {flags} --occlusion 0.5 --at -30,4,0 --explain").out
+    assert "1 listener under the ground" in run(f"hear new.rbxl {flags} --at -12,4,0").err
+    found = json.loads(run("inspect new.rbxl --json").out)
+    assert (found["terrain"]["voxels"], found["walls"]) == (24, 23)
 
 
 def write_plan(name, pillar, **door):

@@ -14,11 +14,13 @@ from ...io.kinds import head_of, kind_of
 from ...io.plans import NAME_A_PLAN, PLAN_SUFFIXES
 from ...io.text import counted
 from ...levels.frame import Floats, Unit
+from ...levels.ground import is_underground
 from ...levels.level import Sound
 from ...levels.listening import Listening
 from ...levels.paths import Thing, matching
 from ...levels.plan import Plan
 from ...levels.scene import Scene, frame_of, wall_count
+from ...levels.sections import terrain_of
 from ...levels.tagging import SAFE_TAG, Unplayed
 from ...scene import Noises
 from ...senses import Hearing, Sounds
@@ -78,7 +80,9 @@ def _report_matches(args: argparse.Namespace, scene: Scene) -> None:
 
 
 def _buried(scene: Scene, points: Floats) -> tuple[Floats, str]:
-    """The points at which a plan is solid, and what to say of them."""
+    """The points at which a plan or Terrain is solid, and what to say of them."""
+    if (terrain := terrain_of(scene.walls)) is not None:
+        return points[is_underground(terrain, points)], "under the ground"
     if scene.plan is None:
         return points[:0], ""
     return points[~scene.plan.is_open(points)], f"inside a wall or off the plan, which spans {span_of(scene.plan)}"
