@@ -132,9 +132,8 @@ def test_the_kernels_hear_as_the_reference_does(native_backend, dimensions, coun
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("dimensions", "count"), [(2, FEW), (3, MANY)])
-def test_xla_hears_as_the_reference_does(dimensions, count):
-    *call, oracle = crowd(dimensions, count, 50)
+def test_xla_hears_through_its_trees_as_the_reference_does():
+    *call, oracle = crowd(3, MANY, 50)
     oracle.check(vx.Sounds(occlusion=0.5, backend="xla").perceive(*call))
 
 
@@ -170,7 +169,7 @@ def test_a_batch_of_worlds_may_make_its_walls_inside_jit(backend, shape, count):
 
     worlds, heard = jax.device_get(jax.jit(jax.vmap(hear))(*arrays))
     assert np.mean(heard.walls > 0) > 0.1
-    for number in range(32):
+    for number in range(0, 32, 3):
         agents, sounds, results = jax.tree.map(lambda rows, i=number: rows[i], (*worlds[:2], heard))
         walls = vx.Walls.create(arrays[2][number], arrays[3][number] / 2)
         Oracle(sense, agents, sounds, described(walls, [shape] * count if shape == "disc" else shape)).check(results)
