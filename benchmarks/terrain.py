@@ -8,6 +8,8 @@ from __future__ import annotations
 import argparse
 import resource
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from .timing import interleaved, use_cores
@@ -34,10 +36,17 @@ def _town_on(terrain: Any, side: float) -> Any:
     return Case(town._replace(agents=lifted(town.agents), sounds=sounds), walls=terrain)
 
 
+def _cpu_seconds(work: Callable[[], object]) -> float:
+    """On a busy machine the clock would favour short ticks, which are less often interrupted."""
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--backend", default="auto")
-    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--rounds", type=int, default=30)
     args = parser.parse_args()
     use_cores(1)
 
@@ -58,7 +67,7 @@ def main() -> None:
 
     cases = {"town": CASES["town"]()} | {f"Terrain, {side:,} studs": _town_on(walls.terrain, side) for side in _SIDES}
     tickers = {name: Ticker(case, args.backend) for name, case in cases.items()}
-    times = interleaved(dict(tickers), args.rounds)
+    times = interleaved({name: partial(_cpu_seconds, tick) for name, tick in tickers.items()}, args.rounds)
     for name, ticker in tickers.items():
         ticker.check()
         ratio = f", {times[name] / times['town']:.1f} times town (at most {_MOST_TIMES_TOWN})" * (name != "town")

@@ -22,6 +22,11 @@ MOST_CELLS = 32_000  # along an axis
 MOST_PLACES = 1 << 24  # for bricks. The kernels work out a place in float32.
 MOST_BRICKS = 1 << 18  # that differ
 
+_IN_BLOCK = np.arange((BLOCK + 1) ** 3).reshape((BLOCK + 1,) * 3)
+_CORNERS_OF_BRICKS = sliding_window_view(_IN_BLOCK, (BRICK + 1,) * 3)[::BRICK, ::BRICK, ::BRICK].reshape(
+    -1, (BRICK + 1) ** 3
+)
+
 
 def check_extent(cells: np.ndarray) -> None:
     check_limit(int(cells.max()), MOST_CELLS, "cells along a side of Terrain")
@@ -48,9 +53,11 @@ class Field(NamedTuple):
             if values.min() == solid:
                 part[:] = SOLID
             elif values.max() > air:
-                bricks = sliding_window_view(values.astype(np.int16), corners)[::BRICK, ::BRICK, ::BRICK]
-                rows = bricks.reshape(across**3, -1)
-                part.flat[:] = [numbers.setdefault(row.tobytes(), len(numbers)) for row in rows]
+                rows = values.astype(np.int16).take(_CORNERS_OF_BRICKS)
+                found = np.where(rows.min(1) == solid, SOLID, AIR)
+                for i in np.flatnonzero((found == AIR) & (rows.max(1) > air)):
+                    found[i] = numbers.setdefault(rows[i].tobytes(), len(numbers))
+                part[:] = found.reshape(part.shape)
                 check_limit(len(numbers), MOST_BRICKS, "different bricks of 8 x 8 x 8 cells at Terrain's surface")
         bricks = np.frombuffer(b"".join(numbers), np.int16).reshape(-1, *corners)
         return cls(cells, directory[tuple(map(slice, -(-cells // BRICK)))], bricks, slope)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import jax
@@ -116,12 +116,13 @@ def _columns(field: Field, stride: int) -> np.ndarray:
 def _columns_of_bricks(bricks: np.ndarray, stride: int) -> np.ndarray:
     """As `_columns`, within each brick, with NaN for what it has none of."""
 
+    corners = bricks.transpose(2, 1, 3, 0).copy()
+
     def over_squares(merge: Any) -> np.ndarray:
-        """By y, brick, x and z. On each level, the value is bounded by those at the corners."""
-        values = np.moveaxis(bricks, 2, 0)
-        for axis in (2, 3):
-            values = merge.reduce([values.take(range(i, i + BRICK, stride), axis) for i in range(stride + 1)])
-        return values.astype(np.float32)
+        """By y, x, z and brick. On each level, the value is bounded by those at the corners."""
+        lines = [np.s_[i : i + BRICK : stride] for i in range(stride + 1)]
+        values = reduce(merge, (corners[:, line] for line in lines))
+        return reduce(merge, (values[:, :, line] for line in lines)).astype(np.float32)
 
     def last_run(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where the highest run of positive values ends, and its lowest corner."""
@@ -133,4 +134,5 @@ def _columns_of_bricks(bricks: np.ndarray, stride: int) -> np.ndarray:
             end = np.where(is_solid[y + 1], y + 1, np.where(is_solid[y], y + share, end))
         return end, start
 
-    return np.stack([last_run(over_squares(np.maximum))[0], *last_run(over_squares(np.minimum))])
+    columns = last_run(over_squares(np.maximum))[0], *last_run(over_squares(np.minimum))
+    return np.moveaxis(np.stack(columns), 3, 1).copy()
