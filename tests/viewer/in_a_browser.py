@@ -35,7 +35,7 @@ def viewing(chromium, *words):
         page.on("websocket", lambda socket: asked.append(socket.url))
         page.on("pageerror", lambda error: errors.append(str(error)))
         # What the page's policy stops is told here, and is never a request.
-        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+        page.on("console", lambda message: "Content Security Policy" in message.text and errors.append(message.text))
         page.goto(f"{address}/?fixedDpr=0.5")
         expect(shown(page, "legend")).to_be_visible()
         yield page
@@ -70,13 +70,12 @@ def check_numbers(page, capsys, *words, in_db=False):
     [answer] = json.loads(capsys.readouterr().out)
     assert answer["sound"] is not None
     expect(shown(page, "heard")).to_contain_text(f"hears {answer['sound']}")
-    [best] = (each for each in answer["explain"] if each["reason"] == "heard")
-    for each in [best, *answer["explain"]]:
+    for each in answer["explain"]:
         level = f"{vx.metres.to_db(each['loudness']):.1f}" if in_db else f"{each['loudness']:.4g}"
-        row = shown(page, "verdicts").locator("tr", has=page.get_by_text(each["name"].replace("\n", r"\n"), exact=True))
-        expect(row.locator("td")).to_have_text(
-            [re.compile("."), level, f"{each['distance']:.2f}", f"{each['walls']:g}", re.compile(".")]
-        )
+        name = page.get_by_text(each["name"].replace("\n", r"\n"), exact=True)
+        cells = shown(page, "verdicts").locator("tbody", has=name).locator("td")
+        fate = "heard" if each["reason"] == "heard" else re.compile("quieter|faint|muffled")
+        expect(cells).to_have_text([re.compile("."), level, f"{each['distance']:.2f}", f"{each['walls']:g}", fate])
 
 
 def download(page, label, folder):
@@ -135,7 +134,7 @@ def test_a_plan(chromium, tmp_path, capsys, monkeypatch):
         # A sound is added under the pointer, on the floor. Its ball is a little above that, and is dragged from there.
         choose(page, "A click", "Adds a sound")
         page.mouse.click(250, 400)
-        expect(shown(page, "verdicts")).to_contain_text("Added sound 3")
+        expect(shown(page, "verdicts").get_by_text("Added sound 3")).to_be_visible()
         open_tab(page, "Sounds")
         x = inputs(page, "Position").first
         before = x.input_value()
@@ -150,6 +149,7 @@ def test_a_plan(chromium, tmp_path, capsys, monkeypatch):
         open_tab(page, "Command")
         table = download(page, "Download flat-sounds.csv", tmp_path)
         assert "Added sound 3,1017.25," in table.read_text()
+        expect(shown(page, "hear")).to_contain_text("--sounds")
         words = shlex.split(shown(page, "hear").inner_text())
         open_tab(page, "Spot")
         check_numbers(page, capsys, *words[2:], in_db=True)

@@ -119,7 +119,7 @@ def test_names_stay_text_and_errors_show(server, tmp_path, capsys):
         app.send(edit)
         app.step(timeout=0)
         page = Page(server)
-        assert page.tags <= {"div", "span", "b", "table", "tr", "th", "td"}
+        assert page.tags <= {"div", "span", "b", "table", "thead", "tbody", "tr", "th", "td"}
         return page.text
 
     text = after(lambda view: edits.letting_through(view, view.walls.opened.part_paths[5]))

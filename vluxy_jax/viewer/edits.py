@@ -9,7 +9,7 @@ import numpy as np
 
 from .._geometry import FARTHEST, IN_REACH
 from ..levels.scene import plan_of
-from ..levels.sections import EARS
+from ..levels.sections import EARS, parts_of
 from ..levels.storeys import storey_numbered
 from ..plot.panels import Extent, Panel, extent_around
 from ..scene.rows import NOBODY
@@ -18,6 +18,7 @@ from .sources import Point, Source, short
 from .view import Mark, View
 from .walls import Box
 
+_WIDE = 400  # studs
 _LONGEST = 3e38  # A level may hold an endless distance, and a table cannot.
 
 
@@ -165,13 +166,15 @@ def over(view: View, extent: Extent) -> View:
 
 
 def over_what_is_heard(view: View) -> View:
-    return over(view, panel_of(view).find_extent())
-
-
-def panel_of(view: View) -> Panel:
-    """What `vluxy map` would draw."""
+    """With nothing to hear, it is where the storey's parts are, and not miles of its ground."""
     storey = view.floor.storey
-    return Panel.create(view.listening, None if view.is_plan or storey else view.floor.height, storey=storey)
+    if storey is not None and not view.playing:
+        own, parts = np.reshape(storey.extent, (2, 2)).T, np.asarray(parts_of(view.scene.walls)[0].position)[:, ::2]
+        parts = parts[((own[0] <= parts) & (parts <= own[1])).all(1)]
+        if len(parts) and np.ptp(own, axis=0).max() > _WIDE:
+            return over(view, extent_around(np.quantile(parts, [0.02, 0.98], axis=0), 0.15, least=30))
+    height = None if view.is_plan or storey else view.floor.height
+    return over(view, Panel.create(view.listening, height, storey=storey).find_extent())
 
 
 def _showing(view: View, point: Point) -> View:

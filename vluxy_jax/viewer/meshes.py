@@ -145,7 +145,7 @@ class LevelMeshes:
                     some = rows[self._is_upright_box[rows] == is_upright]
                     loose[look, is_upright].append((self._placed(mesh, some), top[some].repeat(len(mesh.vertices))))
         cut: dict[Look, list[Mesh]] = defaultdict(list)
-        cut[Look.GROUND].append(_without_overhangs(self.ground, floor) if is_cut_open else self.ground)
+        cut[Look.GROUND].append(_under_the_map(self.ground, floor) if is_cut_open else self.ground)
         for (look, is_upright), pieces in loose.items():
             placed, tops = zip(*pieces, strict=True)
             stumps, lids = (_pressed if is_upright else _sliced)(joined(placed), np.concatenate(tops))
@@ -155,10 +155,12 @@ class LevelMeshes:
         return batches, {look: mesh for look, mesh in meshes.items() if len(mesh.faces)}
 
 
-def _without_overhangs(terrain: Mesh, floor: Floor) -> Mesh:
+def _under_the_map(terrain: Mesh, floor: Floor) -> Mesh:
     ground, is_over_floor = floor.ground_near(terrain.vertices)
     is_roof = is_over_floor & (terrain.vertices[:, 1] > ground + CUT_HEIGHT)
-    return _only(terrain, ~is_roof[terrain.faces].any(1))
+    vertices = terrain.vertices.copy()  # The mesh is coarse, and must not show through the map.
+    vertices[is_over_floor, 1] = np.minimum(vertices[:, 1], ground - 0.5)[is_over_floor]
+    return _only(Mesh(vertices, terrain.faces), ~is_roof[terrain.faces].any(1))
 
 
 def _by_look(rows: np.ndarray, looks: np.ndarray) -> Iterator[tuple[Look, np.ndarray]]:

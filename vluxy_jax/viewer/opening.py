@@ -43,17 +43,19 @@ def first_view(
     view = edits.with_options(view, **options)
     if start.sweep is not None:
         view = edits.swept_to(view, start.sweep[0], start.sweep[1][0])
-    area = extent_for([edits.panel_of(view)], extent, resolution)
-    return edits.over(view, area) if extent is None else replace(view, floor=replace(view.floor, extent=area))
+    area = extent_for([], extent or view.floor.extent, resolution)  # This checks them.
+    view = replace(view, floor=replace(view.floor, extent=area))
+    return edits.over_what_is_heard(view) if extent is None else view
 
 
 def _busiest_storey(scene: Scene, sources: Floats) -> Storey | None:
-    """The one that holds the most sources or, of equals, the most parts."""
+    """The one that holds the most sources or, of equals, that is large and holds many parts."""
     parts = np.concatenate([np.asarray(table.position) for table in parts_of(scene.walls)])
 
     def count_in(storey: Storey) -> list[float]:
         x0, x1, z0, z1 = storey.extent
         low, high = np.array([[x0, storey.low - 1, z0], [x1, storey.high - 1, z1]])
-        return [*(((low <= points) & (points <= high)).all(1).sum() for points in (sources, parts)), storey.area]
+        heard, built = (((low <= points) & (points <= high)).all(1).sum() for points in (sources, parts))
+        return [heard, built * storey.area**0.5]
 
     return max(storeys_of(scene), key=count_in, default=None)

@@ -56,7 +56,7 @@ def _by_level(view: View, level: np.ndarray) -> tuple[np.ndarray, np.ndarray, Le
     shares = np.linspace(0, 1, _TICKS)
     if isinstance(view.sense, Sounds):
         top = float(np.nan_to_num(level.max())) or 1.0
-        least = min(float(view.sense.threshold) or top / 1000, top / 2)
+        least = min(float(view.sense.threshold) or top / 1000, top / 1.2)
         share, ticks = np.log(level.clip(least, top) / least) / np.log(top / least), least * (top / least) ** shares
         title = "Level" if view.in_db else "Loudness"
     else:

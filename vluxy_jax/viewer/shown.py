@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..senses import Verdict
 from . import edits
 from .marks import are_met
 from .painting import Painting, paint
@@ -22,7 +23,9 @@ class Shown:
 
     @classmethod
     def of(cls, view: View, before: "Shown | None" = None) -> "Shown":
-        """The painting of `before` is kept if it still holds."""
+        """What still holds of `before` is kept."""
+        if before is not None and view is before.view:
+            return before
         names = (*_HEARD, "floor", "by_winner")
         if before is not None and all(getattr(view, name) is getattr(before.view, name) for name in names):
             return cls(view, before.painting)
@@ -32,11 +35,14 @@ class Shown:
     def spots(self) -> list[Spot]:
         return [spot_at(self.view, position) for position in self.view.spots]
 
+    @property
+    def traced(self) -> Verdict | None:
+        """That of the last spot's path."""
+        return self.spots[-1].shown if self.spots else None
+
     @cached_property
     def blockers(self) -> list[Blocker]:
-        """Those of the last spot's path."""
-        verdict = self.spots[-1].shown if self.spots else None
-        return [] if verdict is None else blockers_of(self.view, verdict)
+        return [] if self.traced is None else blockers_of(self.view, self.traced)
 
     @cached_property
     def are_met(self) -> np.ndarray:

@@ -1,5 +1,6 @@
 """What is heard at a spot and why, the path that it takes, and what is in its way."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +13,14 @@ from ..levels.frame import Floats
 from ..levels.listening import best_first
 from ..levels.plan import Plan
 from ..levels.polygons import GRAIN, grown, polygons_in, without
+from ..levels.scene import part_of, plan_of
 from ..senses import Verdict
 from ..senses.explain import Reason
 from .sources import Point
 from .view import View
-from .walls import Box
+from .walls import Box, EditedWalls
 
+_MOST_BLOCKERS = 12
 _FATES = {
     Reason.HEARD: "heard",
     Reason.QUIETER: "audible, but quieter",
@@ -31,9 +34,8 @@ _FATES = {
 class Blocker(NamedTuple):
     """A wall in the way. At most one of its last three fields says how sound can be let through it."""
 
-    row: int
     name: str
-    about: str = ""
+    about: str
     path: str | None = None  # of a part
     door: str | None = None
     box: Box | None = None  # round a solid that stands free
@@ -59,23 +61,24 @@ def spot_at(view: View, position: Point) -> Spot:
     return Spot(position, verdicts, shown, np.array([position, *shown.corners, view.playing[shown.index].position]))
 
 
-def table_of(view: View, verdicts: list[Verdict]) -> list[tuple[str, ...]]:
-    """A header, then a row for each verdict, with the digits of `vluxy hear`."""
-    header = view.noun, "dB" if view.in_db else "loudness", "m" if view.is_plan else "studs", "walls", "verdict"
-    rows: list[tuple[str, ...]] = [header]
+def table_of(view: View, verdicts: list[Verdict]) -> tuple[tuple[str, ...], list[tuple[str, ...]]]:
+    """A header, and a row for each verdict, which has its name and then the digits of `vluxy hear`."""
+    header = "dB" if view.in_db else "loudness", "m" if view.is_plan else "studs", "walls", "verdict"
+    rows: list[tuple[str, ...]] = []
     for each in verdicts:
         level = f"{metres.to_db(each.loudness):.1f}" if view.in_db else f"{each.loudness:.4g}"
         is_bent = each.reason == Reason.WALLS and each.corners
         fate = "too faint after going round walls" if is_bent else _FATES.get(each.reason, each.why)
         rows.append((view.playing[each.index].name, level, f"{each.distance:.2f}", f"{each.walls:g}", fate))
-    return rows
+    return header, rows
 
 
 def blockers_of(view: View, verdict: Verdict) -> list[Blocker]:
-    """Nearest to the listener first."""
+    """The nearest to the listener, in order."""
+    rows = verdict.crossed[:_MOST_BLOCKERS]
     if (plan := view.scene.plan) is not None:
-        return [_on_plan(view, plan, row) for row in verdict.crossed]
-    return [_in_level(view, row, name) for row, name in zip(verdict.crossed, verdict.crossed_names, strict=True)]
+        return [_on_plan(view, plan, row) for row in rows]
+    return [_in_level(view, row, name) for row, name in zip(rows, verdict.crossed_names, strict=False)]
 
 
 def _numbers(values: Floats, between: str = ", ") -> str:
@@ -83,29 +86,35 @@ def _numbers(values: Floats, between: str = ", ") -> str:
 
 
 def _in_level(view: View, row: int, name: str) -> Blocker:
-    scene = view.walls.opened.scene
-    if scene.level is None or row >= len(scene.part_rows):
-        return Blocker(row, name, "the level's ground, which always blocks")
-    part = scene.level.parts[scene.part_rows[row]]
+    if (part := part_of(view.scene, row)) is None:
+        return Blocker(name, "the level's ground, which always blocks")
     about = f"{_numbers(part.size, ' by ')}, at {_numbers(part.position)}"
-    return Blocker(row, part.id, about, path=view.walls.opened.part_paths[row])
+    return Blocker(part.id, about, path=view.walls.opened.part_paths[row])
 
 
 def _on_plan(view: View, plan: Plan, row: int) -> Blocker:
     (name, loss), (start, end) = plan._about(row), plan.edges[row]
     about = f"from {_numbers(start)} to {_numbers(end)}" + ("" if loss is None else f", which takes {loss:g} dB")
     if isinstance(plan, Building) and plan.door_of_edge[row] >= 0:
-        return Blocker(row, name, about, door=view.walls.doors[plan.door_of_edge[row]])
-    box = _box_round(view, plan, shapely.Point((start + end) / 2))
-    return Blocker(row, name or ("Wall" if box is None else "Free-standing solid"), about, box=box)
+        return Blocker(name, about, door=view.walls.doors[plan.door_of_edge[row]])
+    box = _box_round(view.walls, shapely.Point((start + end) / 2))
+    return Blocker(name or ("Wall" if box is None else "Free-standing solid"), about, box=box)
 
 
-def _box_round(view: View, plan: Plan, point: shapely.Point) -> Box | None:
+@lru_cache(1)
+def _solids(walls: EditedWalls) -> np.ndarray:
+    """Those that touch are one."""
+    plan = plan_of(walls.scene)
+    return polygons_in(shapely.union_all(grown(polygons_in(without(plan.footprint, plan._air)), 10 * GRAIN)))
+
+
+@lru_cache(4 * _MOST_BLOCKERS)
+def _box_round(walls: EditedWalls, point: shapely.Point) -> Box | None:
     """The rectangle by which `--furniture` would pick the solid at this point, if it can."""
-    solids = polygons_in(shapely.union_all(grown(polygons_in(without(plan.footprint, plan._air)), 10 * GRAIN)))
+    solids = _solids(walls)
     for solid in solids[shapely.dwithin(solids, point, 100 * GRAIN)][:1]:
         low, high = np.reshape(solid.bounds, (2, 2)) * 100
         box = tuple((np.concatenate([np.floor(low), np.ceil(high)]) / 100).tolist())
-        if any(shapely.dwithin(each.shape, point, 100 * GRAIN) for each in furniture_within(view.scene, box)):
+        if any(shapely.dwithin(each.shape, point, 100 * GRAIN) for each in furniture_within(walls.scene, box)):
             return box
     return None

@@ -4,6 +4,7 @@ import queue
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
 import viser
@@ -33,7 +34,7 @@ _WIDTH = 400
 class App:
     def __init__(self, server: viser.ViserServer, first: View) -> None:
         self._server, gui = server, server.gui
-        self._edits: queue.Queue[tuple[Edit, str]] = queue.Queue()
+        self._edits: queue.Queue[tuple[Edit, str, object]] = queue.Queue()
         self.shown = Shown.of(first)
         look_at_map(server.initial_camera, first)
         gui.configure_theme(show_logo=False, show_share_button=False, brand_color=(10, 88, 214))
@@ -45,42 +46,43 @@ class App:
         controls.html(lambda shown: markup.lines("advice", advice(shown.view, shown.painting), "advice"))
         with gui.add_folder("Sense"):
             sense_tab.add(controls, first)
-        pointer, tabs = Pointer(server, self.send), gui.add_tab_group()
+        pointer, tabs = Pointer(server, controls.send), gui.add_tab_group()
         for title, tab in _TABS.items():
             with tabs.add_tab(title):
                 tab.add(controls, first)
         self._stage, self._markers = Stage(server.scene, first), Markers(server.scene, pointer.on_drag)
         self._draw(self.shown)
 
-    def send(self, edit: Edit, busy: str = "") -> None:
+    def send(self, edit: Edit, busy: str = "", control: object = None) -> None:
         """`busy` is shown while the edit runs."""
-        self._edits.put((edit, busy))
+        self._edits.put((edit, busy, control))
 
     def run(self) -> None:
         """Serves until it is interrupted."""
-        self.send(warm_up)
+        self.send(warm_up, "Getting ready…")
         while True:
             with suppress(queue.Empty):
                 self.step(timeout=0.5)  # Windows cannot interrupt a wait that has no end.
 
     def step(self, timeout: float) -> None:
         """Applies all the edits that are waiting, and draws only the last view."""
-        view, problems = self.shown.view, list[str]()
+        view, by_control, problems = self.shown.view, dict[int, list[str]](), list[str]()
         waiting = [self._edits.get(timeout=timeout)]
         waiting += [self._edits.get() for _ in range(self._edits.qsize())]
-        for edit, busy in waiting:
+        for edit, busy, control in waiting:
             self._say(busy)
-            problems.clear()  # What was half typed may have been put right since.
-            with _noting(problems):
+            by_control[id(control or edit)] = []  # What was half typed may have been put right since.
+            with _noting(by_control[id(control or edit)]):
                 view = edit(view).checked()
-        if view is not self.shown.view:
-            if view.needs_a_bake:
-                self._say("Finding the corners…")
-            with _noting(problems):
-                self._draw(Shown.of(view, self.shown))
+        if view.needs_a_bake:
+            self._say("Finding the corners…")
+        with _noting(problems):
+            self._draw(Shown.of(view, self.shown))
         if problems:
-            self._draw(self.shown)
-        put(self._status, content=markup.lines("error", problems, "error"))
+            with _noting([]):
+                self._draw(self.shown)
+        told = dict.fromkeys(chain(*by_control.values(), problems))
+        put(self._status, content=markup.lines("error", told, "error"))
         self._server.flush()
 
     def _say(self, busy: str) -> None:

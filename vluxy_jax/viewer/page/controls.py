@@ -10,7 +10,7 @@ from ..view import View
 from . import markup
 
 Edit: TypeAlias = Callable[[View], View]
-Send: TypeAlias = Callable[..., None]  # takes an edit, and perhaps what to say while it runs
+Send: TypeAlias = Callable[..., None]  # takes an edit, perhaps what to say while it runs, and the control that made it
 When: TypeAlias = Callable[[View], Any]
 
 _DECIMALS = 7
@@ -30,8 +30,13 @@ def put(handle: Any, **properties: Any) -> None:
 
 class Controls:
     def __init__(self, gui: viser.GuiApi, send: Send) -> None:
-        self.gui, self.send = gui, send
+        self.gui, self._send = gui, send
         self._updates: list[Callable[[Shown], None]] = []
+        self._latest: object = None
+
+    def send(self, edit: Edit, busy: str = "", control: object = None) -> None:
+        self._latest = control
+        self._send(edit, busy, control)
 
     def update(self, shown: Shown) -> None:
         for update in self._updates:
@@ -40,20 +45,24 @@ class Controls:
     def tie(
         self, handle: Any, get: Callable[[View], Any], edit: Callable[[View, Any], View], when: When = _always
     ) -> None:
-        last = [handle.value]
+        waiting: list[Any] = []
+
+        def apply(view: View) -> View:
+            value = waiting.pop(0)
+            return edit(view, value) if when(view) else view
 
         # A coroutine runs in the order in which changes came. A function would run in a pool of threads.
         async def on_update(event: viser.GuiEvent[Any]) -> None:
             if event.client is not None:
-                value = handle.value
-                self.send(lambda view: edit(view, value) if when(view) else view)
+                waiting.append(handle.value)
+                self.send(apply, control=handle)
 
         def update(shown: Shown) -> None:
             put(handle, visible=bool(when(shown.view)))
-            # While the view's value stays, what is half typed is left alone.
-            is_typed = isinstance(handle.value, float | tuple)
-            if handle.visible and ((value := get(shown.view)) != last[0] or not is_typed):
-                handle.value = last[0] = value
+            # What is being typed is left alone, even if it was refused, until something else is done.
+            is_being_typed = self._latest is handle and isinstance(handle.value, float | tuple)
+            if handle.visible and not waiting and not is_being_typed:
+                handle.value = get(shown.view)
 
         handle.on_update(on_update)
         self._updates.append(update)

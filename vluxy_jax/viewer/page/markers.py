@@ -82,9 +82,10 @@ class Markers:
         feet = Axes(view).to_page([each.position for each in view.sources])
         yield from self._lines("/stems", np.stack([feet, heads], 1), _PLAYING, 1.5)
         names = short_names([each.name for each in view.sources])
-        for row in range(len(heads)) if len(heads) <= _MOST_LABELS else [view.chosen]:
-            place = heads[row] + [0, 2 * radius, 0]
-            yield self._scene.add_label(f"/name{row}", printable(names[row]), position=place, anchor="bottom-center")
+        for first, rows in _crowds(heads, view.chosen, 8 * radius).items():
+            text = printable(names[first]) + (f" and {len(rows) - 1:,} more" if rows[1:] else "")
+            place = heads[first] + [0, 2 * radius, 0]
+            yield self._scene.add_label(f"/name{first}", text, position=place, anchor="bottom-center")
 
     def _at_ears(self, view: View, points: Any) -> Floats:
         plan = view.floor.scene.plan
@@ -106,6 +107,17 @@ class Markers:
             colours = np.array([_MUST if mark.must_hear else _MUST_NOT for mark in marks], np.uint8)
             yield self._add_balls("/marks", places, 0.65 * radius, colours)
             yield from self._lines("/unmet", _rings(places[~shown.are_met], 1.3 * radius), _UNMET, 3)
+
+
+def _crowds(places: Floats, chosen: int, reach: float) -> dict[int, list[int]]:
+    """The rows that share each label. If there would be too many labels, only the chosen one has any."""
+    crowds: dict[int, list[int]] = {}
+    for row in sorted(range(len(places)), key=lambda row: row != chosen):
+        near = (first for first in crowds if np.linalg.norm(places[first] - places[row]) < reach)
+        crowds.setdefault(next(near, row), []).append(row)
+        if len(crowds) > _MOST_LABELS:
+            return {chosen: [chosen]}
+    return crowds
 
 
 def _rings(middles: Floats, radius: float) -> Floats:

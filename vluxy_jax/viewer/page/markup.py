@@ -35,18 +35,20 @@ def code(name: str, text: str) -> str:
     return _box(name, "\n".join(map(_text, text.replace("\t", "    ").split("\n"))), _TONES["code"])
 
 
-def table(name: str, rows: Sequence[Sequence[str]]) -> str:
-    """The first row is the header. Only the first and last columns wrap."""
+def table(name: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """A row's first cell, which may be long, has a line of its own over the others."""
 
     def cells(tag: str, row: Sequence[str]) -> str:
-        wraps = ["", *[";white-space:nowrap"] * (len(row) - 2), ";overflow-wrap:normal"]
-        style = "text-align:left;vertical-align:top;padding:.2em .5em .2em 0;border-bottom:1px solid #8883"
-        return "".join(
-            f'<{tag} style="{style}{wrap}">{_text(cell)}</{tag}>' for cell, wrap in zip(row, wraps, strict=True)
-        )
+        style = "text-align:left;vertical-align:top;padding:0 .9em .2em 0;overflow-wrap:normal"
+        return "<tr>" + "".join(f'<{tag} style="{style}">{_text(cell)}</{tag}>' for cell in row) + "</tr>"
 
-    body = "".join(f"<tr>{cells('td' if number else 'th', row)}</tr>" for number, row in enumerate(rows))
-    return _box(name, f'<table style="width:100%;border-collapse:collapse">{body}</table>')
+    body = "".join(
+        f'<tbody style="border-top:1px solid #8884"><tr><td colspan="{len(header)}" style="opacity:.7">{_text(title)}'
+        f"</td></tr>{cells('td', row)}</tbody>"
+        for title, *row in rows
+    )
+    whole = f'<table style="width:100%;border-collapse:collapse"><thead>{cells("th", header)}</thead>{body}</table>'
+    return _box(name, whole if rows else "")
 
 
 def _swatch(text: str, colour: Colour) -> str:

@@ -11,15 +11,14 @@ from ..view import View
 from . import markup
 from .controls import Controls, Edit
 
-_MOST_SOURCES = 8
-_MOST_BLOCKERS = 12
+_MOST_OTHERS = 8
 
 
 def add(controls: Controls, first: View) -> None:
     hint = "Where the listener's ears are. Click the floor, or type it."
     controls.tie(controls.point("Spot", len(first.frame.axes), hint), edits.some_spot, edits.listening_at)
     controls.note("Click the floor to see what is heard there, and why.", lambda view: not view.spots)
-    controls.html(_verdicts)
+    controls.html(_heard)
     controls.button(
         "Add a sound here",
         lambda view: edits.with_source_at(view, edits.some_spot(view)),
@@ -28,6 +27,7 @@ def add(controls: Controls, first: View) -> None:
     controls.choice("Path from", _sources, _traced, _tracing, lambda view: view.spots and len(view.playing) > 1)
     controls.html(_way)
     controls.rows(_blockers)
+    controls.html(_others)
 
 
 def _sources(view: View) -> list[str]:
@@ -42,37 +42,41 @@ def _tracing(view: View, row: int) -> View:
     return replace(view, traced=view.playing[row - 1].name if row else None)
 
 
-def _verdicts(shown: Shown) -> str:
+def _heard(shown: Shown) -> str:
     if not shown.spots:
         return ""
     view, spot = shown.view, shown.spots[-1]
     place = ",".join(f"{each:.12g}" for each in spot.position)
     heard = "nothing" if spot.heard is None else view.playing[spot.heard.index].name
-    listed = [each for row, each in enumerate(spot.verdicts) if row < _MOST_SOURCES or each is spot.shown]
-    more = len(spot.verdicts) - len(listed)
+    table = spots.table_of(view, [] if spot.shown is None else [spot.shown])
+    return markup.lines("heard", [f"At {place}: hears {heard}"], "strong") + markup.table("verdicts", *table)
+
+
+def _others(shown: Shown) -> str:
+    others = [each for spot in shown.spots[-1:] for each in spot.verdicts if each is not spot.shown]
+    more = [f"Not listed: {counted(len(others) - _MOST_OTHERS, f'fainter {shown.view.noun}')}."]
     return (
-        markup.lines("heard", [f"At {place}: hears {heard}"], "strong")
-        + (markup.table("verdicts", spots.table_of(view, listed)) if listed else "")
-        + markup.lines("more", [f"Not listed: {counted(more, f'fainter {view.noun}')}."] * bool(more), "quiet")
+        markup.lines("note", [f"Other {shown.view.noun}s"] if others else [], "strong")
+        + markup.table("verdicts", *spots.table_of(shown.view, others[:_MOST_OTHERS]))
+        + markup.lines("more", more if others[_MOST_OTHERS:] else [], "quiet")
     )
 
 
 def _way(shown: Shown) -> str:
-    view, verdict = shown.view, shown.spots[-1].shown if shown.spots else None
+    view, verdict = shown.view, shown.traced
     if verdict is None:
         return ""
     way = f"goes round {counted(len(verdict.corners), 'corner')}" if verdict.corners else "is straight"
     if verdict.corners and verdict.detour_share > 0:
         loss = metres.to_db(1) - metres.to_db(verdict.detour_share)
         way += f", which takes {loss:.1f} dB" if view.in_db else f", which leaves {verdict.detour_share:.4g} of it"
-    count = len(verdict.crossed)
-    through = "Nothing is in its way." if not count else f"It crosses {count:,}, from the spot on:"
-    return markup.lines("way", [f"The path from {view.playing[verdict.index].name} {way}. {through}"])
+    through = "Nothing is in its way." if not verdict.crossed else "In its way, from the spot on:"
+    return markup.lines("way", [f"Its path {way}. {through}"])
 
 
 def _blockers(shown: Shown) -> list[tuple[str, str | None, Edit | None]]:
     items: list[tuple[str, str | None, Edit | None]] = []
-    for each in shown.blockers[:_MOST_BLOCKERS]:
+    for each in shown.blockers:
         content = markup.lines("blocker", [f"{each.name}: {each.about}"])
         if each.path is not None:
             items.append((content, "Let sound through it", partial(edits.letting_through, path=each.path)))
@@ -82,6 +86,6 @@ def _blockers(shown: Shown) -> list[tuple[str, str | None, Edit | None]]:
             items.append((content, "Make it furniture", partial(edits.with_furniture, box=each.box)))
         else:
             items.append((content, None, None))
-    if more := len(shown.blockers[_MOST_BLOCKERS:]):
+    if shown.traced is not None and (more := len(shown.traced.crossed) - len(items)):
         items.append((markup.lines("more", [f"Not listed: {more:,} more."], "quiet"), None, None))
     return items

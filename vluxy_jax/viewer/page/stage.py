@@ -7,11 +7,13 @@ import numpy as np
 import viser
 
 from ...levels.building import Building
+from ...levels.scene import part_of
 from ..meshes import LevelMeshes, Look, Mesh
 from ..plan_meshes import plan_meshes, slabs, wall_height
 from ..shown import Shown
 from ..view import View
 from .camera import Axes
+from .controls import put
 
 _COLOURS = {
     Look.WALL: (150, 160, 178),
@@ -21,6 +23,7 @@ _COLOURS = {
     Look.UNSEEN: (130, 170, 205),
 }
 _SHUT, _OPEN, _BLOCKER = (123, 47, 163), (190, 150, 215), (0, 200, 255)
+_LIT_GROUND = (90, 200, 215)
 PLAIN: dict[str, Any] = {"cast_shadow": False, "receive_shadow": False}
 
 
@@ -29,6 +32,9 @@ class Layers:
 
     def __init__(self) -> None:
         self._drawn: dict[str, tuple[Any, list[Any]]] = {}
+
+    def handles(self, name: str) -> list[Any]:
+        return self._drawn[name][1]
 
     def draw(self, name: str, depends_on: Any, draw: Callable[[], Iterable[Any]]) -> None:
         before, old = self._drawn.get(name, (object(), []))
@@ -92,7 +98,11 @@ class Stage:
             self._layers.draw("walls", (view.walls, view.floor, view.shows_all), lambda: self._parts(view))
 
     def light_up(self, shown: Shown) -> None:
-        rows = [blocker.row for blocker in shown.blockers]
+        rows = [] if shown.traced is None else list(shown.traced.crossed)
+        is_ground = not shown.view.is_plan and any(part_of(shown.view.scene, row) is None for row in rows)
+        for handle in self._layers.handles("walls"):
+            if handle.name == f"/{Look.GROUND.name}":
+                put(handle, color=_LIT_GROUND if is_ground else _COLOURS[Look.GROUND])
         self._layers.draw("blockers", (shown.view.walls, rows), lambda: self._blockers(shown.view, rows))
 
     def _mesh(self, name: str, mesh: Mesh, colour: tuple[int, int, int], **looks: Any) -> list[Any]:
