@@ -21,9 +21,9 @@ from vluxy_jax.viewer.page.server import listening_on, serving
 
 PARTS, SOUNDS = 20_000, 100
 FLAGS = "--all-sounds", "--occlusion", "0.5"
-OCCLUSIONS = 0.3, 0.8, 0.4, 0.7, 0.2, 0.9, 0.6
+OCCLUSIONS = 0.3, 0.8, 0.4, 0.7, 0.2
 
-# Notes when an option is typed, when WebGL gets a picture, and when the frame that holds it is finished.
+# Notes when an option is typed, and when the first frame with a new picture is finished.
 STOPWATCH = """
 window.times = {};
 addEventListener("input", () => { window.times = {typed: performance.now()} }, true);
@@ -31,7 +31,6 @@ const upload = WebGL2RenderingContext.prototype.texSubImage2D;
 WebGL2RenderingContext.prototype.texSubImage2D = function (...given) {
   const times = window.times;
   if (given.at(-1) instanceof HTMLImageElement || given.at(-1) instanceof ImageBitmap) {
-    times.received = performance.now();
     queueMicrotask(() => {
       this.readPixels(0, 0, 1, 1, this.RGBA, this.UNSIGNED_BYTE, new Uint8Array(4));
       times.drawn = performance.now();
@@ -39,6 +38,11 @@ WebGL2RenderingContext.prototype.texSubImage2D = function (...given) {
   }
   return upload.apply(this, given);
 };
+"""
+# What is left is the time of a machine whose graphics card takes none.
+NO_DRAWING = """
+for (const name of ["drawArrays", "drawElements", "drawArraysInstanced", "drawElementsInstanced"])
+  WebGL2RenderingContext.prototype[name] = () => {};
 """
 
 
@@ -55,20 +59,17 @@ def town() -> bytes:
     return binary(item("Workspace", "Workspace", *parts))
 
 
-def in_the_browser(level: Path) -> None:
-    log, received, drawn = level.with_suffix(".log"), [], []
+def in_the_browser(level: Path, is_drawing: bool) -> None:
+    log, seconds = level.with_suffix(".log"), []
     with browser.chromium() as chromium, browser.tab(chromium) as page, log.open("w") as errors:
-        page.add_init_script(STOPWATCH)
+        page.add_init_script(STOPWATCH + NO_DRAWING * (not is_drawing))
         began = time.perf_counter()
         with browser.viewer(level, *FLAGS, env=os.environ | {"JAX_LOG_COMPILES": "1"}, stderr=errors) as address:
             served = time.perf_counter() - began
-            page.goto(address)
+            page.goto(address if is_drawing else f"{address}/?fixedDpr=0.02")
             page.wait_for_function("window.times.drawn")
-            while not is_on_screen(page):
-                pass
-            print(
-                f"On screen after {time.perf_counter() - began:.1f} s, and served after {served:.1f} s (target: 15 s)"
-            )
+            first = time.perf_counter() - began
+            assert not is_drawing or is_on_screen(page), "the first frame with the map lacks the level"
             browser.inputs(page, "Spot").first.fill("1")  # Its answer shows that the start is over.
             browser.shown(page, "heard").wait_for()
             compiled = log.read_text().count("Compiling")
@@ -77,13 +78,11 @@ def in_the_browser(level: Path) -> None:
                 page.wait_for_timeout(2000)
                 browser.inputs(page, "Occlusion").fill(str(occlusion))
                 times = page.wait_for_function("window.times.drawn && window.times").json_value()
-                received.append((times["received"] - times["typed"]) / 1000)
-                drawn.append((times["drawn"] - times["typed"]) / 1000)
+                seconds.append((times["drawn"] - times["typed"]) / 1000)
             compiled = log.read_text().count("Compiling") - compiled
-    print(
-        f"A changed option reaches WebGL after {spread(received)}, and is drawn after {spread(drawn)} (target: 0.3 s)"
-    )
-    print(f"New compilations: {compiled} (target: 0)")
+    print("In the browser," if is_drawing else "In the browser, with WebGL's draw calls left out,")
+    print(f"  the level is on screen after {first:.1f} s, of which {served:.1f} s is the server's start (target: 15 s)")
+    print(f"  a changed option is drawn after {spread(seconds)} (target: 0.3 s), with {compiled} new compilations")
 
 
 def is_on_screen(page: Any) -> bool:
@@ -94,16 +93,17 @@ def is_on_screen(page: Any) -> bool:
 
 
 def on_the_server(level: Path) -> None:
-    """From the edit to the picture, packed and ready to send."""
-    seconds = []
+    """From the edit to the picture, packed and ready to send. The time is that of the CPU, on all its cores."""
+    seconds, began = [], time.process_time()
     with listening_on(0) as listener, serving(listener) as server:
         app = App(server, opened(level, *FLAGS))
+        start = time.process_time() - began
         for occlusion in OCCLUSIONS:
             app.send(lambda view, value=occlusion: edits.with_options(view, occlusion=value))
-            began = time.perf_counter()
+            began = time.process_time()
             app.step(timeout=0)
-            seconds.append(time.perf_counter() - began)
-    print(f"The server's share of a changed option: {spread(seconds)}")
+            seconds.append(time.process_time() - began)
+    print(f"The server's CPU takes {start:.1f} s to start, less its imports, and {spread(seconds)} for an option")
 
 
 def spread(seconds: list[float]) -> str:
@@ -114,8 +114,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         (level := Path(folder, "town.rbxl")).write_bytes(town())
         print(f"{PARTS:,} parts and {SOUNDS} sounds")
-        in_the_browser(level)
         on_the_server(level)
+        for is_drawing in (False, True):
+            in_the_browser(level, is_drawing)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE = 60  # seconds, since the machine may be busy
+PATIENCE = 240  # seconds, since the machine may be busy
 _FLAGS = [
     *["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"],
     *["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--no-proxy-server"],

@@ -73,7 +73,10 @@ def with_source_at(view: View, point: Point) -> View:
     name = next(name for name in names if all(name != each.name for each in view.sources))
     source = replace(view.start.usual, name=name, position=_checked(point))
     after = _with_sources(view, [*view.sources, source], len(view.sources))
-    return _showing(after if view.sources or view.is_hearing else over_what_is_heard(after), point)
+    if not view.sources:  # The map had no sound to fit itself to.
+        both = np.reshape([view.floor.extent, over_what_is_heard(after).floor.extent], (2, 2, 2))
+        after = over(after, extent_around(both.swapaxes(1, 2).reshape(4, 2), 0))
+    return _showing(after, point)
 
 
 def _with_source(view: View, row: int, source: Source) -> View:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 import shapely
+from scipy.ndimage import distance_transform_edt, maximum_filter
 
 from ..levels.frame import Floats
 from ..levels.scene import Scene, frame_of
@@ -76,12 +77,12 @@ class Floor:
             counts[row + 1] += counts[row]
             tops, counts = np.delete(tops, row), np.delete(counts, row)
         sheet_of = np.searchsorted(tops, ground)
-        return [(float(top) + _LIFT, sheet_of == row) for row, top in enumerate(tops)]
+        # Each runs on a little under the higher ones, or the ground would show at every step.
+        near = (maximum_filter(sheet_of == row, 9) & (sheet_of >= row) & self.is_stood_on for row in range(len(tops)))
+        return [(float(top) + _LIFT, cells) for top, cells in zip(tops, near, strict=True)]
 
     @cached_property
     def _nearest_ground(self) -> Floats:
-        from scipy.ndimage import distance_transform_edt
-
         if not self.is_stood_on.any():
             return np.full(self.ears.shape, self.height - EARS)
         nearest = distance_transform_edt(~self.is_stood_on, return_distances=False, return_indices=True)

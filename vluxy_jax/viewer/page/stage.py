@@ -23,7 +23,7 @@ _COLOURS = {
     Look.UNSEEN: (130, 170, 205),
 }
 _SHUT, _OPEN, _BLOCKER = (123, 47, 163), (190, 150, 215), (0, 200, 255)
-_LIT_GROUND = (90, 200, 215)
+_LIT_GROUND = (140, 200, 200)
 PLAIN: dict[str, Any] = {"cast_shadow": False, "receive_shadow": False}
 
 
