@@ -131,6 +131,10 @@ def test_a_plan(chromium, tmp_path, capsys, monkeypatch):
             page, capsys, *flags, "--wall-loss-db", 7.5, "--all-doors", "open", "--at", "1018,2005", in_db=True
         )
 
+        scene = page.locator("canvas").first.bounding_box()
+        page.mouse.click(scene["width"] / 2, scene["height"] / 2)  # The door is in the middle, and shuts.
+        expect(page.get_by_role("button", name="Open it")).to_be_visible()
+
         # A sound is added under the pointer, on the floor. Its ball is a little above that, and is dragged from there.
         choose(page, "A click", "Adds a sound")
         page.mouse.click(250, 400)
@@ -160,7 +164,7 @@ def ball_on_screen(page):
     area = {"x": 235, "y": 370, "width": 30, "height": 35}
     for _ in range(browser.PATIENCE):
         colours = browser.pixels(page, clip=area)
-        rows, columns = ((colours[..., 2] > 140) & (colours[..., 0] < 80)).nonzero()
+        rows, columns = ((colours[..., 2] > 140) & (colours[..., 0] < 110)).nonzero()
         if len(rows):
             return area["x"] + columns.mean() + 0.5, area["y"] + rows.mean() + 0.5
         page.wait_for_timeout(1000)

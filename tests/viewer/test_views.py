@@ -11,10 +11,14 @@ import numpy as np
 import pytest
 
 import vluxy_jax as vx
+from tests.support.roblox_writer import binary, cframe, item, vector
 from tests.support.small_levels import FLOOR
 from tests.viewer.levels import MARKUP, opened, write_flat, write_house
+from vluxy_jax import cli
 from vluxy_jax.cli import main
+from vluxy_jax.cli.shared.levels import scene_from
 from vluxy_jax.viewer import command, edits, marks, sources
+from vluxy_jax.viewer.floor import Floor
 from vluxy_jax.viewer.meshes import CUT_HEIGHT, LevelMeshes, Look, primitive
 from vluxy_jax.viewer.painting import advice, paint
 from vluxy_jax.viewer.shown import Shown, warm_up
@@ -165,6 +169,18 @@ def test_a_storey_shown_alone_has_no_roof(house):
     assert area_from_above(alone[Look.CUT]) == pytest.approx(6 * 6 + 3 * 40)
 
 
+def test_a_sloping_part_is_cut_to_its_true_section(tmp_path):
+    """The wedge rises from nothing at z = -10 to 11 studs at z = 10, so half of it reaches the cut."""
+    wedge = item("WedgePart", "Ramp", CFrame=cframe(0, 5.5, 0), size=vector(6, 11, 20))
+    (path := tmp_path / "ramp.rbxl").write_bytes(binary(item("Workspace", "Workspace", wedge)))
+    scene = vx.io.load_level(path)
+    meshes = LevelMeshes(scene).drawn(np.zeros(1, bool), Floor(scene, None, 4.5, (-9, 9, -9, 9), 4), True)[1]
+    assert area_from_above(meshes[Look.CUT]) == pytest.approx(6 * 10)
+    assert meshes[Look.CUT].vertices[:, 2].min() == pytest.approx(0)
+    volumes = (np.linalg.det(np.take(*mesh, axis=0)).sum() / 6 for mesh in meshes.values())
+    assert sum(volumes) == pytest.approx(6 * 11 * 20 / 2 * 3 / 4)
+
+
 def area_from_above(mesh):
     a, b, c = mesh.vertices[mesh.faces].swapaxes(0, 1)
     return np.cross(b - a, c - a)[:, 1].sum() / 2
@@ -217,6 +233,33 @@ def test_a_fit_meets_the_marks_and_tune_reads_them(house, tmp_path, capsys):
 def test_bad_flags_are_refused(house, words, message):
     with pytest.raises(ValueError, match=message):
         opened(house.start.path, *words.split())
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("x,y,mode\n1001,2001,Cubic", "line 2: mode must be one of Inverse"),
+        ("x,y,max_distance\n1001,2001,-1", "line 2: max_distance must be zero or more"),
+        ("x,y,db,min_distance\n1001,2001,90,2", "takes a volume"),
+    ],
+)
+def test_a_bad_roll_off_in_a_table_is_refused(flat, tmp_path, table, message):
+    (path := tmp_path / "sounds.csv").write_text(table)
+    with pytest.raises(ValueError, match=message):
+        opened(flat.start.path, "--plan-unit", "m", "--sounds", path)
+
+
+@pytest.mark.parametrize(("level", "edit"), [("house", edited_house), ("flat", edited_flat)])
+def test_the_other_commands_get_the_same_sounds(level, edit, request, tmp_path, monkeypatch):
+    """The viewer keeps a muted sound to let it play again, and they leave it out."""
+    monkeypatch.chdir(tmp_path)
+    view = edit(request.getfixturevalue(level))
+    Path(command.file_name(view, "sounds.csv")).write_bytes(command.sounds_file(view))
+    scene = scene_from(cli._parser("hear").parse_args(command.to_hear(view).words[1:]))
+    assert scene.sound_names == tuple(each.name for each in view.playing)
+    for name in ("position", "volume", "min_distance", "max_distance", "mode", "multiplier"):
+        ours = np.asarray(getattr(view.listening.sources, name))[: len(view.playing)]
+        np.testing.assert_array_equal(getattr(scene.emitters, name), ours)
 
 
 def test_a_missing_viser_is_named(house, monkeypatch, capsys):

@@ -53,7 +53,7 @@ def fitted(view: View) -> View:
         for name in changes
     ]
     before = f"Before it, {are_met(view).sum():,} of {counted(len(heard), 'mark')} were met."
-    cautions = (f"{line[:1].upper()}{line[1:]}." for line in result.warnings)
+    cautions = (f"{line[:1].upper()}{line[1:].removesuffix('.')}." for line in result.warnings)
     return replace(after, fit_report=(f"The fit changed {' and '.join(told) or 'nothing'}. {before}", *cautions))
 
 

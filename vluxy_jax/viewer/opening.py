@@ -7,7 +7,7 @@ import numpy as np
 
 from ..levels.frame import Floats
 from ..levels.scene import Scene
-from ..levels.sections import EARS, ear_height, parts_of
+from ..levels.sections import EARS, ear_height
 from ..levels.storeys import Storey, storey_numbered, storeys_of
 from ..plot.panels import extent_for
 from . import edits
@@ -35,8 +35,8 @@ def first_view(
     chosen = None if storey is None else storey_numbered(scene, storey)
     if chosen is None and height is None and scene.plan is None:
         places = noises if is_hearing else np.reshape([each.position for each in sounds], (-1, 3))
-        chosen = _busiest_storey(scene, places)
-        height = ear_height(scene.walls, places) if chosen is None else None
+        height = ear_height(scene.walls, places)
+        chosen = _busiest_storey(scene, places, height)
     floor = Floor(scene, chosen, (height or 0) if chosen is None else chosen.height + EARS, (0, 1, 0, 1), resolution)
     fired = (Source(f"Noise {row}", tuple(place)) for row, place in enumerate(noises.tolist(), 1))
     view = View(start, EditedWalls(opened), floor, {}, tuple(sounds), noises=tuple(fired), is_hearing=is_hearing)
@@ -48,14 +48,14 @@ def first_view(
     return edits.over_what_is_heard(view) if extent is None else view
 
 
-def _busiest_storey(scene: Scene, sources: Floats) -> Storey | None:
-    """The one that holds the most sources or, of equals, that is large and holds many parts."""
-    parts = np.concatenate([np.asarray(table.position) for table in parts_of(scene.walls)])
+def _busiest_storey(scene: Scene, sources: Floats, ears: float) -> Storey | None:
+    """The one that holds the most sources. Of equals, a large one that is near to `ears`."""
+    largest = max((storey.area for storey in storeys_of(scene)), default=0)
 
-    def count_in(storey: Storey) -> list[float]:
+    def merit(storey: Storey) -> tuple[int, bool, float]:
         x0, x1, z0, z1 = storey.extent
         low, high = np.array([[x0, storey.low - 1, z0], [x1, storey.high - 1, z1]])
-        heard, built = (((low <= points) & (points <= high)).all(1).sum() for points in (sources, parts))
-        return [heard, built * storey.area**0.5]
+        held = int(((low <= sources) & (sources <= high)).all(1).sum())
+        return held, storey.area >= largest / 10, -abs(storey.height + EARS - ears)
 
-    return max(storeys_of(scene), key=count_in, default=None)
+    return max(storeys_of(scene), key=merit, default=None)

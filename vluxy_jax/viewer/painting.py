@@ -16,7 +16,7 @@ Colour: TypeAlias = tuple[int, int, int]
 SILENT: Colour = (214, 221, 230)
 EDGE: Colour = (72, 52, 40)
 _HEAT = colormaps["YlOrRd"](np.linspace(0.06, 0.92, 256), bytes=True)[:, :3]
-_TINTS = colormaps["tab20"]([*range(1, 14, 2), 17, 19, *range(0, 14, 2), 16, 18], bytes=True)[:, :3]
+_TINTS = colormaps["tab20"]([*range(3, 14, 2), 17, *range(0, 14, 2), 16, 18], bytes=True)[:, :3]
 _TICKS = 5
 
 

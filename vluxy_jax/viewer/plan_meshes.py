@@ -38,10 +38,12 @@ def block(plan: Plan, area: Any, height: float) -> Mesh:
     return joined([fence(plan, edges_of(area, is_solid=True), height), _lid(plan, area, height)])
 
 
-def slabs(plan: Plan, lines: Floats, height: float) -> Mesh:
-    """A thin upright block on each of `[N, 2, 2]` lines."""
-    areas = shapely.buffer(shapely.linestrings(lines), wall_height(plan) / 14, cap_style="flat") if len(lines) else []
-    return joined(block(plan, area, height) for area in areas)
+def slabs(plan: Plan, lines: Floats, height: float, reach: float = 0.07) -> Mesh:
+    """A block on each of `[N, 2, 2]` lines. Its height, and its reach to each side, are shares of a wall's height."""
+    areas = (
+        shapely.buffer(shapely.linestrings(lines), reach * wall_height(plan), cap_style="flat") if len(lines) else []
+    )
+    return joined(block(plan, area, height * wall_height(plan)) for area in areas)
 
 
 def plan_meshes(plan: Plan) -> dict[Look, Mesh]:

@@ -38,11 +38,12 @@ class App:
         self.shown = Shown.of(first)
         look_at_map(server.initial_camera, first)
         gui.configure_theme(show_logo=False, show_share_button=False, brand_color=(10, 88, 214))
-        gui.set_panel_label(printable(Path(first.start.path).name))
+        self._title, self._label = printable(Path(first.start.path).name), ""
+        self._say("")
         gui.main_panel.dock_right()
         gui.main_panel.set_width(_WIDTH)
         self._controls = controls = Controls(gui, self.send)
-        self._status, self._legend = gui.add_html(""), gui.add_html("")
+        self._errors, self._legend = gui.add_html(""), gui.add_html("")
         controls.html(lambda shown: markup.lines("advice", advice(shown.view, shown.painting), "advice"))
         with gui.add_folder("Sense"):
             sense_tab.add(controls, first)
@@ -82,12 +83,15 @@ class App:
             with _noting([]):
                 self._draw(self.shown)
         told = dict.fromkeys(chain(*by_control.values(), problems))
-        put(self._status, content=markup.lines("error", told, "error"))
+        put(self._errors, content=markup.lines("error", told, "error"))
+        self._say("")
         self._server.flush()
 
     def _say(self, busy: str) -> None:
-        if busy:
-            put(self._status, content=markup.lines("busy", [busy], "advice"))
+        """It takes the title's place, so that no control moves."""
+        if (label := busy or self._title) != self._label:
+            self._label = label
+            self._server.gui.set_panel_label(label)
             self._server.flush()
 
     def _draw(self, shown: Shown) -> None:

@@ -9,7 +9,7 @@ import viser
 from ...levels.building import Building
 from ...levels.scene import part_of
 from ..meshes import LevelMeshes, Look, Mesh
-from ..plan_meshes import plan_meshes, slabs, wall_height
+from ..plan_meshes import plan_meshes, slabs
 from ..shown import Shown
 from ..view import View
 from .camera import Axes
@@ -22,7 +22,7 @@ _COLOURS = {
     Look.GROUND: (168, 186, 146),
     Look.UNSEEN: (130, 170, 205),
 }
-_SHUT, _OPEN, _BLOCKER = (123, 47, 163), (190, 150, 215), (0, 200, 255)
+_SHUT, _OPEN, _BLOCKER = (123, 47, 163), (170, 110, 210), (0, 200, 255)
 _LIT_GROUND = (140, 200, 200)
 PLAIN: dict[str, Any] = {"cast_shadow": False, "receive_shadow": False}
 
@@ -117,8 +117,8 @@ class Stage:
     def _doors(self, view: View) -> Iterable[Any]:
         if isinstance(plan := view.scene.plan, Building):
             is_open = np.array([door.is_open for door in plan.doors], bool)[plan.door_of_leaf]
-            yield from self._mesh("shut", slabs(plan, plan.leaves[~is_open], 0.95 * wall_height(plan)), _SHUT)
-            yield from self._mesh("open", slabs(plan, plan.leaves[is_open], 0.04 * wall_height(plan)), _OPEN)
+            yield from self._mesh("shut", slabs(plan, plan.leaves[~is_open], 0.95), _SHUT)
+            yield from self._mesh("open", slabs(plan, plan.leaves[is_open], 0.05, reach=0.17), _OPEN)
 
     def _parts(self, view: View) -> Iterable[Any]:
         assert self._level is not None
@@ -142,6 +142,6 @@ class Stage:
 
     def _blockers(self, view: View, rows: list[int]) -> Iterable[Any]:
         if (plan := view.scene.plan) is not None:
-            return self._mesh("blockers", slabs(plan, plan.edges[rows], 1.25 * wall_height(plan)), _BLOCKER)
+            return self._mesh("blockers", slabs(plan, plan.edges[rows], 1.25), _BLOCKER)
         assert self._level is not None
         return self._mesh("blockers", self._level.of_rows(rows), _BLOCKER, opacity=0.6, side="front")
