@@ -60,7 +60,7 @@ class Controls:
         def update(shown: Shown) -> None:
             put(handle, visible=bool(when(shown.view)))
             # What is being typed is left alone, even if it was refused, until something else is done.
-            is_being_typed = self._latest is handle and isinstance(handle.value, float | tuple)
+            is_being_typed = isinstance(handle.value, float | tuple) and self._latest is handle
             if handle.visible and not waiting and not is_being_typed:
                 handle.value = get(shown.view)
 
