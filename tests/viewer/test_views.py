@@ -107,6 +107,15 @@ def test_a_spot_names_its_blockers_and_one_can_be_let_through(house):
     assert after.spots[0].heard.loudness == pytest.approx(1.3 * 0.7 * 8 / np.hypot(45, 0.5) / 2)
 
 
+def test_a_spot_explains_the_winner_among_many_that_would_be_louder_with_no_walls(house):
+    view = edits.with_options(edits.with_source_at(house, (59, EARS, 19)), occlusion=0, threshold=0.01)
+    for z in range(-7, 8):
+        view = edits.with_source_at(view, (35, EARS, z))
+    spot = Shown.of(edits.listening_at(view, (42, EARS, 0))).spots[0]
+    assert view.playing[spot.heard.index].name == "Added sound 1"
+    assert len(spot.verdicts) == 16 < len(view.playing)
+
+
 @pytest.mark.slow
 def test_on_a_plan_a_door_opens_and_a_pillar_becomes_furniture(flat):
     shown = Shown.of(edits.listening_at(flat, (1018, 2005)))

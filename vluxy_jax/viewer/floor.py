@@ -19,6 +19,7 @@ from .sources import Point
 
 _BATCH = 128**2  # one shape for every map, so that nothing compiles twice
 _MOST_SHEETS = 8
+_COARSE = 3  # studs across a cell
 _LIFT = 0.25  # studs above the floor, which would otherwise show through
 
 
@@ -72,6 +73,11 @@ class Floor:
             return [(max(below) + _LIFT if below else self.height, self.is_stood_on)]
         ground = np.ceil((self.ears - EARS) * 10) / 10
         tops, counts = np.unique(ground[self.is_stood_on], return_counts=True)
+        if np.diff(self.extent)[::2].max() > _COARSE * self.resolution and len(tops):
+            # From so far, a low step is a speck, and not worth a sheet of its own.
+            is_kept = counts >= min(counts.sum() / 100, counts.max())
+            tops, counts = tops[is_kept], counts[is_kept]
+            ground = np.minimum(ground, tops[-1])
         while len(tops) > _MOST_SHEETS:  # Join the one to the next that lifts the least floor by the least.
             row = int(np.argmin(counts[:-1] * np.diff(tops)))
             counts[row + 1] += counts[row]

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from ..io.text import counted
-from ..scene import Agents
 from ..senses.options import RULES
 from ..world.luau import to_luau
 from .edits import with_options
@@ -14,16 +13,12 @@ from .files import table_bytes
 from .sources import short
 from .view import View
 
-_SPARE = 64  # marks are judged in batches of this many, so that another compiles nothing
-
 
 def are_met(view: View) -> np.ndarray:
     if not view.marks:
         return np.zeros(0, bool)
-    points = view.scene.to_local([mark.position for mark in view.marks])
-    batches = np.pad(points, ((0, -len(points) % _SPARE), (0, 0)), mode="edge").reshape(-1, _SPARE, points.shape[1])
-    hears = np.concatenate([view.listening.perceive(Agents.create(batch, id=-1)).index for batch in batches]) >= 0
-    return hears[: len(points)] == [mark.must_hear for mark in view.marks]
+    hears = view.winners_at([mark.position for mark in view.marks]) >= 0
+    return hears == [mark.must_hear for mark in view.marks]
 
 
 def fitted(view: View) -> View:

@@ -52,7 +52,6 @@ class Shown:
 def warm_up(view: View) -> View:
     """Compiles what the first click, mark and door would, while the page is still loading."""
     spot_at(view, view.floor.middle)
-    are_met(edits.with_mark(view, view.floor.middle, True))
     if view.is_plan and view.walls.doors:
         _ = edits.with_all_doors(view, True).scene
     elif paths := view.walls.opened.part_paths:

@@ -1,5 +1,7 @@
 """What is heard at a spot and why, the path that it takes, and what is in its way."""
 
+import math
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -20,6 +22,7 @@ from .sources import Point
 from .view import View
 from .walls import Box, EditedWalls
 
+_MOST_EXPLAINED = 16
 _MOST_BLOCKERS = 12
 _FATES = {
     Reason.HEARD: "heard",
@@ -52,9 +55,25 @@ class Spot(NamedTuple):
         return next((each for each in self.verdicts if each.reason == Reason.HEARD), None)
 
 
+def _likeliest(view: View, position: Point) -> list[int]:
+    """Rows of the winner, the traced source, and those that would be loudest with no walls and an Inverse roll-off."""
+    [winner] = view.winners_at([position])
+
+    def promise(row: int) -> tuple[bool, bool, float]:
+        each = view.playing[row]
+        distance = max(math.dist(each.position, position), each.min_distance, 1e-6)
+        level = each.volume * each.multiplier * each.min_distance / distance
+        return row == winner, each.name == view.traced, 0 if each.mode and distance >= each.max_distance else level
+
+    return sorted(sorted(range(len(view.playing)), key=promise)[-_MOST_EXPLAINED:])
+
+
 def spot_at(view: View, position: Point) -> Spot:
-    [verdicts] = view.listening.explain(view.scene.agents([position]))
-    verdicts = best_first(verdicts[: len(view.playing)])
+    """An explanation tries every wall with every source, so it is given only a few of them."""
+    rows = _likeliest(view, position)
+    listening = view.listening_to([view.playing[row] for row in rows], _MOST_EXPLAINED)
+    [verdicts] = listening.explain(view.scene.agents([position]))
+    verdicts = best_first([replace(each, index=row) for each, row in zip(verdicts, rows, strict=False)])
     if not verdicts:
         return Spot(position, [], None, np.array([position]))
     shown = next((each for each in verdicts if each.name == view.traced), verdicts[0])

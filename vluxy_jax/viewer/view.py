@@ -7,14 +7,19 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from ..levels.frame import Frame
 from ..levels.listening import Listening
 from ..levels.scene import Scene, frame_of
+from ..scene import Agents
 from ..senses import Hearing, Sounds
 from . import options, sources
 from .floor import Floor
 from .sources import Point, Source
 from .walls import EditedWalls
+
+_FEW = 64  # Spots and marks are judged in batches of this many, so that one more compiles nothing.
 
 
 @dataclass(frozen=True)
@@ -101,12 +106,22 @@ class View:
     @cached_property
     def listening(self) -> Listening:
         rows = sources.rows_for(len(self.sources), 0 if self.is_hearing else self.start.sound_count)
+        return self.listening_to(self.playing, rows)
+
+    def listening_to(self, playing: Sequence[Source], rows: int) -> Listening:
         if self.is_hearing:
-            noises = sources.noises_of(self.playing, rows, self.frame, self.options.get("loudness", 1))
+            noises = sources.noises_of(playing, rows, self.frame, self.options.get("loudness", 1))
             return Listening(self.sense, self.scene, noises)
-        names = (*(each.name for each in self.playing), *["(spare)"] * (rows - len(self.playing)))
-        emitters = sources.emitters_of(self.playing, rows, self.frame)
+        names = (*(each.name for each in playing), *["(spare)"] * (rows - len(playing)))
+        emitters = sources.emitters_of(playing, rows, self.frame)
         return Listening(self.sense, replace(self.scene, emitters=emitters, sound_names=names, sound_ids=names), None)
+
+    def winners_at(self, points: Sequence[Point]) -> np.ndarray:
+        """A row of `playing` for each point, or -1."""
+        local = self.scene.to_local(points)
+        batches = np.pad(local, ((0, -len(local) % _FEW), (0, 0)), mode="edge").reshape(-1, _FEW, local.shape[1])
+        heard = [self.listening.perceive(Agents.create(batch, id=-1)).index for batch in batches]
+        return np.concatenate(heard)[: len(points)]
 
     @property
     def in_db(self) -> bool:

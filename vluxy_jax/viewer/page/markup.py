@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 from ...io.text import printable
 from ..painting import SILENT, Colour, Legend
@@ -68,5 +69,10 @@ def legend(key: Legend) -> str:
 
 def choices(names: Sequence[str]) -> list[str]:
     """Entries for a list to choose from. They are numbered, since they must differ, and long ones keep their ends."""
-    shown = (printable(name).removeprefix("Workspace.") for name in names)
-    return [f"{row}. {name if len(name) <= 30 else '…' + name[-29:]}" for row, name in enumerate(shown, 1)]
+    return [f"{row}. {_ending(name)}" for row, name in enumerate(names, 1)]
+
+
+@cache
+def _ending(name: str) -> str:
+    name = printable(name).removeprefix("Workspace.")
+    return name if len(name) <= 30 else f"…{name[-29:]}"

@@ -11,8 +11,6 @@ from ..view import View
 from . import markup
 from .controls import Controls, Edit
 
-_MOST_OTHERS = 8
-
 
 def add(controls: Controls, first: View) -> None:
     hint = "Where the listener's ears are. Click the floor, or type it."
@@ -54,11 +52,11 @@ def _heard(shown: Shown) -> str:
 
 def _others(shown: Shown) -> str:
     others = [each for spot in shown.spots[-1:] for each in spot.verdicts if each is not spot.shown]
-    more = [f"Not listed: {counted(len(others) - _MOST_OTHERS, f'fainter {shown.view.noun}')}."]
+    more = len(shown.view.playing) - 1 - len(others) if others else 0
     return (
         markup.lines("note", [f"Other {shown.view.noun}s"] if others else [], "strong")
-        + markup.table("verdicts", *spots.table_of(shown.view, others[:_MOST_OTHERS]))
-        + markup.lines("more", more if others[_MOST_OTHERS:] else [], "quiet")
+        + markup.table("verdicts", *spots.table_of(shown.view, others))
+        + markup.lines("more", [f"Not listed: {more:,} more, which are fainter in open air."] * bool(more), "quiet")
     )
 
 
