@@ -70,8 +70,8 @@ def in_the_browser(level: Path, is_drawing: bool) -> None:
             page.wait_for_function("window.times.drawn")
             first = time.perf_counter() - began
             assert not is_drawing or is_on_screen(page), "the first frame with the map lacks the level"
-            browser.inputs(page, "Spot").first.fill("1")  # Its answer shows that the start is over.
-            browser.shown(page, "heard").wait_for()
+            browser.inputs(page, "Threshold").fill("0.04")  # Its answer shows that the start is over.
+            browser.shown(page, "legend").get_by_text("0.04", exact=True).wait_for()
             compiled = log.read_text().count("Compiling")
             assert compiled, "compilations are not logged"
             for occlusion in OCCLUSIONS:

@@ -131,7 +131,7 @@ def test_on_a_plan_a_door_opens_and_a_pillar_becomes_furniture(flat):
 )
 def test_edits_compile_nothing(level, edit, request, caplog):
     view = warm_up(request.getfixturevalue(level))
-    paint(view)
+    assert Shown.of(edits.listening_at(view, view.floor.middle)).spots
     with jax.log_compiles():
         shown = Shown.of(edit(view))
         assert shown.spots[0].verdicts

@@ -258,7 +258,7 @@ def verdicts(
         raise TypeError("explain returns Python objects, so it cannot run under jit, vmap or grad; use pairwise there")
     count = len(query.sources.position)
     names = _names("names", names, [query.law.noun] * count, query.law.noun)
-    nouns = [table._shape.noun for table in tables_of(walls) for _ in range(table.count)]
+    nouns = [noun for table in tables_of(walls) for noun in [table._shape.noun] * table.count]
     wall_names = _names("wall_names", wall_names, nouns, nouns[0] if len(set(nouns)) == 1 else "wall")
     wall_names = [*wall_names, *("Terrain" for table in tables_of(walls) if table._carried is not None)]
     if not count or not len(heard.index):

@@ -50,8 +50,7 @@ class Shown:
 
 
 def warm_up(view: View) -> View:
-    """Compiles what the first click, mark and door would, while the page is still loading."""
-    spot_at(view, view.floor.middle)
+    """Compiles what the first door would. A spot's explanation takes seconds, so it waits until it is asked for."""
     if view.is_plan and view.walls.doors:
         _ = edits.with_all_doors(view, True).scene
     elif paths := view.walls.opened.part_paths:

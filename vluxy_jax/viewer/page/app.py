@@ -60,7 +60,7 @@ class App:
 
     def run(self) -> None:
         """Serves until it is interrupted."""
-        self.send(warm_up, "Getting ready…")
+        self.send(warm_up)
         while True:
             with suppress(queue.Empty):
                 self.step(timeout=0.5)  # Windows cannot interrupt a wait that has no end.
@@ -77,6 +77,8 @@ class App:
                 view = edit(view).checked()
         if view.needs_a_bake:
             self._say("Finding the corners…")
+        elif view.spots and not self.shown.view.spots:
+            self._say("Explaining the spot…")
         with _noting(problems):
             self._draw(Shown.of(view, self.shown))
         if problems:
