@@ -70,7 +70,8 @@ class March {
     }
     const Stretch rest =
         ray.between(static_cast<float>(first_unsure) * each, static_cast<float>(last_unsure + 1) * each);
-    return enters_a_cell(grid, rest, first_air<first_unsure, last_solid> last_unsure);
+    const bool follows_air = first_air < first_unsure, meets_solid = last_unsure < last_solid;
+    return enters_a_cell(grid, rest, follows_air, meets_solid);
   }
 
  private:
