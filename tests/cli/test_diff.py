@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support.grounds import smooth_grid
-from tests.support.roblox_writer import item
+from tests.support.roblox_writer import binary, item
 from tests.support.villa import box, screen, speaker, write_villa
 
 FLAGS = "--occlusion 0.1 --extent -16,48,-32,32 --resolution 64"
@@ -139,3 +139,43 @@ def test_on_a_plan_walls_and_doors_are_blamed(run, flags):
 def test_under_check_an_error_is_not_taken_for_a_change(run, line, status, message):
     write_villa(Path("old.rbxl"), *USUAL), write_plan("a.geojson", 5)
     assert message in run(f"diff {line}", status).err
+
+
+def tick(volume):
+    return speaker(
+        "Tick", x=30, y=4.5, Volume=volume, RollOffMinDistance=0.1, RollOffMaxDistance=0.9, RollOffMode=("token", 1)
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "found"),
+    [
+        (screen(10), box("Part", (9.5, 10.5), (0, 10), (-8, 8.01)), ("Part", "changed", True)),
+        (
+            box("Wire", (900, 901), (0, 9), (0, 1)),
+            box("Wire", (9, 9.05), (0, 9), (0.01, 0.06)),
+            ("Wire", "changed", True),
+        ),
+        (tick(0.5), tick(0.4), ("Speaker.Tick", "changed", True)),
+    ],
+)
+def test_a_change_that_falls_between_the_cells_fails_the_check(run, old, new, found):
+    report = diff(run, (old, *USUAL[1:]), (new, *USUAL[1:]), "--height 4.5 --resolution 8")
+    [close] = report["maps"]
+    assert close["close"]
+    assert summary(report) == [found]
+    at = ",".join(map(str, close["places"][0]["position"]))
+    old, new = (json.loads(run(f"hear {name}.rbxl --occlusion 0.1 --json --at {at}").out) for name in ("old", "new"))
+    assert old != new
+
+
+@pytest.mark.slow
+def test_a_change_that_is_heard_only_on_a_low_stage_fails_the_check(run):
+    def write(name, top):
+        things = box("Floor", (0, 40), (-1, 0), (-20, 20)), box("Stage", (20, 40), (0, 2), (-20, 20)), speaker()
+        Path(name).write_bytes(
+            binary(item("Workspace", "Workspace", *things, box("Fence", (18, 19), (0, top), (-8, 8))))
+        )
+
+    write("a.rbxl", 9), write("b.rbxl", 5)
+    assert "on storey 1: " in run(f"diff a.rbxl b.rbxl {FLAGS} --check", 1).out

@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 import vluxy_jax as vx
-from tests.support.roblox_writer import item
+from tests.support.roblox_writer import binary, item
 from tests.support.villa import screen, speaker, write_villa
+from vluxy_jax.cli.shared.points import part_at
 from vluxy_jax.io.roblox import read_roblox
 from vluxy_jax.levels.paths import matching, named
 
@@ -53,6 +54,15 @@ def test_a_name_may_itself_end_in_a_number():
     things = named(["Room #2", "A", "A", "A#2", "Room #2.B", "Room #2.B"])
     picked = {path: matching(path, things) for path in ("Room #2", "A#2", "A#2#2", "Room #2.B#2", "A#0")}
     assert picked == {"Room #2": [0, 4, 5], "A#2": [2], "A#2#2": [3], "Room #2.B#2": [5], "A#0": []}
+
+
+def test_a_whole_id_is_a_point_even_if_another_path_ends_in_it(tmp_path):
+    doors = item("Model", "Shed", screen(1, name="Door")), screen(2, name="Door"), *(screen(x) for x in (3, 4, 5))
+    (tmp_path / "a.rbxm").write_bytes(binary(*doors, item("Model", "Yard", screen(6))))
+    scene = vx.io.load_level(tmp_path / "a.rbxm")
+    assert [part_at(scene, path).position[0] for path in ("Door", "Shed.Door", "Part#1")] == [2, 1, 3]
+    with pytest.raises(ValueError, match=r"the last of that name is Part#3"):
+        part_at(scene, "Part#4")
 
 
 def test_python_takes_numbers_too(level):
@@ -105,6 +115,12 @@ def test_labels_and_added_sounds_may_name_parts(run):
         "inspect a.rbxl --include ServerStorage --ignore-part Door#1 --sounds sounds.csv --sound Crate --json"
     ).out
     assert [each["position"] for each in json.loads(out)["sounds"][-2:]] == [[-26, 3.5, -36], [33, 5, 0]]
+
+
+@pytest.mark.slow
+def test_on_a_storey_the_advice_about_corners_names_that_flag(run):
+    err = run("map a.rbxl --occlusion 0.5 --storey 1 --corners --resolution 8 --extent 0,9,0,9 -o a.png").err
+    assert "off the storey from y = -1.5 to 14.5; pass another --storey, or a --height in its place" in err
 
 
 @pytest.mark.parametrize(

@@ -93,7 +93,8 @@ def matching(pattern: str, things: Sequence[Thing], with_contents: bool = True) 
 def no_match(pattern: str, things: Sequence[Thing], noun: str) -> str:
     stem = _NUMBER.sub("", pattern)
     if stem != pattern and (rows := matching(stem, things, with_contents=False)):
-        return f"no {noun} matches {pattern!r}; the last of that name is {things[rows[-1]].id}"
+        last = max((things[row] for row in rows), key=lambda thing: rank_of(thing.path, thing.id))
+        return f"no {noun} matches {pattern!r}; the last of that name is {last.id}"
     closest = difflib.get_close_matches(pattern, {thing.path for thing in things[:10_000]}, n=3, cutoff=0)
     hint = f"the closest: {', '.join(closest)}" if closest else f"the level has no {noun}{'s' * (' ' not in noun)}"
     return f"no {noun} matches {pattern!r}; {hint}"

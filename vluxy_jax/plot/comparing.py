@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -14,12 +14,14 @@ from scipy import ndimage
 from ..levels.blame import blamed
 from ..levels.changes import Change
 from ..levels.frame import Floats
+from ..levels.probes import probes_for
 from ..levels.scene import frame_of
 from ..levels.sections import EARS
 from .panels import Extent, Grid, Panel, centres
 
 _SAME = 1e-3  # the share by which a loudness may differ, which is a hundredth of a dB
 _MOST_AREAS = 8
+_CLOSE, _CLOSE_CELLS = 8, 400  # A close look reaches this many of a map's cells each way, and has so many of its own.
 _SPOTS = 20_000  # at which causes are sought
 _VERDICTS, _BENDING_SPOTS = 20_000, 256  # Ways round corners are slower to trace.
 
@@ -46,13 +48,14 @@ class Area(NamedTuple):
     causes: list[Change]  # at that spot
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Comparison:
     old: Grid
     new: Grid
     effect: NDArray[np.int8]
     areas: list[Area]  # the largest
     causes: dict[Change, float]  # with the area in which each has a hand
+    is_close: bool = False  # whether it is a close look at what the whole map missed
 
     @property
     def cell_area(self) -> float:
@@ -66,13 +69,10 @@ class Comparison:
 def compare(old: Panel, new: Panel, pairs: Sequence[Change], extent: Extent, resolution: int) -> Comparison:
     """Both versions have the same listeners: on a storey, those who stand on the new one's floor."""
     after = new.listen(extent, resolution)
-    before = old.listen_over(extent, after.floor, after.winner.shape)
-    changes = [pair for pair in pairs if pair.fate]
     x, z = centres(extent, after.winner.shape)
-    effect = _effects(before, after, pairs) * bool(changes)
-    if old.scene.plan is not None and new.scene.plan is not None:
-        spots = np.stack([x, z], -1)
-        effect[effect > 0] *= old.scene.plan.is_open(spots[effect > 0]) | new.scene.plan.is_open(spots[effect > 0])
+    before = Grid(old, *old.listen_at(x, z, after.floor), extent, after.floor)
+    changes = [pair for pair in pairs if pair.fate]
+    effect = _effects(before, after, pairs, x, z) * bool(changes)
     comparison = Comparison(before, after, effect, [], {})
     if not len(cells := np.flatnonzero(effect)):
         return comparison
@@ -101,7 +101,28 @@ def compare(old: Panel, new: Panel, pairs: Sequence[Change], extent: Extent, res
     return comparison
 
 
-def _effects(old: Grid, new: Grid, pairs: Sequence[Change]) -> NDArray[np.int8]:
+def look_closely(
+    whole: Comparison, pairs: Sequence[Change], resolution: int, within: Sequence[float] | None
+) -> Comparison | None:
+    """A small map round a spot that changed, though it lies between the cells of the `whole` map or beyond them."""
+    old, new = whole.old.panel, whole.new.panel
+    sources = np.vstack([frame_of(each.scene).to_file(each.sources.position)[each.rows] for each in (old, new)])
+    x, z = probes_for([pair for pair in pairs if pair.fate], np.unique(sources, axis=0), new.height).T
+    if within is not None:
+        is_within = (within[0] <= x) & (x <= within[1]) & (within[2] <= z) & (z <= within[3])
+        x, z = x[is_within], z[is_within]
+    floor = new.floor_at(x, z)
+    before, after = (Grid(each, *each.listen_at(x, z, floor), whole.new.extent) for each in (old, new))
+    for row in np.flatnonzero(_effects(before, after, pairs, x, z))[:_MOST_AREAS]:
+        reach = _CLOSE * whole.cell_area**0.5
+        extent = x[row] - reach, x[row] + reach, z[row] - reach, z[row] + reach
+        cells = min(resolution, _CLOSE_CELLS) | 1  # An odd number has a listener on the very spot.
+        if (close := compare(old, new, pairs, extent, cells)).area:
+            return replace(close, is_close=True)
+    return None
+
+
+def _effects(old: Grid, new: Grid, pairs: Sequence[Change], x: Floats, z: Floats) -> NDArray[np.int8]:
     # Sources that are alike in every way tie, and the file's order picks the winner. So they count as one.
     kinds: dict[object, int] = {}
     kind_of = [np.full(len(grid.panel.names) + 1, -1) for grid in (old, new)]
@@ -115,7 +136,11 @@ def _effects(old: Grid, new: Grid, pairs: Sequence[Change]) -> NDArray[np.int8]:
     slack = _SAME * np.maximum(old.level, new.level)
     cases = [(was < 0) & (now >= 0), (was >= 0) & (now < 0), was != now]
     cases += [new.level - old.level > slack, old.level - new.level > slack]
-    return np.select(cases, list(Effect)[1:], Effect.NONE).astype(np.int8)
+    effect = np.select(cases, list(Effect)[1:], Effect.NONE).astype(np.int8)
+    if (earlier := old.panel.scene.plan) is not None and (later := new.panel.scene.plan) is not None:
+        spots = np.stack([x, z], -1)[effect > 0]
+        effect[effect > 0] *= earlier.is_open(spots) | later.is_open(spots)
+    return effect
 
 
 def _largest(effect: NDArray[np.int8]) -> list[tuple[int, int]]:

@@ -112,11 +112,15 @@ class Panel(Listening):
         span = np.diff(extent)[::2]
         columns, rows = np.maximum(np.round(span / span.max() * resolution), 2).astype(int)
         x, z = centres(extent, (rows, columns))
-        floor = None if self.storey is None else floor_heights(self.scene, self.storey, x, z)
-        return self.listen_over(extent, floor, x.shape)
+        floor = self.floor_at(x, z)
+        return Grid(self, *self.listen_at(x, z, floor), extent, floor)
 
-    def listen_over(self, extent: Extent, floor: Floats | None, shape: tuple[int, ...]) -> Grid:
-        x, z = centres(extent, shape)
+    def floor_at(self, x: Floats, z: Floats) -> Floats | None:
+        return None if self.storey is None else floor_heights(self.scene, self.storey, x, z)
+
+    def listen_at(self, x: Floats, z: Floats, floor: Floats | None) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+        """The winner and its level at each spot, for ears above `floor` or else at the panel's height."""
+        shape = x.shape
         ears, plan = np.full(shape, self.height) if floor is None else floor + EARS, self.scene.plan
         is_there = np.isfinite(ears)
         if plan is not None and not plan.open_boundary:  # all round it is solid, so nobody listens there
@@ -129,7 +133,7 @@ class Panel(Listening):
             batches = (self.perceive(Agents.create(batch, id=-1)) for batch in position.reshape(-1, _BATCH, 3))
             heard = [(each.index, each.strength if isinstance(each, HeardNoise) else each.loudness) for each in batches]
             winner[is_there], level[is_there] = (np.concatenate(field)[:count] for field in zip(*heard, strict=True))
-        return Grid(self, winner, level, extent, floor)
+        return winner, level
 
     def find_extent(self) -> Extent:
         """All of a plan or a small storey. Else the part where something is heard, but not miles of baseplate."""

@@ -24,7 +24,7 @@ from ..shared.terminal import INPUT_ERRORS, UsageError, report, say, say_json, w
 from ..shared.versions import versions_from
 
 if TYPE_CHECKING:
-    from ...plot.panels import Panel
+    from ...plot.comparing import Comparison
 
 _MOST_ROWS = 6
 _Place = tuple[float | None, Storey | None, maps.Sweep | None]  # a height or a storey, and an option to sweep there
@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
 def _has_changed(args: argparse.Namespace) -> bool:
     from ...plot import files
     from ...plot.changes import changes_figure
-    from ...plot.comparing import Comparison, compare
+    from ...plot.comparing import compare, look_closely
     from ...plot.panels import extent_for
     from ..shared import differences
 
@@ -79,6 +79,8 @@ def _has_changed(args: argparse.Namespace) -> bool:
         extent = extent_for([*olds, *news], args.extent, args.resolution)
         comparisons += [compare(*panels, pairs, extent, args.resolution) for panels in zip(olds, news, strict=True)]
         settings += [{sweep[0]: value} for value in sweep[1]] if sweep else [{}]
+    if changes and not any(each.area for each in comparisons):
+        comparisons = [look_closely(each, pairs, args.resolution, args.extent) or each for each in comparisons]
     maps.warn_if_walls_are_ignored([each.new.panel for each in comparisons])
     is_heard = any((grid.winner >= 0).any() for each in comparisons for grid in (each.old, each.new))
     if changes and not is_heard and (old.sources.count or new.sources.count):
@@ -86,15 +88,13 @@ def _has_changed(args: argparse.Namespace) -> bool:
 
     changed = sorted((each for each in comparisons if each.area), key=lambda each: -each.area)
     if args.output is not None:
-        drawn = [each for each in comparisons if any(each is other for other in changed[:_MOST_ROWS])] or comparisons[
-            :1
-        ]
+        drawn = [each for each in comparisons if each in changed[:_MOST_ROWS]] or comparisons[:1]
         names = [Path(path).name for path in (args.level, args.new)]
         files.save(changes_figure(names, drawn, args.by == "winner"), args.output)
     if args.json:
         say_json(differences.report_of(comparisons, settings, changes))
     else:
-        titles = [_title(each.new.panel, setting) for each, setting in zip(comparisons, settings, strict=True)]
+        titles = [_title(each, setting) for each, setting in zip(comparisons, settings, strict=True)]
         differences.say_report(comparisons, titles, changes)
     if args.output is not None:
         left_out = f", with the {_MOST_ROWS} maps that changed most" * (len(changed) > _MOST_ROWS)
@@ -126,14 +126,19 @@ def _places(args: argparse.Namespace, old: Listening, new: Listening) -> tuple[l
         return [(args.height, None, args.sweep)], []
     heard = [each for each in (new, old) if each.sources.count] or [new]
     heights = dict.fromkeys(height_for(each.scene.walls, each.sources) for each in heard)
-    # A map at one height says all of a storey that is level with it, and mostly repeats one that only passes it.
-    storeys = [each for each in storeys_of(new.scene) if not any(each.is_level_with(y - EARS) for y in heights)]
-    spares = [y for y in heights if any(each.passes(y - EARS) for each in storeys)]
-    places: list[_Place] = [(y, None, args.sweep) for y in heights if y not in spares]
-    return [*places, *((None, each, args.sweep) for each in storeys)], [(y, None, args.sweep) for y in spares]
+    # A map at one height mostly repeats a storey that is level with it, and is repeated by one that only passes it.
+    level = [each for each in storeys_of(new.scene) if any(each.is_level_with(y - EARS) for y in heights)]
+    storeys = [each for each in storeys_of(new.scene) if each not in level]
+    passed = [y for y in heights if any(each.passes(y - EARS) for each in storeys)]
+
+    def places(ys: list[float], floors: list[Storey]) -> list[_Place]:
+        return [*((y, None, args.sweep) for y in ys), *((None, each, args.sweep) for each in floors)]
+
+    return places([y for y in heights if y not in passed], storeys), places(passed, level)
 
 
-def _title(panel: "Panel", setting: dict[str, float]) -> str:
+def _title(comparison: "Comparison", setting: dict[str, float]) -> str:
+    panel = comparison.new.panel
     where = f"at height {panel.height:.12g}" if panel.storey is None else f"on storey {panel.storey.number}"
     words = [where] * frame_of(panel.scene).has_heights + [f"with {name} {value:g}" for name, value in setting.items()]
-    return " ".join(words)
+    return " ".join(words + ["in a close look"] * comparison.is_close)

@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
     moves = option in ("height", "storey")
     bending = [panel for panel in panels if panel.sense._has_wavelength]
     for panel in bending if moves else bending[:1]:
-        corners.warn_of_straight_ways(panel.scene, noises, targets)
+        corners.warn_of_straight_ways(panel.scene, noises, targets, panel.storey is not None)
     levels.warn_of_buried_listeners(scene, "listener", targets)
     maps.warn_if_walls_are_ignored(panels)
     grids = grids_of(panels, args.extent, args.resolution)

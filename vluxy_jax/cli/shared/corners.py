@@ -78,33 +78,39 @@ def _height_of(scene: Scene, listeners: Floats) -> float:
     return height if height - below <= middle <= height + above else round(middle, 1)
 
 
-def warn_of_straight_ways(scene: Scene, noises: Noises | None, listeners: Floats | None) -> None:
-    """Names what keeps to the straight way though the scene is baked."""
+def warn_of_straight_ways(
+    scene: Scene, noises: Noises | None, listeners: Floats | None, is_storey: bool = False
+) -> None:
+    """Names what keeps to the straight way though the scene is baked, at a height or for a storey."""
     height = baked_height(scene)
+    remedy = "pass another --storey, or a --height in its place" if is_storey else "pass another --height"
     if not corner_count(scene):
         where = "" if height is None or not wall_count(scene) else f" at height {height:.12g}"
-        warn(f"there are no corners{where} for sound to go round{where and '; pass another --height'}")
+        warn(f"there are no corners{where} for sound to go round{where and f'; {remedy}'}")
     elif height is not None:
         if noises is None:
-            _warn_of_ends(scene, "sound", np.asarray(scene.emitters.position), sound_ids_of(scene), scene.emitters.part)
+            sounds = scene.emitters
+            _warn_of_ends(scene, remedy, "sound", np.asarray(sounds.position), sound_ids_of(scene), sounds.part)
         else:
-            _warn_of_ends(scene, "noise", np.asarray(noises.position))
+            _warn_of_ends(scene, remedy, "noise", np.asarray(noises.position))
         if listeners is not None:
-            _warn_of_ends(scene, "listener", listeners)
+            _warn_of_ends(scene, remedy, "listener", listeners)
 
 
-def _warn_of_ends(scene: Scene, noun: str, points: Floats, names: Sequence[str] = (), own: ArrayLike = -1) -> None:
-    def say_which(rows: np.ndarray, where: str, remedy: str) -> None:
+def _warn_of_ends(
+    scene: Scene, remedy: str, noun: str, points: Floats, names: Sequence[str] = (), own: ArrayLike = -1
+) -> None:
+    def say_which(rows: np.ndarray, where: str, more: str = "") -> None:
         first = names[rows[0]] if names else f"at {show_point(points[rows[0]])}"
         which = f"{counted(len(rows), noun)} ({first}{', and more' if len(rows) > 1 else ''})"
-        warn(f"only the straight way is judged for {which} {where}; {remedy}")
+        warn(f"only the straight way is judged for {which} {where}; {remedy}{more}")
 
     is_off, around = is_off_storey(scene, points), walls_around(scene, points, own)
     if is_off.any():
         low, high = storey_of(scene)
-        say_which(np.flatnonzero(is_off), f"off the storey from y = {low:.7g} to {high:.7g}", "pass another --height")
+        say_which(np.flatnonzero(is_off), f"off the storey from y = {low:.7g} to {high:.7g}")
     if len(rows := np.flatnonzero(~is_off & (around >= 0))):
         where = f"inside a part at height {baked_height(scene):.12g}"
         part = part_of(scene, around[rows[0]])
         ignore = "" if part is None or scene.level is None else f", or --ignore-part {alone(part, scene.level.parts)}"
-        say_which(rows, where, f"pass another --height{ignore}")
+        say_which(rows, where, ignore)

@@ -11,7 +11,7 @@ from ...io.errors import FileError
 from ...io.tables import TextTable, read_table
 from ...levels.frame import Floats
 from ...levels.level import Part
-from ...levels.paths import alone, matching, no_match
+from ...levels.paths import alone, exact_paths, matching, no_match
 from ...levels.scene import Scene, frame_of
 from ...levels.sections import EARS
 from .terminal import UsageError, report, show_point, warn
@@ -51,6 +51,8 @@ def part_at(scene: Scene, path: str) -> Part:
     rows = matching(path, parts, with_contents=False) or matching(path, parts)
     if not rows:
         raise ValueError(no_match(path, parts, "part"))
+    # In a model file, one part's whole path may be the end of another's.
+    rows = [row for row, name in enumerate(exact_paths(parts)) if name == path] or rows
     if len(rows) > 1:
         ids = listed(rows, _MOST_IDS, lambda row: f"{alone(parts[row], parts)} at {show_point(parts[row].position)}")
         raise ValueError(f"{path!r} matches {len(rows):,} parts; name one of {ids}")
