@@ -127,6 +127,15 @@ def test_on_a_plan_walls_and_doors_are_blamed(run, flags):
     assert run(f"diff a.geojson a.geojson {line}").out == "Hearing did not change.\n"
 
 
+def test_a_sound_does_not_get_louder_inside_a_new_wall(run):
+    write_plan("a.geojson", 5), write_plan("b.geojson", 15, open=True)
+    line = (
+        "diff a.geojson b.geojson --sound 11,0.6 --wall-loss-db 3 --threshold-db 40 --plan-unit m --resolution 8 --json"
+    )
+    effects = json.loads(run(f"{line} --extent 14.9,15.1,7.9,8.1").out)["maps"][0]["effects"]
+    assert effects["now silent"] == pytest.approx(0.04)
+
+
 @pytest.mark.parametrize(
     ("line", "status", "message"),
     [

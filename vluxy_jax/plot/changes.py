@@ -49,7 +49,7 @@ def _draw_change(ax: Axes, comparison: Comparison) -> None:
         _mark(ax, change)
     for number, area in enumerate(comparison.areas, 1):
         ring = {"boxstyle": "circle,pad=0.15", "facecolor": "white", "edgecolor": _COLOURS[area.effect]}
-        ax.text(area.spot[0], area.spot[-1], str(number), size=7, ha="center", va="center", bbox=ring, zorder=6.5)
+        ax.text(area.spot[0], area.spot[-1], str(number), size=7, ha="center", va="center", bbox=ring, zorder=7.5)
     key = [Patch(color=_COLOURS[each], label=str(each)) for each in list(Effect)[1:] if (effect == each).any()]
     key.append(Patch(color=_STILL_HEARD, label="heard as before"))
     styles: dict[str, Any] = {"a cause, before": "--", "a cause, after": "-"} if comparison.causes else {}

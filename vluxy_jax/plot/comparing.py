@@ -71,8 +71,9 @@ def compare(old: Panel, new: Panel, pairs: Sequence[Change], extent: Extent, res
     after = new.listen(extent, resolution)
     x, z = centres(extent, after.winner.shape)
     before = Grid(old, *old.listen_at(x, z, after.floor), extent, after.floor)
+    _silence_walls(before, after, x, z)
     changes = [pair for pair in pairs if pair.fate]
-    effect = _effects(before, after, pairs, x, z) * bool(changes)
+    effect = _effects(before, after, pairs) * bool(changes)
     comparison = Comparison(before, after, effect, [], {})
     if not len(cells := np.flatnonzero(effect)):
         return comparison
@@ -113,7 +114,8 @@ def look_closely(
         x, z = x[is_within], z[is_within]
     floor = new.floor_at(x, z)
     before, after = (Grid(each, *each.listen_at(x, z, floor), whole.new.extent) for each in (old, new))
-    for row in np.flatnonzero(_effects(before, after, pairs, x, z))[:_MOST_AREAS]:
+    _silence_walls(before, after, x, z)
+    for row in np.flatnonzero(_effects(before, after, pairs))[:_MOST_AREAS]:
         reach = _CLOSE * whole.cell_area**0.5
         extent = x[row] - reach, x[row] + reach, z[row] - reach, z[row] + reach
         cells = min(resolution, _CLOSE_CELLS) | 1  # An odd number has a listener on the very spot.
@@ -122,7 +124,16 @@ def look_closely(
     return None
 
 
-def _effects(old: Grid, new: Grid, pairs: Sequence[Change], x: Floats, z: Floats) -> NDArray[np.int8]:
+def _silence_walls(old: Grid, new: Grid, x: Floats, z: Floats) -> None:
+    """Where two plans are heard differently, nobody listens inside a wall of either."""
+    cells = np.flatnonzero((old.winner != new.winner) | (old.level != new.level))
+    for grid in (old, new):
+        if (plan := grid.panel.scene.plan) is not None:
+            solid = cells[~plan.is_open(np.stack([x.flat[cells], z.flat[cells]], 1))]
+            grid.winner.flat[solid], grid.level.flat[solid] = -1, 0
+
+
+def _effects(old: Grid, new: Grid, pairs: Sequence[Change]) -> NDArray[np.int8]:
     # Sources that are alike in every way tie, and the file's order picks the winner. So they count as one.
     kinds: dict[object, int] = {}
     kind_of = [np.full(len(grid.panel.names) + 1, -1) for grid in (old, new)]
@@ -136,11 +147,7 @@ def _effects(old: Grid, new: Grid, pairs: Sequence[Change], x: Floats, z: Floats
     slack = _SAME * np.maximum(old.level, new.level)
     cases = [(was < 0) & (now >= 0), (was >= 0) & (now < 0), was != now]
     cases += [new.level - old.level > slack, old.level - new.level > slack]
-    effect = np.select(cases, list(Effect)[1:], Effect.NONE).astype(np.int8)
-    if (earlier := old.panel.scene.plan) is not None and (later := new.panel.scene.plan) is not None:
-        spots = np.stack([x, z], -1)[effect > 0]
-        effect[effect > 0] *= earlier.is_open(spots) | later.is_open(spots)
-    return effect
+    return np.select(cases, list(Effect)[1:], Effect.NONE).astype(np.int8)
 
 
 def _largest(effect: NDArray[np.int8]) -> list[tuple[int, int]]:

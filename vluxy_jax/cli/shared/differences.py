@@ -43,8 +43,8 @@ def report_of(comparisons: Sequence[Comparison], settings: Sequence[Any], change
         ]
         height = panel.height if frame_of(panel.scene).has_heights else None
         where = {"height": height, "storey": panel.storey and panel.storey.number, "sweep": setting or None}
-        where |= {"extent": each.new.extent, "close": each.is_close}
-        return where | {"area": each.area, "effects": _effects(each), "places": places}
+        view = {"extent": each.new.extent, "close": each.is_close}
+        return where | view | {"area": each.area, "effects": _effects(each), "places": places}
 
     def of_item(item: Item | None, names: Sequence[str]) -> dict[str, Any] | None:
         if item is None:
