@@ -11,13 +11,15 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..levels.paths import exact_paths, named, pick
+from ..levels.paths import exact_paths, named, pick, rank_of
 from ..levels.scene import Scene
 from ..senses.arguments import tables_of
 
 Box: TypeAlias = tuple[float, ...]  # x0, y0, x1, y1
 
-_A_DOOR = re.compile(r"(?:Door|door|DOOR|Gate|\bgate|Hatch|\bhatch)(?!_?(?i:way|frame))[^.]*")
+_DOOR = r"(?:(?<![Oo]ut)(?<!\b[Ii]n)door|(?<!OUT)(?<!\bIN)DOOR|Door|Gate|\bgate|Hatch|\bhatch)"
+_A_DOOR = re.compile(rf"{_DOOR}(?![a-z]|S\b|[_ ]?(?i:way|frame))[^.]*")
+_IN_DOORS = re.compile(rf"{_DOOR}(?:e?s|S)(?![a-z])[^.]*(?:\.[^.]*)?")  # what a folder of doors holds
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,15 +39,23 @@ class Opened:
     def parts_at(self, path: str) -> list[int]:
         """The rows of the parts that `--ignore-part` would pick."""
         if path not in self._rows:
-            self._rows[path] = [*pick(path, self.scene.level.parts if self.scene.level else (), "part")]
+            parts, lead = self.scene.level.parts if self.scene.level else (), re.split("[#*]", path)[0]
+            # Matching is slow, and hundreds of doors may be opened at once.
+            rows = [row for row, part in enumerate(parts) if lead in part.path] or range(len(parts))
+            self._rows[path] = [rows[each] for each in pick(path, [parts[row] for row in rows], "part")]
         return self._rows[path]
 
     @cached_property
     def doors(self) -> list[str]:
-        """The paths of the parts and models that are named as doors."""
-        found = ((row, path, _A_DOOR.search(path)) for row, path in enumerate(self.scene.wall_names))
-        paths = (self.part_paths[row] if at.end() == len(path) else path[: at.end()] for row, path, at in found if at)
-        return list(dict.fromkeys(paths))
+        """The paths of the parts and models that are named as doors. Each picks one of its namesakes."""
+        found = {}
+        for row, part in enumerate(self.scene.level.parts if self.scene.level else ()):
+            if at := _A_DOOR.search(part.path) or _IN_DOORS.search(part.path):
+                ranks = dict(part.ranks) | {len(part.path): rank_of(part.path, part.id)}
+                found[row] = part.path[: at.end()], ranks.get(at.end(), 1)
+        shared = {path for path, rank in found.values() if rank > 1}
+        doors = dict.fromkeys(found[row] for row in self.scene.part_rows if row in found)
+        return [f"{path}#{rank}" if path in shared else path for path, rank in doors]
 
 
 @dataclass(frozen=True, eq=False)
