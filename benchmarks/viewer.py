@@ -16,7 +16,7 @@ from tests.support import browser
 from tests.support.roblox_writer import binary, cframe, item, vector
 from tests.viewer.levels import opened
 from vluxy_jax.viewer import edits
-from vluxy_jax.viewer.page.app import App
+from vluxy_jax.viewer.page.app import opening
 from vluxy_jax.viewer.page.server import listening_on, serving
 
 PARTS, SOUNDS = 20_000, 100
@@ -65,8 +65,8 @@ def in_the_browser(level: Path, is_drawing: bool) -> None:
         page.add_init_script(STOPWATCH + NO_DRAWING * (not is_drawing))
         began = time.perf_counter()
         with browser.viewer(level, *FLAGS, env=os.environ | {"JAX_LOG_COMPILES": "1"}, stderr=errors) as address:
-            served = time.perf_counter() - began
             page.goto(address if is_drawing else f"{address}/?fixedDpr=0.02")
+            browser.shown(page, "legend").wait_for()
             page.wait_for_function("window.times.drawn")
             first = time.perf_counter() - began
             assert not is_drawing or is_on_screen(page), "the first frame with the map lacks the level"
@@ -81,7 +81,7 @@ def in_the_browser(level: Path, is_drawing: bool) -> None:
                 seconds.append((times["drawn"] - times["typed"]) / 1000)
             compiled = log.read_text().count("Compiling") - compiled
     print("In the browser," if is_drawing else "In the browser, with WebGL's draw calls left out,")
-    print(f"  the level is on screen after {first:.1f} s, of which {served:.1f} s is the server's start (target: 15 s)")
+    print(f"  the level is on screen after {first:.1f} s (target: 15 s)")
     print(f"  a changed option is drawn after {spread(seconds)} (target: 0.3 s), with {compiled} new compilations")
 
 
@@ -96,7 +96,7 @@ def on_the_server(level: Path) -> None:
     """From the edit to the picture, packed and ready to send. The time is that of the CPU, on all its cores."""
     seconds, began = [], time.process_time()
     with listening_on(0) as listener, serving(listener) as server:
-        app = App(server, opened(level, *FLAGS))
+        app = opening(server, level.name, lambda: opened(level, *FLAGS))
         start = time.process_time() - began
         for occlusion in OCCLUSIONS:
             app.send(lambda view, value=occlusion: edits.with_options(view, occlusion=value))

@@ -19,7 +19,7 @@ from tests.support.small_levels import FLOOR  # noqa: E402
 from tests.viewer.levels import MARKUP, opened, write_house  # noqa: E402
 from vluxy_jax.cli import main  # noqa: E402
 from vluxy_jax.viewer import edits  # noqa: E402
-from vluxy_jax.viewer.page.app import App  # noqa: E402
+from vluxy_jax.viewer.page.app import App, opening  # noqa: E402
 from vluxy_jax.viewer.page.server import listening_on, serving  # noqa: E402
 
 
@@ -132,3 +132,21 @@ def test_names_stay_text_and_errors_show(server, tmp_path, capsys):
     assert "Traceback" in capsys.readouterr().err
     assert app.shown.view is before
     assert "ZeroDivisionError" not in after(lambda view: view)
+
+    def slow(view):
+        for _ in range(3000):
+            if "Working…" in labels.values():
+                return view
+            time.sleep(0.01)
+        pytest.fail("the page never said that it was busy")
+
+    labels = {}
+    with mock.patch.object(server.gui, "set_panel_label", lambda label: labels.update(last=label)):
+        after(slow)
+    assert labels == {"last": "<b>.rbxl"}
+
+
+def test_a_page_that_waits_for_a_level_is_told_why_it_cannot_be_read(server, tmp_path):
+    with mock.patch.object(server, "get_clients", return_value={0: None}), pytest.raises(ValueError, match="gone"):
+        opening(server, "gone.rbxl", lambda: opened(tmp_path / "gone.rbxl"))
+    assert re.search(r"gone\.rbxl.*The viewer has stopped", Page(server).text)

@@ -12,7 +12,7 @@ import pytest
 
 import vluxy_jax as vx
 from tests.support.roblox_writer import binary, cframe, item, vector
-from tests.support.small_levels import FLOOR
+from tests.support.small_levels import FLOOR, part
 from tests.viewer.levels import MARKUP, opened, write_flat, write_house
 from vluxy_jax import cli
 from vluxy_jax.cli import main
@@ -22,6 +22,7 @@ from vluxy_jax.viewer.floor import Floor
 from vluxy_jax.viewer.meshes import CUT_HEIGHT, LevelMeshes, Look, primitive
 from vluxy_jax.viewer.painting import advice, paint
 from vluxy_jax.viewer.shown import Shown, warm_up
+from vluxy_jax.viewer.walls import Opened
 
 EARS = FLOOR + 4.5
 
@@ -107,6 +108,29 @@ def test_a_spot_names_its_blockers_and_one_can_be_let_through(house):
     assert after.spots[0].heard.loudness == pytest.approx(1.3 * 0.7 * 8 / np.hypot(45, 0.5) / 2)
 
 
+def test_each_door_opens_alone(tmp_path):
+    def model(name, *children):
+        return item(
+            "Model", name, *(part(each, 0, 0, 0, (1, 1, 1)) if isinstance(each, str) else each for each in children)
+        )
+
+    things = [
+        *(model("Door", "Leaf", "DoorHandle") for _ in range(2)),
+        model("Doors", "Left", model("Trapdoor", "Leaf"), "Gate", "Gate"),
+        model("Outdoor", "Hatchet", "Doormat", "Door Frame", "Gateway"),
+    ]
+    (path := tmp_path / "doors.rbxl").write_bytes(binary(item("Workspace", "Workspace", *things)))
+    level = Opened(vx.io.load_level(path), None)
+    assert {door.removeprefix("Workspace."): level.parts_at(door) for door in level.doors} == {
+        "Door#1": [0, 1],
+        "Door#2": [2, 3],
+        "Doors.Left": [4],
+        "Doors.Trapdoor": [5],
+        "Doors.Gate#1": [6],
+        "Doors.Gate#2": [7],
+    }
+
+
 def test_a_spot_explains_the_winner_among_many_that_would_be_louder_with_no_walls(house):
     view = edits.with_options(edits.with_source_at(house, (59, EARS, 19)), occlusion=0, threshold=0.01)
     for z in range(-7, 8):
@@ -139,6 +163,11 @@ def test_edits_compile_nothing(level, edit, request, caplog):
         assert [record.getMessage() for record in caplog.records] == []
         jax.jit(lambda: 1)()
         assert caplog.records, "a compilation would not have been seen"
+
+
+def test_flags_shape_the_sounds_that_are_yet_to_be_added(house):
+    view = opened(house.start.path, "--volume", 3, "--extent", "0,1,0,1", "--resolution", 40)
+    assert [each.volume for each in edits.with_source_at(view, (0.5, EARS, 0.5)).sounds] == [1.3, 0.2, 3]
 
 
 def test_rows_grow_only_when_the_spare_ones_are_used():

@@ -169,10 +169,13 @@ def _by_look(rows: np.ndarray, looks: np.ndarray) -> Iterator[tuple[Look, np.nda
 
 def _pressed(mesh: Mesh, height: Floats) -> tuple[Mesh, Mesh]:
     """Upright boxes with no vertex above its `height`, and their lids. It takes fewer triangles than `_sliced`."""
+    a, b, c = mesh.vertices[mesh.faces].swapaxes(0, 1)
+    normal = np.cross(b - a, c - a)
+    is_seen = normal[:, 1] > -0.9 * np.linalg.norm(normal, axis=1)  # The map is looked at from above.
     is_over = (mesh.vertices[:, 1] >= height)[mesh.faces].all(1)
     pressed = Mesh(mesh.vertices.copy(), mesh.faces)
     pressed.vertices[:, 1] = np.minimum(mesh.vertices[:, 1], height)
-    return _only(pressed, ~is_over), _only(pressed, is_over)
+    return _only(pressed, is_seen & ~is_over), _only(pressed, is_over)
 
 
 def _sliced(mesh: Mesh, height: Floats) -> tuple[Mesh, Mesh]:

@@ -8,6 +8,7 @@ It takes the flags of `vluxy map`, serves this machine alone, and runs until Ctr
 """
 
 import argparse
+import functools
 import importlib.util
 import sys
 import threading
@@ -19,6 +20,7 @@ from ..shared.terminal import say
 from . import map as drawn_map
 
 _RESOLUTION = 400
+_GRACE = 2  # seconds in which most mistakes are found, so that no browser is opened for them
 
 
 def _port(text: str) -> int:
@@ -46,11 +48,16 @@ def run(args: argparse.Namespace) -> None:
     with server.listening_on(args.port) as listener:  # A port that is taken is told before a large file is read.
         if args.output is not None:
             drawn_map.run(args)
-        view, address = viewing.view_from(args), f"http://{server.HOST}:{listener.getsockname()[1]}"
+        announce = functools.cache(lambda: _announce(f"http://{server.HOST}:{listener.getsockname()[1]}", args))
         with server.serving(listener) as running, suppress(KeyboardInterrupt):
-            page = app.App(running, view)
-            say(f"The viewer is at {address} until you press Ctrl-C.")
-            sys.stdout.flush()
-            if not args.no_browser:
-                threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()  # It may never return.
+            with app.after(_GRACE, announce):
+                page = app.opening(running, args.level, lambda: viewing.view_from(args))
+            announce()
             page.run()
+
+
+def _announce(address: str, args: argparse.Namespace) -> None:
+    say(f"The viewer is at {address} until you press Ctrl-C.")
+    sys.stdout.flush()
+    if not args.no_browser:
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()  # It may never return.

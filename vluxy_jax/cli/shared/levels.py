@@ -119,9 +119,9 @@ def sense_from(args: argparse.Namespace) -> Sounds | Hearing:
     return hearing_from(args)
 
 
-def listening_from(args: argparse.Namespace, sense: Sounds | Hearing) -> Listening:
+def listening_from(args: argparse.Namespace, sense: Sounds | Hearing, is_placing: bool = False) -> Listening:
     """`sense` in the level, with the noises if there are any."""
-    scene = scene_from(args)
+    scene = scene_from(args, is_placing=is_placing)
     if not args.noise:
         return Listening(sense, scene, None)
     points = points_in(scene, "--noise", args.noise)

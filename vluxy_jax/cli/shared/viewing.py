@@ -33,10 +33,10 @@ def view_from(args: argparse.Namespace) -> View:
 
     def furnish(boxes: Sequence[Sequence[float]]) -> Scene:
         with redirect_stderr(io.StringIO()):  # It was all said at the start.
-            return levels.scene_from(_with(unmuted, furniture=[*args.furniture, *boxes]))
+            return levels.scene_from(_with(unmuted, furniture=[*args.furniture, *boxes]), is_placing=True)
 
     unmuted = _with(args, mute_sound=[])
-    listening = levels.listening_from(unmuted, levels.sense_from(args))
+    listening = levels.listening_from(unmuted, levels.sense_from(args), is_placing=True)
     scene, frame = listening.scene, frame_of(listening.scene)
     maps.check(args, scene)
     values = flags.given(args, *options.OF_SOUNDS, *options.OF_NOISES, *options.OF_BOTH)

@@ -1,8 +1,9 @@
 """The page as a whole. Its handlers only queue edits, which one thread applies and draws in order."""
 
 import queue
+import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
@@ -18,7 +19,7 @@ from .camera import look_at_map
 from .controls import Controls, Edit, put
 from .markers import Markers
 from .pointer import Pointer
-from .stage import Stage
+from .stage import Stage, set_lights
 
 _TABS = {
     "Spot": spot_tab,
@@ -29,6 +30,35 @@ _TABS = {
     "Command": command_tab,
 }
 _WIDTH = 400
+_PATIENCE = 0.5  # seconds of work after which the page says that it is busy
+
+
+@contextmanager
+def after(seconds: float, act: Callable[[], object]) -> Iterator[None]:
+    """Does something if the block is still running by then."""
+    timer = threading.Timer(seconds, act)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        timer.join()
+
+
+def opening(server: viser.ViserServer, path: str, read: Callable[[], View]) -> "App":
+    """Serves an empty page while the level is read, so that the browser starts meanwhile."""
+    server.gui.configure_theme(show_logo=False, show_share_button=False, brand_color=(10, 88, 214))
+    server.gui.set_panel_label(f"Opening {printable(Path(path).name)}…")
+    server.gui.main_panel.dock_right()
+    server.gui.main_panel.set_width(_WIDTH)
+    set_lights(server.scene)
+    try:
+        return App(server, read())
+    except Exception as error:
+        if server.get_clients():
+            server.gui.add_html(markup.lines("error", [_sentence(error), "The viewer has stopped."], "error"))
+            server.flush()
+        raise
 
 
 class App:
@@ -37,11 +67,8 @@ class App:
         self._edits: queue.Queue[tuple[Edit, str, object]] = queue.Queue()
         self.shown = Shown.of(first)
         look_at_map(server.initial_camera, first)
-        gui.configure_theme(show_logo=False, show_share_button=False, brand_color=(10, 88, 214))
         self._title, self._label = printable(Path(first.start.path).name), ""
         self._say("")
-        gui.main_panel.dock_right()
-        gui.main_panel.set_width(_WIDTH)
         self._controls = controls = Controls(gui, self.send)
         self._errors, self._legend = gui.add_html(""), gui.add_html("")
         controls.html(lambda shown: markup.lines("advice", advice(shown.view, shown.painting), "advice"))
@@ -67,11 +94,19 @@ class App:
 
     def step(self, timeout: float) -> None:
         """Applies all the edits that are waiting, and draws only the last view."""
-        view, by_control, problems = self.shown.view, dict[int, list[str]](), list[str]()
         waiting = [self._edits.get(timeout=timeout)]
         waiting += [self._edits.get() for _ in range(self._edits.qsize())]
+        with after(_PATIENCE, lambda: self._say("Working…" if self._label == self._title else self._label)):
+            told = self._apply(waiting)
+        put(self._errors, content=markup.lines("error", told, "error"))
+        self._say("")
+        self._server.flush()
+
+    def _apply(self, waiting: list[tuple[Edit, str, object]]) -> list[str]:
+        """Returns what went wrong."""
+        view, by_control, problems = self.shown.view, dict[int, list[str]](), list[str]()
         for edit, busy, control in waiting:
-            self._say(busy)
+            self._say(busy or self._label)
             by_control[id(control or edit)] = []  # What was half typed may have been put right since.
             with _noting(by_control[id(control or edit)]):
                 view = edit(view).checked()
@@ -84,10 +119,7 @@ class App:
         if problems:
             with _noting([]):
                 self._draw(self.shown)
-        told = dict.fromkeys(chain(*by_control.values(), problems))
-        put(self._errors, content=markup.lines("error", told, "error"))
-        self._say("")
-        self._server.flush()
+        return list(dict.fromkeys(chain(*by_control.values(), problems)))
 
     def _say(self, busy: str) -> None:
         """It takes the title's place, so that no control moves."""
@@ -114,13 +146,17 @@ class App:
         self.shown = shown
 
 
+def _sentence(error: Exception) -> str:
+    text = str(error) or type(error).__name__
+    return f"{text[0].upper()}{text[1:]}."
+
+
 @contextmanager
 def _noting(problems: list[str]) -> Iterator[None]:
     try:
         yield
     except (ValueError, OSError, MemoryError) as error:
-        text = str(error) or type(error).__name__
-        problems.append(f"{text[0].upper()}{text[1:]}.")
+        problems.append(_sentence(error))
     except Exception as error:  # A fault of ours must not end the session, and with it the user's edits.
         traceback.print_exc()
         problems.append(f"That failed with {type(error).__name__}: {error}. The terminal has the details.")

@@ -9,6 +9,7 @@ from ...levels.frame import Floats
 from ..view import View
 
 _FIELD = np.radians(40)
+_ASPECT = 1.1  # of the scene, until a client tells its own
 _FROM = np.array([0, np.sin(np.radians(58)), np.cos(np.radians(58))])  # steep enough to see into rooms
 
 
@@ -38,7 +39,8 @@ def look_at_map(camera: Any, view: View) -> None:
     floor = view.floor
     (x0, x1, z0, z1), size = floor.extent, size_of(view)
     middle = Axes(view).to_page([(x0 + x1) / 2, (z0 + z1) / 2], floor.ground)
-    distance = 0.58 * max((x1 - x0) / 1.1, z1 - z0) / np.tan(_FIELD / 2)
+    aspect = getattr(camera, "aspect", _ASPECT)
+    distance = 0.58 * max((x1 - x0) / aspect, z1 - z0) / np.tan(_FIELD / 2)
     camera.fov, camera.near, camera.far = _FIELD, size / 100, max(size * 60, 100)
     camera.position = middle + distance * _FROM
     camera.look_at = middle

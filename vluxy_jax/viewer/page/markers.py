@@ -105,8 +105,9 @@ class Markers:
         if marks := shown.view.marks:
             places, radius = self._at_ears(shown.view, [mark.position for mark in marks]), radius_of(shown.view)
             colours = np.array([_MUST if mark.must_hear else _MUST_NOT for mark in marks], np.uint8)
-            yield self._add_balls("/marks", places, 0.65 * radius, colours)
-            yield from self._lines("/unmet", _rings(places[~shown.are_met], 1.3 * radius), _UNMET, 3)
+            # Both are larger than those of the spot, which is often marked.
+            yield self._add_balls("/marks", places, 0.8 * radius, colours)
+            yield from self._lines("/unmet", _rings(places[~shown.are_met], 2 * radius), _UNMET, 3)
 
 
 def _crowds(places: Floats, chosen: int, reach: float) -> dict[int, list[int]]:

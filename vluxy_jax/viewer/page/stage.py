@@ -27,6 +27,14 @@ _LIT_GROUND = (140, 200, 200)
 PLAIN: dict[str, Any] = {"cast_shadow": False, "receive_shadow": False}
 
 
+def set_lights(scene: viser.SceneApi) -> None:
+    scene.set_up_direction("+y")
+    scene.configure_environment_map(None)
+    scene.configure_default_lights(False, cast_shadow=False)
+    scene.add_light_ambient("/sky", intensity=1.5)
+    scene.add_light_directional("/sun", intensity=1.9, position=(-0.45, 1.0, 0.7))
+
+
 class Layers:
     """Groups of things in the scene, each of which is drawn anew only when what it depends on has changed."""
 
@@ -52,11 +60,6 @@ class Stage:
         self._level = None if first.is_plan else LevelMeshes(first.walls.opened.scene)
         self._sheets: list[viser.ImageHandle] = []
         self._painting: object = None
-        scene.set_up_direction("+y")
-        scene.configure_environment_map(None)
-        scene.configure_default_lights(False, cast_shadow=False)
-        scene.add_light_ambient("/sky", intensity=1.5)
-        scene.add_light_directional("/sun", intensity=1.9, position=(-0.45, 1.0, 0.7))
 
     def paint(self, shown: Shown) -> None:
         view, colours = shown.view, shown.painting.colours
