@@ -14,7 +14,8 @@ from functools import cache
 from itertools import pairwise, product
 
 from .geometry import Edge, Met, Point, Wall, same, sum_of
-from .solids import Corner, Side, Spot, blocks, corners_of, has_free_end, is_clockwise, off_doors, sides_of
+from .shaped import Shaped
+from .solids import CRACK, Corner, Side, Spot, blocks, corners_of, has_free_end, is_clockwise, off_doors, sides_of
 
 STOREY = (6.0, 10.0)
 
@@ -139,10 +140,26 @@ class Plan:
         return sum_of([door for leg in legs for door in leg])
 
     def _doors_entered(self, a: Stop, b: Stop) -> list[Wall]:
+        entries = sorted(
+            (
+                (side.distance_along(a.spot, b.spot), side.wall)
+                for side in self.shut_doors
+                if side not in a.ignored and side not in b.ignored and side.is_entered(a.spot, b.spot)
+            ),
+            key=lambda entry: entry[0],
+        )
+
+        def is_from_another_piece(number: int) -> bool:
+            distance, door = entries[number]
+            share = (distance - CRACK) / math.dist(a.spot, b.spot)
+            spot = a.spot[0] + share * (b.spot[0] - a.spot[0]), a.spot[1] + share * (b.spot[1] - a.spot[1])
+            is_within = sum(side.winding(spot) for side in self.shut_doors if side.wall is door) > 0
+            return is_within or any(wall is door and at > distance - CRACK for at, wall in entries[:number])
+
         return [
-            side.wall
-            for side in self.shut_doors
-            if side not in a.ignored and side not in b.ignored and side.is_entered(a.spot, b.spot)
+            door
+            for number, (_, door) in enumerate(entries)
+            if not (isinstance(door, Shaped) and is_from_another_piece(number))
         ]
 
     def shortest(

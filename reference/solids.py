@@ -14,6 +14,7 @@ Spot = tuple[float, float]
 
 CLEARANCE = 0.001  # Between a vertex and its corner.
 SKIN = 0.05  # Sliced boxes grow by this, which closes the cracks between them.
+CRACK = 0.002  # Pieces of one wall that are nearer to each other than this are joined.
 ENDLESS = 1e9  # Stands for an infinite width.
 SIDES = 32  # Of the polygon that stands for a circle, and lies round it.
 
@@ -55,6 +56,11 @@ class Side:
         """Whether going from `a` up to `b` passes from open into solid, by the rule of `Edge.entry`."""
         straddles = turn(a, b, self.start) > 0 >= turn(a, b, self.end)
         return straddles and turn(self.start, self.end, a) <= 0 < turn(self.start, self.end, b)
+
+    def distance_along(self, a: Spot, b: Spot) -> float:
+        """How far from `a` it lies on a segment that crosses it."""
+        before, after = turn(self.start, self.end, a), turn(self.start, self.end, b)
+        return math.dist(a, b) * before / (before - after)
 
     def winding(self, spot: Spot) -> int:
         """Its part in the winding number of `spot`, counted on the ray along x."""

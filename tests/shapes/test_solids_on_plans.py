@@ -69,6 +69,30 @@ def test_sound_goes_round_true_shapes(native_backend, shapes, height):
     assert (heard.apparent != np.asarray(sounds.position)).any(1)[heard.mask].sum() > 4
 
 
+def slab(first, last, low=-1, high=1):
+    return [[first, low], [last, low], [last, high], [first, high]]
+
+
+@pytest.mark.parametrize(
+    ("pieces", "entries"),
+    [
+        ([slab(-1, -0.5), slab(-0.5, 0), slab(1e-5, 0.5), slab(0.3, 1), slab(-1, 1, 0, 1)], 1),
+        ([slab(-1, -0.6), slab(0.6, 1), slab(-1, 1, 0.95, 1)], 2),
+    ],
+    ids=["abutting, cracked and overlapping", "two leaves"],
+)
+def test_a_door_counts_when_it_is_entered_from_the_open(pieces, entries):
+    shapes = ["box", "box", vx.Hulls(pieces)]
+    walls = vx.Walls.create([[0, -51], [0, 51], [0, 0]], [[1, 100], [1, 100], [0.8, 2.4]], 0, [9, 9, 1], shape=shapes)
+    walls = walls.with_corners(doors=[2])
+    agents = vx.Agents.create(np.random.default_rng(0).uniform([4, 6], [9, 12], (24, 2)))
+    sounds = vx.Emitters.create([[-8, 0.3]], volume=1, max_distance=500)
+    sense = vx.Sounds(occlusion=0.3, occlusion_walls=20, threshold=1e-4, wavelength=2)
+    heard = jax.device_get(sense.perceive(agents, sounds, walls))
+    assert heard.walls.tolist() == [entries] * 24
+    Oracle(sense, agents, sounds, described(walls, shapes)).check(heard)
+
+
 def test_the_plan_has_the_edges_of_the_reference():
     walls, known, side = scene(3, 150)
     fields, rows = walls.index.blocking()

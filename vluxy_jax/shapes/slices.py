@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ _ANGLES = np.arange(SIDES) * (2 * np.pi / SIDES)
 RING = np.round([np.cos(_ANGLES), np.sin(_ANGLES)], 15).T  # the normals of those sides
 _SQUARE = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
 _SHORTEST_EDGE = 1e-6
+_WIDEST_CRACK = 0.002  # between the pieces of one wall. Those of a mesh seldom meet exactly.
 
 
 class Regions(NamedTuple):
@@ -66,9 +67,19 @@ def outlines_of(polygons: np.ndarray, wall: np.ndarray) -> tuple[np.ndarray, np.
     order = np.argsort(wall, kind="stable")
     walls, starts = np.unique(wall[order], return_index=True)
     pieces = np.split(shapely.convex_hull(shapely.multipoints(polygons[order])), starts[1:])
-    parts, of_part = shapely.get_parts([shapely.union_all(each) for each in pieces], return_index=True)
+    parts, of_part = shapely.get_parts([_welded(each) for each in pieces], return_index=True)
     parts = shapely.orient_polygons(shapely.simplify(parts, _SHORTEST_EDGE))
     rings, of_ring = shapely.get_rings(parts, return_index=True)
     points, ring = shapely.get_coordinates(rings, return_index=True)
     goes_on = ring[:-1] == ring[1:]
     return np.stack([points[:-1], points[1:]], 1)[goes_on], walls[of_part[of_ring[ring[:-1][goes_on]]]]
+
+
+def _welded(pieces: np.ndarray) -> Any:
+    """The union of some polygons, with the cracks between them filled."""
+    import shapely
+
+    if len(pieces) == 1:
+        return pieces[0]
+    grown = shapely.union_all(shapely.buffer(pieces, _WIDEST_CRACK / 2, join_style="mitre"))
+    return shapely.buffer(grown, -_WIDEST_CRACK / 2, join_style="mitre")
