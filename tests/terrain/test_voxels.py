@@ -39,13 +39,14 @@ def test_a_voxel_at_the_shore_has_a_byte_for_its_water():
         (offset(0, 0, 0)[:5], "cut short in chunk 1"),
         (offset(0, 0, 0) + FULL[:-2], "cut short in chunk 1"),
         (offset(0, 0, 0) + FULL + offset(1, 0, 0) + REST + b"\x42", "cut short in chunk 2"),
+        (offset(0, 0, 0) + run(9, 1) * (32**3 - 1), "cut short in chunk 1"),
         (offset(0, 0, 0) + run(9, 1) + FULL, "oversteps the end of chunk 1"),
         ((offset(0, 0, 0) + FULL) * 2, "in the same place"),
         (offset(0, -(2**31), 0) + FULL, "8,192 chunks from the origin"),
         (offset(0, 0, 0) + FULL + offset(1000, 0, 0) + FULL, "32,000 cells along a side"),
         (offset(0, 0, 0) + FULL + offset(70, 70, 70) + FULL, "cells in the box round Terrain"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_damage_is_refused_with_its_cause(body, message):
     with pytest.raises(ValueError, match=message):

@@ -15,6 +15,8 @@ _HEADER = bytes([1, 5])  # the version, and the power of two that is a chunk's s
 _PLACE_BYTES = 12
 _MATERIAL, _HAS_OCCUPANCY, _HAS_LENGTH = 0x3F, 0x40, 0x80
 _WATER = 1  # Air is 0, and all after water are solid.
+_DOUBLINGS = 4  # A leap passes 2**4 runs.
+_BYTES_AT_ONCE = 1 << 14
 
 
 def read_voxels(data: bytes) -> Voxels | None:
@@ -24,7 +26,7 @@ def read_voxels(data: bytes) -> Voxels | None:
     check_limit(len(data), MOST_BYTES, "bytes of voxels")
     raw = np.frombuffer(data + bytes(2), np.uint8)
     sizes, extras = _runs_at_every_byte(raw)
-    chunk_starts, is_run = _follow(sizes.data, extras.data)
+    chunk_starts, is_run = _follow(sizes, extras)
     if not len(chunk_starts):
         return None
     places = _places(raw[chunk_starts[:, None] + np.arange(_PLACE_BYTES)])
@@ -51,23 +53,44 @@ def _runs_at_every_byte(raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.uint8(1) + has_occupancy + has_length + has_water_byte, extras
 
 
-def _follow(sizes: memoryview, extras: memoryview) -> tuple[np.ndarray, np.ndarray]:
+def _leaps(sizes: np.ndarray, extras: np.ndarray) -> tuple[memoryview, memoryview]:
+    """If a leap started at each byte: its size in bytes, and its voxels. One that lacks runs ends past the data."""
+    spans, voxels = sizes.copy(), extras + np.uint16(1)
+    for _ in range(_DOUBLINGS):
+        for first in range(0, len(spans), _BYTES_AT_ONCE):
+            some = slice(first, min(first + _BYTES_AT_ONCE, len(spans)))
+            halfway = np.arange(some.start, some.stop) + spans[some]
+            spans[some] += spans.take(halfway, mode="clip")
+            voxels[some] += voxels.take(halfway, mode="clip")
+    return spans.data, voxels.data
+
+
+def _follow(sizes: np.ndarray, extras: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where the chunks start, and a mask of where the runs do. Each run's place depends on all those before it."""
     chunk_starts: list[int] = []
-    at, end, is_run = len(_HEADER), len(sizes), bytearray(len(sizes))
+    (spans, voxels), at, end = _leaps(sizes, extras), len(_HEADER), len(sizes)
+    is_run, is_leap = bytearray(end), bytearray(end)
     while at < end:
         chunk_starts.append(at)
         check_limit(len(chunk_starts), MOST_CHUNKS, "chunks of voxels")
         at, left = at + _PLACE_BYTES, SIDE**3
-        while left > 0 and at < end:
+        while at < end and voxels[at] <= left:
+            is_leap[at] = True
+            left -= voxels[at]
+            at += spans[at]
+        while at < end and left > 0:
             is_run[at] = True
-            left -= extras[at] + 1
-            at += sizes[at]
+            left -= extras.item(at) + 1
+            at += sizes.item(at)
         if left > 0 or at > end:
             raise ValueError(f"Terrain's voxels are cut short in chunk {len(chunk_starts):,}")
         if left < 0:
             raise ValueError(f"a run of Terrain's voxels oversteps the end of chunk {len(chunk_starts):,}")
-    return np.array(chunk_starts), np.frombuffer(is_run, bool)
+    mask, passed = np.frombuffer(is_run, bool), np.flatnonzero(np.frombuffer(is_leap, bool))
+    for _ in range(2**_DOUBLINGS):
+        mask[passed] = True
+        passed += sizes[passed]
+    return np.array(chunk_starts), mask
 
 
 def _places(offsets: np.ndarray) -> np.ndarray:
