@@ -41,6 +41,18 @@ def test_shapes_last_through_changes():
     assert corner_count(jax.jit(vx.Walls.create)(POSITION, 4, shape=WALLS.shape)) == [1, 0, 0]
 
 
+@pytest.mark.parametrize("change", [vx.Walls.update, dataclasses.replace])
+def test_shapes_go_with_the_rows_that_are_taken_or_are_lost_with_a_warning(change):
+    four = vx.Walls.create([[0, 99], *POSITION], 4, weight=[8, 1, 2, 4], shape=["disc", "box", "disc", TRIANGLE])
+    rest = {name: getattr(four, name)[1:] for name in ("position", "size", "rotation", "weight", "owner", "active")}
+    for rows in (slice(1, None), [1, 2, 3], np.arange(4) > 0):
+        assert corner_count(change(four, **rest, shape=four.shape[rows])) == [1, 0, 0]
+    with pytest.warns(UserWarning, match="every wall is now its box"):
+        assert corner_count(change(four, **rest)) == [1, 2, 4]
+    with pytest.raises(ValueError, match="that of 2 walls in 2D, not 3"):
+        change(four, **rest, shape=four.shape[:2])
+
+
 def test_a_map_that_changes_only_the_shapes_indexes_them_again():
     other = WALLS.update(shape=[TRIANGLE, "box", "disc"])
     mapped = jax.tree.map(lambda leaf: other.shape.rows if leaf is WALLS.shape.rows else leaf, WALLS)
@@ -61,6 +73,8 @@ def test_shapes_are_saved():
     like = WALLS.update(shape=[TRIANGLE] * 3)
     assert corner_count(flax.serialization.from_bytes(like, flax.serialization.to_bytes(WALLS))) == [1, 0, 0]
     assert corner_count(pickle.loads(pickle.dumps(WALLS))) == [1, 0, 0]
+    with pytest.raises(ValueError, match="has the field shape, but in the target it is None"):
+        flax.serialization.from_bytes(WALLS.update(shape=None), flax.serialization.to_bytes(WALLS))
     exported = jax.export.export(jax.jit(lambda walls: walls.update(weight=3)))(WALLS)
     assert corner_count(jax.export.deserialize(exported.serialize()).call(WALLS)) == [3, 0, 0]
 
@@ -106,6 +120,9 @@ def test_hulls_cannot_be_changed_and_equal_ones_share_their_planes():
         (lambda: WALLS.update(shape=[1, 2, 3]), "a name or a vx.Hulls, not 1"),
         (lambda: WALLS.update(shape=[np.eye(2)] * 3), "a name or a vx.Hulls"),
         (lambda: vx.Walls.create([[0, 0]], 1, shape=WALLS.shape), "that of 3 walls in 2D, not 1 in 2D"),
+        (lambda: list(WALLS.shape), "a slice, a mask or a list of rows, not 0"),
+        (lambda: WALLS.update(terrain=WALLS), "terrain must be vx.Terrain, not Walls"),
+        (lambda: vx.Walls.create([[0, 0, 0]], 1, terrain=np.eye(3)), "terrain must be vx.Terrain, not ndarray"),
         (lambda: vx.Walls.from_points(np.eye(3)), "wall 0: piece 0 must have shape"),
         (lambda: vx.Walls.from_points([np.eye(3), np.eye(2)]), "wall 1 is in 2D"),
         (lambda: vx.Walls.from_points([np.eye(3) * 1e20]), "wall 0 must be between"),

@@ -48,6 +48,16 @@ class WallShapes:
     convex: Convex | None
     dimensions: int = field(metadata={"static": True})
 
+    def __getitem__(self, which: Any) -> WallShapes:
+        """The shapes of some of the walls, chosen by a slice, a mask or rows."""
+        rows = jnp.asarray(self.rows)[np.asarray(which) if isinstance(which, list) else which]
+        if rows.shape[1:] != self.rows.shape[1:]:
+            raise TypeError(f"Walls: shape takes a slice, a mask or a list of rows, not {which!r:.60}")
+        return WallShapes(rows, self.convex, self.dimensions)
+
+    def fits(self, count: int, dimensions: int) -> bool:
+        return (len(self.rows), self.dimensions) == (count, dimensions)
+
     def columns(self, real: Array) -> tuple[Array, Array, Array]:
         """The last three fields of each wall. Those that are not `real` become plain boxes, which cost the least."""
         return (
@@ -63,12 +73,11 @@ AnyShapes: TypeAlias = str | Hulls | Sequence[str | Hulls] | WallShapes | None
 def wall_shapes(shape: AnyShapes, count: int, dimensions: int) -> WallShapes | None:
     """Checks the `shape` of `count` walls, and gives None if they are all boxes."""
     if isinstance(shape, WallShapes):
-        if (len(shape.rows), shape.dimensions) != (count, dimensions):
+        if not shape.fits(count, dimensions):
             raise ValueError(
-                f"Walls: shape is that of {len(shape.rows)} walls in {shape.dimensions}D, not {count} in "
-                f"{dimensions}D; give the new walls' shape too"
+                f"Walls: shape is that of {len(shape.rows)} walls in {shape.dimensions}D, not {count} in {dimensions}D"
             )
-        return shape
+        return shape if count else None
     entries = [] if shape is None else _entries(shape, count)
     solids = {entry: solid_of(entry, dimensions) for entry in dict.fromkeys(entries)}
     if not count or all(solid == PLAIN for solid in solids.values()):

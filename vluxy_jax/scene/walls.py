@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,6 +23,11 @@ from .rows import NOBODY
 from .terrain import Terrain
 from .wall_rows import WallRows, register
 from .wall_shapes import AnyShapes, WallShapes, wall_shapes
+
+_SHAPES_LOST = (
+    "Walls: the rows or dimensions have changed and no shape was given, so every wall is now its box; "
+    "to keep true shapes pass shape=walls.shape[rows], or put new walls in a second table"
+)
 
 
 @register
@@ -67,7 +73,7 @@ class Walls(WallRows):
             active: An inactive wall is not there.
             loss_db: What the wall takes off, in decibels, besides its weight and whatever the sense's options are.
             shape: What is in the box: "box", "ball", "cylinder", "wedge", "corner_wedge", in 2D "disc", or a `Hulls`.
-            terrain: The ground, which goes wherever these walls do, and is not one of their rows.
+            terrain: The ground, which counts wherever these walls are passed, and is not one of their rows.
         """
         rest: dict[str, Any] = {"loss_db": loss_db, "shape": shape, "terrain": terrain}
         return cls(position, size, rotation, weight, owner, active, None, **rest)  # type: ignore[arg-type]
@@ -101,7 +107,20 @@ class Walls(WallRows):
 
     def _fields_from(self, changes: dict[str, Any]) -> dict[str, Any]:
         fields = super()._fields_from(changes)
-        return fields | {"shape": wall_shapes(fields["shape"], *fields["position"].shape)}
+        shape, terrain, (count, dimensions) = fields["shape"], fields["terrain"], fields["position"].shape
+        if not isinstance(terrain, Terrain | None):
+            raise TypeError(f"Walls: terrain must be vx.Terrain, not {type(terrain).__name__}")
+        if "shape" not in changes and self._has_own_shape() and not shape.fits(count, dimensions):
+            # Programs that know only boxes add and drop the rows of a level in this way.
+            warnings.warn(_SHAPES_LOST, stacklevel=4)
+            shape = None
+        return fields | {"shape": wall_shapes(shape, count, dimensions)}
+
+    def _has_own_shape(self) -> bool:
+        """Whether `shape` is that of the walls that were last indexed, and not one that has just been given."""
+        if self.index is None or not isinstance(self.shape, WallShapes):
+            return False
+        return self.shape.fits(self.index.count, 2 if self.index.shape_of_walls.is_flat else 3)
 
     def _merged(self, changes: dict[str, Any]) -> dict[str, Any]:
         """The index and a bake must follow the walls' shapes as they do any other column."""

@@ -60,6 +60,11 @@ def _from_state_dict(like: Any, saved: dict[str, Any]) -> Any:
     if not isinstance(saved, dict) or not fields.keys() - _ADDED <= saved.keys() <= fields.keys():
         found = ", ".join(saved) if isinstance(saved, dict) else "none"
         raise ValueError(f"a {type(like).__name__} has the fields {', '.join(fields)}, but what was saved has {found}")
+    for name in saved:
+        if fields[name] is None and isinstance(saved[name], dict):
+            raise ValueError(
+                f"the {type(like).__name__} that was saved has the field {name}, but in the target it is None"
+            )
     restore = sys.modules[_FLAX].from_state_dict
     children = (restore(child, saved[name], name) if name in saved else child for name, child in fields.items())
     return structure.unflatten(children)
