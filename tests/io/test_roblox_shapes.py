@@ -90,6 +90,13 @@ def test_hulls_are_scaled_by_the_initial_size_and_shared(read):
     assert halved == Hulls([piece / [2, 6, 12] for piece in ARCH])
 
 
+@pytest.mark.parametrize("initial", [(0.01, 2, 2), (0, 0, 0)])
+def test_hulls_keep_their_thickness_in_a_wall_whose_size_is_raised(read_bytes, initial):
+    sheet = collision_data([np.array([[-0.005, -1, -1], [0.005, 1, 1], [0, 1, -1]])])
+    [part] = read_bytes(binary(mesh("M", sheet, size=(0.01, 2, 2), initial=initial))).parts
+    np.testing.assert_allclose(part.hulls.pieces[0].max(0), [0.2, 1, 1], rtol=1e-6)
+
+
 FAULTS = {
     "none": (b"", WhyBox.NO_DATA, ""),
     "kept elsewhere": (b"CSGK0123456789abcdef", WhyBox.NO_DATA, ""),

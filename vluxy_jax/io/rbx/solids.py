@@ -152,8 +152,8 @@ class TrueShapes:
             if not pieces:
                 return otherwise
             initial, wall = part.get(schema.INITIAL_SIZE), np.maximum(np.abs(size), LEAST_SIZE)
-            initial = np.where(initial == 0, wall, initial)
             filled = np.fmin(np.abs(size) / LEAST_SIZE, 1)  # the share of its wall, which may be larger
+            initial, filled = np.where(initial == 0, wall, initial), np.where(initial == 0, 1, filled)
             if (key := (data, initial.tobytes() + filled.tobytes())) not in self._scaled:
                 self._scaled[key] = self._scale(pieces, initial, filled)
             return self._scaled[key]
