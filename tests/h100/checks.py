@@ -189,6 +189,21 @@ def test_sound_round_corners(backend, loss_db, tmp_path):
     assert faults == []
 
 
+@pytest.mark.usefixtures("kernel_ptx")
+@pytest.mark.parametrize("backend", ["auto", "xla"])
+def test_solids_on_terrain(backend, tmp_path):
+    def hear(sense, ears, places, walls):
+        return sense.perceive(vx.Agents.create(ears), vx.Emitters.create(places), walls)
+
+    ground = vx.Terrain.from_heights(np.eye(3))
+    walls = vx.Walls.create(np.eye(4, 3), 2, shape=["box", "ball", "cylinder", "wedge"], terrain=ground)
+    sense = vx.Sounds(occlusion=0.5, backend=backend)
+    places = [jax.ShapeDtypeStruct((count, 3), jnp.float32) for count in (AGENTS, FEW_SOURCES)]
+    hlo, faults = compile_and_judge(lower(hear, (sense, *places, walls), cards(1)), tmp_path)
+    assert ('custom_call_target="vluxy_search_cuda"' in hlo and " while(" not in hlo) == (backend == "auto")
+    assert faults == []
+
+
 def test_walls_are_indexed_on_the_card(tmp_path):
     assert compile_and_judge(lower(vx.Walls.create, BOXES, cards(1)), tmp_path)[1] == []
 

@@ -5,7 +5,7 @@ import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import chex
@@ -17,7 +17,9 @@ import pytest
 import vluxy_jax as vx
 from tests.conftest import BACKENDS
 from tests.support.folders import TESTS
+from tests.support.grounds import country
 from tests.support.oracle import Oracle
+from tests.support.shaped import shaped_walls
 from vluxy_jax.kernels import columns, laws, native
 from vluxy_jax.senses.arguments import MOST_TABLES
 from vluxy_jax.shapes import SHAPES
@@ -68,10 +70,12 @@ def mapped_unseen(change, tree):
     return unflatten(structure, [*map(change, leaves)])
 
 
-def spoiled(tree, rng, share):
-    """Replaces a share of every leaf with hostile values, behind the back of every check."""
+def spoiled(tree, rng, share, only=None):
+    """Replaces a share of every leaf, or of `only` one, with hostile values, behind the back of every check."""
 
     def spoil(leaf):
+        if only is not None and leaf is not only:
+            return np.asarray(leaf)
         hostile = rng.choice(FLOATS if leaf.dtype == np.float32 else INTEGERS, leaf.shape).astype(leaf.dtype)
         return np.where(rng.random(leaf.shape) < share, hostile, leaf)
 
@@ -98,6 +102,53 @@ def test_hostile_values_in_every_operand(backend, share, sizes):
             assert not np.isnan(heard.loudness).any()
             ends = scene[0].position[:16], scene[1].position[:16]
             assert vx.count_walls(*ends, blockers, backend=backend).shape == (16,)
+
+
+@cache
+def among_solids(dimensions, sizes):
+    """A scene with walls of every shape, on Terrain in 3D, and those walls as an oracle takes them."""
+    (agents, sources, count), rng = sizes, np.random.default_rng(0)
+    terrain = country()[0] if dimensions == 3 else None
+    walls, known = shaped_walls(rng, count, dimensions, side=50, terrain=terrain)
+    ears, places = (rng.uniform(-15, 55, (rows, dimensions)) for rows in (agents, sources))
+    return vx.Agents.create(ears), vx.Emitters.create(places, rng.random(sources), 8, 150), walls, known
+
+
+scenes_with_solids = pytest.mark.parametrize(
+    "scene", [(3, (100, 40, 80)), (2, (16, 16, 32))], ids=["town on Terrain", "flat arena"]
+)
+
+
+@native_builds
+@scenes_with_solids
+def test_solids_and_terrain(backend, scene):
+    agents, emitters, walls, known = among_solids(*scene)
+    sense = vx.Sounds(occlusion=np.full(agents.count, 0.5), backend=backend)
+    heard = sense.loudest(agents, emitters, walls, k=2)
+    Oracle(sense, agents, emitters, known, rows=range(4)).check(jax.tree.map(lambda rows: rows[:, 0], heard))
+    assert heard.walls.any()
+
+
+@native_builds
+@scenes_with_solids
+def test_hostile_values_in_the_operands_of_solids_and_terrain(backend, scene):
+    agents, emitters, walls, _ = among_solids(*scene)
+    sense = vx.Sounds(occlusion=np.full(agents.count, 0.5), backend=backend)
+
+    def check(agents, emitters, walls):
+        heard = jax.device_get(sense.loudest(agents, emitters, walls, k=2))
+        assert ((heard.index >= -1) & (heard.index < emitters.count)).all()
+        assert not np.isnan(heard.loudness).any()
+        ends = agents.position[:16], emitters.position[:16]
+        assert jax.device_get(vx.count_walls(*ends, walls, backend=backend)).shape == (16,)
+
+    # With the rest left whole, rays do reach the arrays of pieces, planes, posts and bricks.
+    shared = jax.tree.leaves((walls.shape.convex, walls.terrain and walls.terrain.grid))
+    for seed, share in enumerate([0.002, 0.1, 0.5, 1]):
+        rng = np.random.default_rng(seed)
+        check(*spoiled((agents, emitters, walls), rng, share))
+        for only in [walls.index.leaves, *shared]:
+            check(agents, emitters, spoiled(walls, rng, share, only))
 
 
 @native_builds

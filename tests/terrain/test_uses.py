@@ -21,8 +21,10 @@ def worlds_may_share_it_or_have_their_own(backend):
     def walls_heard(walls):
         return SENSE.configure(backend=backend).perceive(AGENTS, RADIO, walls).walls[0]
 
+    ground = ridge()  # It is cached, so it must not first be made under jit.
+
     def lowered(by):
-        return ridge().update(position=ridge().position.at[0, 1].add(-by))
+        return ground.update(position=ground.position.at[0, 1].add(-by))
 
     by = jnp.arange(40.0)
     assert jax.jit(jax.vmap(lambda by: walls_heard(lowered(by + 0.5))))(by).tolist() == [1] * 6 + [0] * 34

@@ -5,6 +5,8 @@ Every length is a small whole number and every factor a power of two, so ties ar
 
 import tempfile
 from dataclasses import replace
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +30,9 @@ channels = one_of([0xFFFFFFFF, 0xFFFFFFFF, 1, 2])
 points = st.tuples(st.integers(-6, 6), one_of([0, 0, 1]), st.integers(-2, 2))
 # Odd sizes put faces between the points, so that no segment ends or lies on one.
 sizes = st.tuples(one_of([1, 3]), one_of([5, 21]), one_of([21, 41]))
+# Two leaves with a slit between them, whose faces lie at no simple fraction of the box.
+LEAVES = tuple(tuple(product(x, (-1, 1), z)) for x, z in [((-0.93, -0.21), (-1, -0.0313)), ((0.17, 0.89), (0.0271, 1))])
+shapes = one_of(["box", "box", "box", "cylinder", LEAVES])
 sounds = st.fixed_dictionaries(
     {
         "position": one_of([True] * 7 + [False]).flatmap(lambda placed: points if placed else st.none()),
@@ -117,10 +122,12 @@ class Twins(RuleBasedStateMachine):
         self.world.sounds.put(id, **fields)
         self.model.sounds[id] = ref.Sound(**fields)
 
-    @rule(id=wall_ids, position=points, size=sizes, weight=one_of([1, 1, 0, 2]), owner=somebody)
-    def put_wall(self, id, position, size, weight, owner):
-        self.world.walls.put(id, position, size=size, weight=weight, owner=owner)
-        self.model.walls[id] = ref.Box(position, size, weight=weight, owner=owner)
+    @rule(id=wall_ids, position=points, size=sizes, weight=one_of([1, 1, 0, 2]), owner=somebody, shape=shapes)
+    def put_wall(self, id, position, size, weight, owner, shape):
+        given = shape if isinstance(shape, str) else vx.Hulls(shape)
+        self.world.walls.put(id, position, size=size, weight=weight, owner=owner, shape=given)
+        make = ref.Box if shape == "box" else partial(ref.Shaped, shape=shape)
+        self.model.walls[id] = make(position, size, weight=weight, owner=owner)
 
     @rule(id=wall_ids, position=points, size=sizes, active=st.booleans())
     def put_safe_area(self, id, position, size, active):
