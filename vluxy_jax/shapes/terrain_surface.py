@@ -29,21 +29,32 @@ def entry(field: Field, start: np.ndarray, end: np.ndarray) -> float:
     return float(shares[np.where(values <= 0, values, -np.inf).argmax()])
 
 
+def layers(field: Field, x: np.ndarray, z: np.ndarray, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
+    """Wherever air lies on ground between two heights: the place's row, and the height. Both are in order."""
+    spots, ends = np.stack([x, z]), field.cells[::2, None]
+    places = np.flatnonzero(((spots >= 0) & (spots <= ends)).all(0))
+    cell = np.minimum(spots[:, places].astype(int), ends - 1)
+    bricks = field.directory[cell[0] // BRICK, :, cell[1] // BRICK]
+    bottoms = BRICK * np.arange(bricks.shape[1])
+    row, layer = np.nonzero((bricks > SOLID) & (bottoms <= high) & (bottoms + BRICK >= low))
+    brick, (i, k), (u, v) = bricks[row, layer], cell[:, row] % BRICK, (spots[:, places] - cell)[:, row, None]
+    near, far = (
+        field.bricks[brick, each, :, k] * (1 - v) + field.bricks[brick, each, :, k + 1] * v for each in (i, i + 1)
+    )
+    values = near + (far - near) * u
+    column, level = np.nonzero((values[:, :-1] > 0) & (values[:, 1:] <= 0))
+    below, above = values[column, level], values[column, level + 1]
+    place, y = places[row[column]], bottoms[layer[column]] + level + below / (below - above)
+    is_between = (low <= y) & (y <= min(high, field.cells[1]))
+    return place[is_between], y[is_between]
+
+
 def tops(field: Field, points: np.ndarray) -> np.ndarray:
     """The highest place at or under each of `[N, 3]` points where air lies on ground, or NaN."""
     found = np.full(len(points), np.nan)
-    is_over = ((points[:, ::2] >= 0) & (points[:, ::2] <= field.cells[::2])).all(1) & (points[:, 1] >= 0)
-    for rows in np.array_split(np.flatnonzero(is_over), 1 + len(points) * BRICK // _VALUES_AT_ONCE):
-        place = np.minimum(points[rows] // BRICK, np.array(field.directory.shape) - 1).astype(int)
-        for layer in reversed(range(field.directory.shape[1])):
-            is_open = np.isnan(found[rows]) & (place[:, 1] >= layer)
-            wanted = rows[is_open & (field.directory[place[:, 0], layer, place[:, 2]] > SOLID)]
-            (x, y, z), levels = points[wanted].T[..., None], layer * BRICK + np.arange(BRICK + 1)
-            values = field.at(x, levels, z)
-            below, above = values[:, :-1], values[:, 1:]
-            is_top = (below > 0) & (above <= 0)
-            heights = levels[:-1] + below / np.where(is_top, below - above, 1)
-            found[wanted] = np.fmax.reduce(np.where(is_top & (heights <= y), heights, np.nan), 1)
+    for rows in np.array_split(np.arange(len(points)), 1 + len(points) * field.directory.shape[1] // _VALUES_AT_ONCE):
+        place, y = layers(field, points[rows, 0], points[rows, 2], 0, np.inf)
+        np.fmax.at(found, rows[place], np.where(y <= points[rows[place], 1], y, np.nan))
     return found
 
 
