@@ -23,7 +23,7 @@ _ON_A_PLANE = 4e-3  # of a cell: the rounding of a place in the largest grid
 _SATURATED = 1e-3  # how near a value may come to that of open air, or of deep ground, and still have a slope
 
 
-class Terrain(Shape):
+class Ground(Shape):
     noun = "terrain"
     shared: TerrainGrid
 
@@ -147,4 +147,4 @@ def _one_ray(rays: Rays) -> Rays:
     return jax.tree.map(lambda _: jnp.zeros(1, jnp.float32), rays)
 
 
-TERRAIN = Terrain()
+TERRAIN = Ground()

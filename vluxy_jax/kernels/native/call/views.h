@@ -99,7 +99,7 @@ struct WallLayout {
       : shape(shape), leaves(leaves), loose(leaves <= kMostLoose ? leaves : 1), total_blocks(leaves) {
     fields = Shapes::kFields[shape];
     shared_arrays = Shapes::kSharedArrays[shape];
-    is_terrain = shape == Shapes::place_of<TerrainShape>();
+    is_terrain = shape == Shapes::place_of<GroundShape>();
     margin = Shapes::kMargins[shape];
     blocks[0] = leaves - loose;
     for (levels = blocks[0] > 0; levels > 0 && blocks[levels - 1] > 1; ++levels) {

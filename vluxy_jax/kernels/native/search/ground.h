@@ -16,7 +16,7 @@ VLUXY_FN Weight count_ground(const WallIndex& index, const Ray& ray, const Targe
   const Weight weight = weight_of_ground(index, target);
   const bool is_entered =
       weight.coarse + weight.fine > 0 &&
-      any(TerrainShape::enters({index.leaf(0)}, index.shared, ray.everywhere(), target.everywhere(), first_lanes(1)));
+      any(GroundShape::enters({index.leaf(0)}, index.shared, ray.everywhere(), target.everywhere(), first_lanes(1)));
   return is_entered ? weight : Weight{};
 }
 
@@ -24,7 +24,7 @@ VLUXY_FN void trace_ground(const WallIndex& index, Packet& packet, Mask lanes) {
   if (const Weight weight = weight_of_ground(index, packet.target); weight.coarse + weight.fine > 0) {
     const Points target = packet.target.everywhere();
     lanes = lanes & packet.lanes & (packet.total.coarse < packet.limit);
-    packet.total.add(TerrainShape::enters({index.leaf(0)}, index.shared, packet.rays, target, lanes), weight);
+    packet.total.add(GroundShape::enters({index.leaf(0)}, index.shared, packet.rays, target, lanes), weight);
   }
 }
 

@@ -43,8 +43,8 @@ struct TableOfShapes {
 };
 
 // As Python's `SHAPES`.
-using Shapes = TableOfShapes<BoxShape, EdgeShape, RectangleShape, SolidShape, FlatSolidShape, TerrainShape>;
-static_assert(Shapes::place_of<TerrainShape>() == Shapes::kSize - 1);
+using Shapes = TableOfShapes<BoxShape, EdgeShape, RectangleShape, SolidShape, FlatSolidShape, GroundShape>;
+static_assert(Shapes::place_of<GroundShape>() == Shapes::kSize - 1);
 
 // The shapes that need no call out of line come first.
 constexpr int kPlainShapes = Shapes::place_of<SolidShape>();

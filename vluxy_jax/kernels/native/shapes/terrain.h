@@ -5,7 +5,7 @@
 
 namespace vluxy {
 
-struct TerrainShape {
+struct GroundShape {
   static constexpr int kCorner = 0, kSpacing = kCorner + 3, kFields = kSpacing + 3;
   static constexpr int kSharedArrays = 2;
   static constexpr Margin kMargin = kWallMargin;
