@@ -2,6 +2,7 @@
 
 import queue
 import threading
+import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -58,6 +59,7 @@ def opening(server: viser.ViserServer, path: str, read: Callable[[], View]) -> "
         if server.get_clients():
             server.gui.add_html(markup.lines("error", [_sentence(error), "The viewer has stopped."], "error"))
             server.flush()
+            time.sleep(1)  # A page drops what it has not yet shown when its server goes.
         raise
 
 
