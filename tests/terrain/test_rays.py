@@ -180,4 +180,7 @@ def test_explanations_name_it_in_the_order_in_which_it_is_entered():
     places = [[-5.9, 4, 0], [-6.1, 4, 0]]  # The ridge is entered at x = -6.
     sense, boxes = vx.Sounds(occlusion=0.5), vx.Walls.create(places, [0.1, 4, 4], terrain=ridge())
     verdict = sense.explain(agents, radio, boxes)[0][0]
+    assert (verdict.crossed, verdict.crossed_names, verdict.terrain_after) == ((1, 0), ("wall 1", "wall 0"), 1)
+    verdict = sense.explain(agents, radio, (boxes.update(terrain=None), ridge()))[0][0]
     assert (verdict.crossed, verdict.crossed_names) == ((1, 2, 0), ("wall 1", "Terrain", "wall 0"))
+    assert verdict.terrain_after is None

@@ -62,8 +62,8 @@ def test_an_explanation_names_terrain():
     why = world.senses[0].sense.explain(agents, emitters, walls)
     crossed = {name: why[row][row].crossed for row, name in enumerate(LANES)}
     named = {name: world.walls.id_at(row) for name, rows in crossed.items() for row in rows}
-    assert named == {"lintel": "arch", "ball": "ball", "hill": "Terrain"}
-    assert why[4][4].crossed_names == ("Terrain",)
+    assert named == {"lintel": "arch", "ball": "ball"}
+    assert [name for row, name in enumerate(LANES) if why[row][row].terrain_after is not None] == ["hill"]
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda world: pickle.loads(pickle.dumps(world))])

@@ -7,7 +7,7 @@ from typing import Any
 from ..scene import Agents, Emitters, Noises
 from ..senses import Heard, Hearing, Sounds, Verdict
 from ..senses.explain import Reason
-from .scene import Scene, frame_of, sound_ids_of
+from .scene import Scene, frame_of, sound_ids_of, wall_count
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,17 @@ class Listening:
         return self.sense.perceive(agents, **self._surroundings())
 
     def explain(self, agents: Agents) -> list[list[Verdict]]:
-        """Unlike the sense's own verdicts, these have their corners in the file's coordinates."""
+        """Unlike the sense's own verdicts, these have their corners in the file's coordinates.
+
+        They also list Terrain in `crossed`, with the row after the last wall's.
+        """
         frame = frame_of(self.scene)
 
         def in_file(verdict: Verdict) -> Verdict:
+            if (place := verdict.terrain_after) is not None:
+                rows, names = verdict.crossed, verdict.crossed_names
+                rows = (*rows[:place], wall_count(self.scene), *rows[place:])
+                verdict = replace(verdict, crossed=rows, crossed_names=(*names[:place], "Terrain", *names[place:]))
             if not verdict.corners:
                 return verdict
             return replace(verdict, corners=tuple(map(tuple, frame.to_file(verdict.corners).tolist())))

@@ -75,7 +75,9 @@ class Verdict:
         corners: The places at which the best way bends, from the agent on. There are none if it is straight.
         detour: How much longer that way is than the straight line.
         detour_share: The share of loudness that the detour leaves.
-        loss_db: The sum of the own losses of the walls in `crossed`.
+        loss_db: The sum of the own losses of the walls in the way.
+        terrain_after: If the Terrain that the walls carry is in the way, how many of `crossed` are nearer than it.
+            Otherwise None. It has no row, so it is not among them.
     """
 
     index: int
@@ -94,6 +96,7 @@ class Verdict:
     detour: float = field(default=0.0, kw_only=True)
     detour_share: float = field(default=1.0, kw_only=True)
     loss_db: float = field(default=0.0, kw_only=True)
+    terrain_after: int | None = field(default=None, kw_only=True)
 
 
 class Facts(NamedTuple):
@@ -260,7 +263,6 @@ def verdicts(
     names = _names("names", names, [query.law.noun] * count, query.law.noun)
     nouns = [noun for table in tables_of(walls) for noun in [table._shape.noun] * table.count]
     wall_names = _names("wall_names", wall_names, nouns, nouns[0] if len(set(nouns)) == 1 else "wall")
-    wall_names = [*wall_names, *("Terrain" for table in tables_of(walls) if table._carried is not None)]
     if not count or not len(heard.index):
         return [[] for _ in range(len(heard.index))]
     table, facts = jax.device_get((_measure(backend, query, facts), facts))
@@ -271,7 +273,10 @@ def verdicts(
         if detours and way.number != _STRAIGHT:
             listener = np.asarray(query.listeners.position)[agent]
             corners, crossed = detours.trace(int(way.number), listener, int(way.last_corner), row)
+        terrain_after = next((place for place, wall in enumerate(crossed) if wall >= len(nouns)), None)
+        crossed = tuple(wall for wall in crossed if wall < len(nouns))
         return {
+            "terrain_after": terrain_after,
             "crossed": crossed,
             "crossed_names": tuple(wall_names[wall] for wall in crossed),
             "corners": tuple(map(tuple, corners[:, axes].tolist())),

@@ -69,19 +69,12 @@ class Packer:
         elif outline is None or self.outline is None or outline.count != self.outline.count:
             self.corners = self.corners._replace(outline_doors=())
         self.outline = outline
-        self._name_terrain()
 
     def set_terrain(self, terrain: Terrain | None) -> None:
         if terrain is not None and self.tables.dimensions != 3:
             raise ValueError("Terrain needs a world of three dimensions")
         self._ground_stamp += terrain is None or self.terrain is None or terrain.grid is not self.terrain.grid
         self.terrain = terrain if terrain is None or terrain.corners is None else terrain._with_fields(corners=None)
-        self._name_terrain()
-
-    def _name_terrain(self) -> None:
-        """In an explanation, its row comes after those of the walls and the outline."""
-        row = 0 if self.outline is None else self.outline.count
-        self.tables.walls._names_after = {} if self.terrain is None else {row: "Terrain"}
 
     def set_outline_doors(self, doors: Any) -> None:
         rows = checked_doors(doors, self.outline)

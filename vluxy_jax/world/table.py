@@ -56,7 +56,6 @@ class Table(Mapping[Hashable, Any]):
         self._rows = RowStore(noun, capacity)
         self._derived: dict[Hashable, tuple[str, Callable[[Any], Any]]] = {}
         self._frozen = False
-        self._names_after: dict[int, str] = {}  # of what follows the table's own rows in the arrays
         for name, field in fields.items():
             self._rows.add_column(name, None if field.dtype is object else 0, field.dtype, field.shape)
 
@@ -127,8 +126,6 @@ class Table(Mapping[Hashable, Any]):
 
     def id_at(self, row: int) -> Any:
         """The id in a row of `World.arrays()`, or None for an empty row and for -1."""
-        if (after := int(row) - self._rows.capacity) in self._names_after:
-            return self._names_after[after]
         return None if row < 0 else self._rows["id"][int(row)]
 
     def _complete(self, position: Any, fields: dict[str, Any]) -> dict[str, Any]:

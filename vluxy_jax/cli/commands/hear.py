@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> None:
     sense, scene = corners.prepared(args, listening.sense, listening.scene, noises, points)
     listening = Listening(sense, scene, noises)
 
-    unused = {*(() if sense._has_wavelength else _OF_CORNERS)}
+    unused = {"terrain_after", *(() if sense._has_wavelength else _OF_CORNERS)}
     unused |= {"id"} if scene.level is None else set()
     unused |= {"loss_db"} if all(table.loss_db is None for table in tables_of(scene.walls)) else set()
 

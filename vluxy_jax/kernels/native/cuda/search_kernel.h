@@ -92,3 +92,8 @@ struct SearchKernel {
 };
 
 }  // namespace vluxy
+
+namespace vluxy::warp {
+template <class Law>
+constexpr int kResidentWarps<SearchKernel<Law, false>> = 8;
+}  // namespace vluxy::warp

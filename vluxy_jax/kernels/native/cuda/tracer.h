@@ -7,7 +7,7 @@
 
 namespace vluxy {
 
-// One that `kIsPlain` knows only the plain shapes. The calls that the others make would have a search spill registers.
+// One that `kIsPlain` knows only the plain shapes. The calls that the others make would double a search's registers.
 template <bool kIsPlain = false>
 class Tracer {
  public:
