@@ -1,6 +1,6 @@
 """`python -m vluxy_jax` is the `vluxy` command."""
 
-from .cli import main
+from .cli import run_and_exit
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    run_and_exit()

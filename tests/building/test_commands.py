@@ -91,6 +91,8 @@ def test_explain_and_tables_speak_in_db(vluxy):
     assert "59.9 dB is under the threshold of 65.0 dB" in out and "Door 1 (6,2.5 to 6,3.5) at 22 dB" in out
     assert "less 30.0 dB through 1 wall" in out and "loudness" not in out
     assert vluxy(line).out.split()[:6] == ["listener", "hears", "distance", "(m)", "walls", "dB"]
+    out = vluxy(f"{line.replace('-db 65', '-db 85')} --explain").out
+    assert "too faint, even in open air: 81.9 dB is under the threshold of 85.0 dB" in out
 
 
 def test_a_map_speaks_in_db():

@@ -194,3 +194,12 @@ def test_a_scene_speaks_the_coordinates_of_its_file():
 def test_mistakes_are_named(make, message):
     with pytest.raises((ValueError, TypeError), match=message):
         make()
+
+
+@pytest.mark.parametrize(
+    ("name", "opened"), [("1", [0, 3]), ("1#2", [3]), ("1.2", [1]), ("1.*", [1]), ("*1", [0, 2, 3]), ("2*", [2])]
+)
+def test_a_dot_in_a_door_s_name_is_only_text(name, opened):
+    doors = [Door((x, 0), (x, 6), name=each) for x, each in zip((2, 4, 8, 10), ["1", "1.2", "2.1", "1"], strict=True)]
+    scene = scene_of(TWO_ROOMS).add(*doors).with_doors(open=name)
+    assert [row for row, door in enumerate(scene.plan.doors) if door.is_open] == opened

@@ -18,6 +18,7 @@ from . import commands
 from .shared.terminal import INPUT_ERRORS, UsageError, report, warn
 
 _NUMBER = r"[-+]?(\d|\.\d|inf|nan)"
+_INTERRUPTED = 130
 
 
 class _Parser(argparse.ArgumentParser):
@@ -110,8 +111,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         _settle_output()
         return 1
     except KeyboardInterrupt:
-        return 130
+        return _INTERRUPTED
     except INPUT_ERRORS as error:
         report(f"vluxy {args.command}: error: {str(error) or type(error).__name__}")
         _settle_output()
         return 2 if isinstance(error, UsageError) else 1
+
+
+def run_and_exit() -> NoReturn:
+    """The whole process. After Ctrl-C, XLA may still be compiling in a thread, and would crash as Python shuts down."""
+    if (status := main()) == _INTERRUPTED:
+        _settle_output()
+        os._exit(status)
+    raise SystemExit(status)

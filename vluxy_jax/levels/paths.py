@@ -74,8 +74,12 @@ def _is_ranked(thing: Thing, stem: str, rank: int, is_itself: bool) -> bool:
     return any(ranks.get(end, 1) == rank and _matches(stem, path[:end], True) for end in ends)
 
 
-def matching(pattern: str, things: Sequence[Thing], with_contents: bool = True) -> list[int]:
-    """The rows that a pattern names, and by default those of all that is inside them."""
+def matching(pattern: str, things: Sequence[Thing], with_contents: bool = True, is_whole: bool = False) -> list[int]:
+    """The rows that a pattern names, and by default those of all that is inside them.
+
+    With `is_whole`, names are not paths, and a dot in them is only text, as in a door that is called 1.2.
+    """
+    with_contents, anchor = with_contents and not is_whole, "\0" * is_whole
     numbers = list(_NUMBER.finditer(pattern))
     # A name may itself end in `#2`, so a number that picks nothing is tried as text.
     for marks in dict.fromkeys(map(tuple, (numbers, numbers[-1:], ()))):
@@ -84,7 +88,9 @@ def matching(pattern: str, things: Sequence[Thing], with_contents: bool = True) 
             plain, start = plain + pattern[start : mark.start()], mark.end()
             stems.append((plain, int(mark[1]), not with_contents and start == len(pattern)))
         plain += pattern[start:]
-        rows = [row for row, thing in enumerate(things) if _matches(plain, thing.path, not with_contents)]
+        rows = [
+            row for row, thing in enumerate(things) if _matches(anchor + plain, anchor + thing.path, not with_contents)
+        ]
         if rows := [row for row in rows if all(_is_ranked(things[row], *stem) for stem in stems)]:
             return rows
     return []
@@ -100,11 +106,11 @@ def no_match(pattern: str, things: Sequence[Thing], noun: str) -> str:
     return f"no {noun} matches {pattern!r}; {hint}"
 
 
-def pick(patterns: str | Iterable[str], things: Sequence[Thing], noun: str) -> set[int]:
+def pick(patterns: str | Iterable[str], things: Sequence[Thing], noun: str, is_whole: bool = False) -> set[int]:
     """The rows that any pattern names. One that names none is refused, since it is likely a slip."""
     picked: set[int] = set()
     for pattern in [patterns] if isinstance(patterns, str) else patterns:
-        if not (rows := matching(pattern, things)):
+        if not (rows := matching(pattern, things, is_whole=is_whole)):
             error = NoMatchError(no_match(pattern, things, noun))
             error.pattern, error.noun = pattern, noun
             raise error

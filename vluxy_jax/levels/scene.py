@@ -116,7 +116,8 @@ class Scene:
         from .building import with_doors_as
 
         plan = plan_of(self)
-        opened, closed = (pick(each, named([door.name for door in plan.doors]), "door") for each in (open, shut))
+        doors = named([door.name for door in plan.doors])
+        opened, closed = (pick(each, doors, "door", is_whole=True) for each in (open, shut))
         if not plan.doors:
             return self
         plan = with_doors_as(

@@ -49,11 +49,12 @@ def run(args: argparse.Namespace) -> None:
         if args.output is not None:
             drawn_map.run(args)
         announce = functools.cache(lambda: _announce(f"http://{server.HOST}:{listener.getsockname()[1]}", args))
-        with server.serving(listener) as running, suppress(KeyboardInterrupt):
+        with server.serving(listener) as running:
             with app.after(_GRACE, announce):
                 page = app.opening(running, args.level, lambda: viewing.view_from(args))
             announce()
-            page.run()
+            with suppress(KeyboardInterrupt):
+                page.run()
 
 
 def _announce(address: str, args: argparse.Namespace) -> None:

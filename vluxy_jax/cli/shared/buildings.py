@@ -97,7 +97,6 @@ def _with_doors(args: argparse.Namespace, scene: Scene) -> Scene:
     scene = scene.with_doors(open=args.open_door, shut=args.shut_door, loss_db=args.door_loss_db)
     for flag, names in (("--open-door", args.open_door), ("--shut-door", args.shut_door)):
         for name in names:
-            report(
-                f"{flag} {name} matches {counted(len(matching(name, named([each.name for each in doors]))), 'door')}."
-            )
+            rows = matching(name, named([each.name for each in doors]), is_whole=True)
+            report(f"{flag} {name} matches {counted(len(rows), 'door')}.")
     return scene

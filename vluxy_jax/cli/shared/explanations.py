@@ -75,6 +75,8 @@ def _why(verdict: Verdict, winner: Verdict | None, sense: Sense, frame: Frame) -
     if not (frame.in_db and isinstance(sense, Sounds)):
         return verdict.why
     cause, level = verdict.why.rpartition(": ")[0], _decibels(verdict.loudness)
+    if verdict.reason == Reason.FAINT:  # A way round corners has another roll-off than the straight line.
+        level = "it" if verdict.corners else _decibels(verdict.volume * verdict.multiplier * verdict.roll_off)
     if verdict.reason in (Reason.FAINT, Reason.WALLS):
         return f"{cause}: {level} is under the threshold of {_decibels(float(sense.threshold))}"
     if winner and verdict.reason == Reason.QUIETER:
