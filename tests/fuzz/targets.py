@@ -88,7 +88,8 @@ def voxels(path):
     with reading(path):
         found = read_voxels(path.read_bytes())
     if found is not None:
-        assert found.count == sum(np.count_nonzero(found._chunk(row)) for row in range(len(found.places))) > 0
+        assert found.count > 0
+        assert (np.add.reduceat(found.lengths, found.firsts[:-1], dtype=int) == 32**3).all()
 
 
 def groups(path):
