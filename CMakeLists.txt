@@ -89,7 +89,7 @@ if(avx2 IN_LIST INSTRUCTION_SETS)
   add_kernel(avx2 "${CPU}" ${FLAGS} ${AVX2_COPIES} -mavx2 -mfma -mbmi -mpopcnt -mtune=skylake)
 endif()
 if(neon IN_LIST INSTRUCTION_SETS)
-  # GCC 12 broke a tie between sources wrongly on Arm, when it reordered loads and stores by their types.
+  # If GCC 12 may reorder loads and stores by their types, this build's ties depend on what was in the heap before.
   add_kernel(neon "${CPU}" ${FLAGS} -fno-strict-aliasing)
   # Every 64-bit Arm processor has NEON, so this is also its portable build.
   install(PROGRAMS $<TARGET_FILE:neon> DESTINATION vluxy_jax/kernels RENAME vluxy_portable.so)
